@@ -1,0 +1,3 @@
+from tvmbisect.cli import app
+
+app(prog_name="tvmbisect")

@@ -1,0 +1,70 @@
+"""Every way to stop early, each with its exit code, a cause and a remedy."""
+
+from collections.abc import Iterable
+from enum import IntEnum
+
+
+class ExitCode(IntEnum):
+    """Listed by precedence: over several cases, the first that occurred is returned."""
+
+    INTERRUPTED = 130
+    BAD_INPUT = 2
+    MACHINE_TROUBLE = 3
+    BUDGET_SPENT = 75
+    NO_SINGLE_ANSWER = 1
+    FOUND = 0
+
+    @classmethod
+    def worst(cls, codes: Iterable["ExitCode"]) -> "ExitCode":
+        return min(codes, key=list(cls).index, default=cls.FOUND)
+
+
+class Stop(Exception):
+    exit_code: ExitCode
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(cause, remedy)
+        self.cause = cause
+        self.remedy = remedy
+
+    def __str__(self) -> str:
+        return f"{self.cause}\n  {self.remedy}" if self.remedy else self.cause
+
+
+class BadInput(Stop):
+    exit_code = ExitCode.BAD_INPUT
+
+
+class Unavailable(BadInput):
+    """One revision cannot be had or has no recipe: fatal at an end, stepped round in between."""
+
+
+class MachineTrouble(Stop):
+    """The disk, the network or an engine failed. Never a verdict on a commit, and never cached."""
+
+    exit_code = ExitCode.MACHINE_TROUBLE
+
+
+class BudgetSpent(Stop):
+    exit_code = ExitCode.BUDGET_SPENT
+
+    def __init__(
+        self, cause: str = "the budget is spent", remedy: str = "Run the same command to go on."
+    ) -> None:
+        super().__init__(cause, remedy)
+
+
+class Interrupted(Stop):
+    exit_code = ExitCode.INTERRUPTED
+
+
+def as_stop(error: Stop | OSError | KeyboardInterrupt) -> Stop:
+    if isinstance(error, KeyboardInterrupt):
+        return Interrupted("interrupted", "Run the same command to go on.")
+    if isinstance(error, OSError):
+        return MachineTrouble(str(error), "Check free space and permissions: tvmbisect doctor")
+    return error
+
+
+STOPS = (Stop, OSError, KeyboardInterrupt)
+"""What `as_stop` understands. Anything else is a fault in tvmbisect and keeps its traceback."""

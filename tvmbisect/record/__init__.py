@@ -1,0 +1,1 @@
+"""What a run found out, and the append-only journal that it is read back from."""

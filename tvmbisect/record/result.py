@@ -1,0 +1,110 @@
+"""The outcome of one search. `result.json` is these models, so fields are only ever added."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from tvmbisect.history.model import Change, Kind
+from tvmbisect.spec.case import Profile
+from tvmbisect.verdict.model import Verdict
+
+FORMAT = 1
+
+Status = Literal["found", "ambiguous", "bad_endpoints", "no_good_version", "incomplete"]
+
+
+class Probe(BaseModel):
+    """All the runs of the repro on one revision."""
+
+    commit: str
+    verdict: Verdict
+    title: str = ""
+    purpose: str = ""
+    """Why it was run, where that was not the search itself."""
+    position: int | None = None
+    """Its place in the range, counted from the older end. None outside the range."""
+    profile: Profile = "fast"
+    runs: int = 1
+    bug_runs: int = 0
+    summary: str = ""
+    """One line on how it failed."""
+    values: list[float] = []
+    """Each run's `metric`."""
+    patches: list[str] = []
+    build_seconds: float = 0
+    """Spent by this run of tvmbisect; zero where the build was stored."""
+    test_seconds: float = 0
+    log: str | None = None
+    """The output of the run that decided the verdict, relative to the run's folder."""
+    build_log: str | None = None
+
+
+class Blocker(BaseModel):
+    """A stretch where one failure hides whether the bug is there."""
+
+    verdict: Verdict
+    summary: str
+    first: str
+    last: str
+
+
+class Submodule(BaseModel):
+    path: str
+    """Relative to the repository that holds it."""
+    culprit: str | None
+    submodule: "Submodule | None" = None
+    candidates: list[str] = []
+    title: str = ""
+
+
+class Confirmation(BaseModel):
+    faithful: bool
+    """Whether the culprit and its parent differ under upstream's flags too."""
+    revert: Literal["cures", "does_not_cure", "conflicts", "untestable"]
+    """What undoing the break, or applying the fix, does to the bad end."""
+
+
+class Result(BaseModel):
+    case: str
+    kind: Kind = "break"
+    status: Status = "incomplete"
+    culprit: str | None = None
+    candidates: list[str] = []
+    """Every commit that could still be it, oldest first."""
+    submodule: Submodule | None = None
+    confidence: float = 0
+    profile: Profile = "fast"
+    probes: list[Probe] = []
+
+    checks: list[Probe] = []
+    """Runs beside the search: in submodules, on wheels, under another profile or toolchain."""
+    reason: str = ""
+    """Why there is no single answer, and what to do about it."""
+    notes: list[str] = []
+    parent: str | None = None
+    change: Change | None = None
+    """The culprit's title, author, date, links and files."""
+    error: str = ""
+    """The bug, as the bad end showed it."""
+    blockers: list[Blocker] = []
+    failure_rate: float | None = None
+    """For a flaky bug: how often it shows where it is present."""
+    threshold: float | None = None
+    """For a slowdown: the value of `metric` that divides good from bug."""
+    confirmation: Confirmation | None = None
+
+    repo: str = ""
+    good: str | None = None
+    bad: str | None = None
+    span: int = 0
+    """The position of the newer end; the older is at 0."""
+    issue: str | None = None
+    post_to: str | None = None
+    environment: dict[str, str] = {}
+    command: str = ""
+    """Reproduces this search."""
+
+
+class Results(BaseModel):
+    format: int = FORMAT
+    results: list[Result]

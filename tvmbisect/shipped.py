@@ -1,0 +1,9 @@
+"""The top-level files that a wheel carries inside the package."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent
+_ROOT = _PACKAGE / "_shipped" if (_PACKAGE / "_shipped").is_dir() else _PACKAGE.parent
+
+CONFIG = _ROOT / "bisect.yaml"
+DOCKER = _ROOT / "docker"

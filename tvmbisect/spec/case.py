@@ -1,0 +1,137 @@
+"""One bug: where to look for it, and how to tell that it is there."""
+
+import re
+import shlex
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from tvmbisect.spec.values import (
+    FORMAT,
+    CMakeOptions,
+    CondaSpec,
+    Duration,
+    ExistingFile,
+    ExistingPath,
+    Filled,
+    Format,
+    InnerPath,
+    Issue,
+    Lowered,
+    Many,
+    Model,
+    Name,
+    Patches,
+    PipRequirement,
+    Repo,
+    Revision,
+    Text,
+    Variables,
+    shaped,
+)
+
+Profile = Literal["fast", "faithful"]
+
+
+def _one_number_pattern(pattern: str) -> str:
+    try:
+        groups = re.compile(pattern).groups
+    except (re.error, OverflowError) as error:
+        raise ValueError(f"bad regex: {error}; write it as 'time: (\\d+)'") from error
+    if groups != 1:
+        raise ValueError(f"the regex has {groups} groups; put one round the number: 'time: (\\d+)'")
+    return pattern
+
+
+class Download(Model):
+    url: Annotated[str, shaped(r"https?://[^\s/]+/\S*[^\s/]", "https://HOST/FILE")]
+    sha256: Annotated[str, Lowered, shaped(r"[0-9a-f]{64}", "64 hex digits")]
+    name: InnerPath | None = None
+    """Its name in the repro's folder. Default: the last part of the URL."""
+
+    @property
+    def filename(self) -> str:
+        return self.name or self.url.partition("?")[0].rpartition("/")[2]
+
+
+class Case(Model):
+    format: Format = FORMAT
+    """The version of this file's format."""
+    bad: Revision
+    """A revision with the bug: hash, tag, branch, version, date or commit URL."""
+    good: Revision | None = None
+    """A revision without it. Older than `bad`: find the break. Newer: find the fix."""
+    fixed: Revision | None = None
+    """Also find the fix, between `bad` and this."""
+    repo: Repo | None = None
+    """A git URL or path, `pypi:NAME` or `pypi-source:NAME`. Overrides the config's."""
+    issue: str | None = None
+    """Where the bug was reported: `OWNER/REPO#N` or a URL. Only linked."""
+    post_to: Issue | None = None
+    """Where `watch --post` and `post` write."""
+
+    script: ExistingFile | None = None
+    """The repro: a Python or shell script."""
+    run: Filled | None = None
+    """The repro: a shell command."""
+    test: Annotated[str, shaped(r"[^:]+\.py(::.+)?", "test_x.py or test_x.py::test_y")] | None = (
+        None
+    )
+    """The repro: a file or pytest id in the commit's own tree, wherever the file has moved."""
+    args: Annotated[
+        list[Text],
+        BeforeValidator(
+            lambda v: shlex.split(v) if isinstance(v, str) else v,
+            json_schema_input_type=list[Text] | Text,
+        ),
+    ] = []
+    """Arguments for the repro."""
+    env: Variables = {}
+    """Variables for the repro. `$SRC` and `$BUILD` are expanded."""
+    files: Many[ExistingPath] = []
+    """Files and folders to copy beside the repro."""
+    downloads: Many[Download] = []
+    """Files to fetch once and place beside the repro."""
+
+    match: Many[Filled] = []
+    """Literal text that marks the bug, whatever the exit code. Omitted: learned at `bad`."""
+    metric: Annotated[str, AfterValidator(_one_number_pattern)] | None = None
+    """For a slowdown: a regex whose one group is the number to compare."""
+    expect: Annotated[Literal["failure", "build_failure"], Lowered] = "failure"
+    """`build_failure` makes a failing build the bug."""
+    timeout: Duration = 600
+    """How long one run of the repro may take."""
+    tries: int = Field(default=40, ge=1)
+    """How often a `bad` that passes is retried, in case the bug is flaky."""
+    network: bool = False
+    """Let the repro reach the network in Docker."""
+    gpu: bool = False
+    """The repro executes on an NVIDIA GPU."""
+
+    features: Many[Annotated[Name, Lowered]] | None = None
+    """What to build in: `llvm`, `cuda`, `vta_fsim`. Omitted: the recipe's default."""
+    python: Annotated[Text, shaped(r"3\.\d+(\.\d+)?", "3.12")] | None = None
+    """The Python version. Omitted: the recipe's."""
+    pip: Many[PipRequirement] = []
+    """Python packages for the repro, resolved once per Python version."""
+    packages: Many[CondaSpec] = []
+    """conda-forge packages, added to the recipe's."""
+    cmake: CMakeOptions = {}
+    """cmake options, added to the recipe's."""
+    patches: Patches = []
+    """Diffs or cherry-picks that make a broken stretch testable."""
+    profile: Annotated[Profile, Lowered] | None = None
+    """Force one build profile. Omitted: `fast` where both ends behave under it."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        repros = [key for key in ("script", "run", "test") if getattr(self, key)]
+        if len(repros) > 1:
+            raise ValueError(f"{' and '.join(repros)} are both given; keep one")
+        if not repros and self.expect != "build_failure":
+            raise ValueError("there is no repro; give script, run or test")
+        if self.metric and (self.match or self.expect == "build_failure"):
+            raise ValueError("metric alone decides a slowdown; remove match and expect")
+        if self.metric and not (self.good or self.fixed):
+            raise ValueError("metric learns its threshold from both ends; give good too")
+        return self

@@ -1,0 +1,170 @@
+"""The repository, and how to build each of its eras."""
+
+from datetime import date
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from tvmbisect.spec.values import (
+    FORMAT,
+    CMakeOptions,
+    CondaSpec,
+    Filled,
+    Format,
+    InnerPath,
+    Many,
+    Model,
+    Name,
+    Patches,
+    PipRequirement,
+    Repo,
+    Size,
+    Variables,
+)
+from tvmbisect.units import parse_size
+
+
+class When(Model):
+    """Facts about a commit's tree. All of them must hold."""
+
+    exists: Many[InnerPath] = []
+    missing: Many[InnerPath] = []
+    contains: dict[InnerPath, Filled] = {}
+    """Literal text that each file has."""
+    lacks: dict[InnerPath, Filled] = {}
+    """Literal text that each file, if it exists, does not have."""
+
+
+class Settings(Model):
+    """One layer of a recipe. Later layers extend lists and mappings, and replace the rest."""
+
+    why: str = ""
+    """The reason for this layer."""
+    when: When = When()
+    """The trees that this layer is for. Omitted: all."""
+    use: Many[Name] = []
+    """Layers from `shared` to apply first."""
+    refuse: str | None = None
+    """Stop with this message: what was asked for cannot be built here."""
+
+    packages: Many[CondaSpec] = []
+    """conda-forge packages. None at all means the tools already there."""
+    pip: Many[PipRequirement] = []
+    """Python packages for the repro."""
+    build_pip: Many[PipRequirement] = []
+    """Python packages for the build."""
+    pip_as_of: date | None = None
+    """Ignore Python packages uploaded after this day."""
+
+    inputs: Many[InnerPath] = []
+    """All that the build reads, submodules included. None at all means the whole tree."""
+    exclude: Many[InnerPath] = []
+    """Paths or globs under `inputs` that the build does not read."""
+    cmake: CMakeOptions = {}
+    """cmake options. `$SRC`, `$BUILD` and `$TOOLCHAIN` are expanded."""
+    targets: Many[Filled] = []
+    """Ninja targets. None at all means the default ones."""
+    precompile: Many[Filled] = []
+    """Headers for the fast profile to precompile, where they exist."""
+    ignore_flags: Many[Filled] = []
+    """Per-file compiler flags for the fast profile to drop, so that those files can be merged."""
+    build: Filled | None = None
+    """A shell command to run instead of cmake."""
+    after: Many[Filled] = []
+    """Shell commands to run in `$BUILD` after compiling."""
+    proof: Filled | None = None
+    """In a feature: a shell command, run in `$BUILD`, that succeeds only if it is really on."""
+    outputs: Many[InnerPath] = []
+    """Globs of what to keep from `$BUILD`. `*` crosses folders."""
+    parts: dict[Name, InnerPath] = {}
+    """Recipes to apply to folders of the tree. Each is stored apart, and lands in `$BUILD/NAME`."""
+    patches: Patches = []
+    """Diffs or cherry-picks that make a broken stretch testable."""
+
+    env: Variables = {}
+    """Variables for the build and the repro. Those whose names end in PATH accumulate."""
+    env_without_gpu: Variables = {}
+    """Variables for repros that do not ask for a GPU."""
+    links: dict[InnerPath, Many[InnerPath]] = {}
+    """Folders of the tree, each with the outputs (globs) to link into it for the repro."""
+
+    default_features: Many[Name] | None = None
+    """The features of a case that names none."""
+    features: dict[Name, "Settings"] = {}
+    """Layers applied when a case asks for them."""
+    fast: "Settings | None" = None
+    """A layer applied under the fast profile."""
+    faithful: "Settings | None" = None
+    """A layer applied under the faithful profile."""
+    rules: list["Settings"] = []
+    """Layers applied in order, each where its `when` fits."""
+
+    def nested(self) -> list["Settings"]:
+        """This layer and every one inside it."""
+        inner = [*self.rules, *self.features.values(), self.fast, self.faithful]
+        return [self, *(layer for child in inner if child for layer in child.nested())]
+
+
+class Recipe(Settings):
+    name: Name
+
+
+class Wheels(Model):
+    """What a package's wheels need and do not declare."""
+
+    why: str = ""
+    pip: Many[PipRequirement] = []
+    packages: Many[CondaSpec] = []
+    env: Variables = {}
+
+
+class Docker(Model):
+    base_image: str = "debian:bookworm-slim"
+    """Any image with apt and Python 3.11 or later in its archive."""
+    build_network: str | None = None
+    """The network for building images, and for repros that ask for one. Omitted: the engine's."""
+    memory: Size = parse_size("8G")
+    """A repro's memory limit."""
+    processes: int = Field(default=1024, ge=1)
+    """A repro's limit on processes and threads."""
+
+
+class Config(Model):
+    format: Format = FORMAT
+    """The version of this file's format."""
+    repo: Repo | None = None
+    """A git URL or path, `pypi:NAME` or `pypi-source:NAME`."""
+    releases: Name | None = None
+    """A package whose wheels are built from `repo`. They narrow a range before any build."""
+    index: str | None = None
+    """The Python package index. Omitted: `UV_DEFAULT_INDEX`, `PIP_INDEX_URL` or PyPI."""
+    channel: str = "conda-forge"
+    """The name or URL of the conda channel, for mirrors."""
+    docker: Docker = Docker()
+    wheels: dict[Name, Wheels] = {}
+    """By package name."""
+    shared: dict[Name, Settings] = {}
+    """Layers that recipes and rules can `use`."""
+    recipes: list[Recipe] = []
+    """The first whose `when` fits a commit's tree is used."""
+
+    @model_validator(mode="after")
+    def _references_resolve(self) -> Self:
+        names = [recipe.name for recipe in self.recipes]
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(f"two recipes are named {name!r}; rename one")
+        for settings in [*self.recipes, *self.shared.values()]:
+            self._check_references(settings, ())
+        return self
+
+    def _check_references(self, settings: Settings, trail: tuple[str, ...]) -> None:
+        for layer in settings.nested():
+            for part in layer.parts.keys() - {recipe.name for recipe in self.recipes}:
+                raise ValueError(f"part {part!r} is not a recipe; add one of that name")
+            for name in layer.use:
+                if name not in self.shared:
+                    raise ValueError(f"{name!r} is used but not defined; add it under shared")
+                if name in trail:
+                    raise ValueError(f"shared layer {name!r} uses itself; break the circle")
+                self._check_references(self.shared[name], (*trail, name))

@@ -1,0 +1,114 @@
+"""From paths and command-line flags to validated cases, each with its config."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from tvmbisect import shipped
+from tvmbisect.errors import BadInput
+from tvmbisect.spec.case import Case
+from tvmbisect.spec.config import Config
+from tvmbisect.spec.document import Document, read_document
+from tvmbisect.spec.messages import explain
+from tvmbisect.spec.values import locate_repo
+
+CONFIG_NAME = "bisect.yaml"
+M = TypeVar("M", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """What the command line says about every case."""
+
+    config: Path | None = None
+    keys: dict[str, Any] = field(default_factory=dict)
+    """Case keys, which replace the file's."""
+    docker: dict[str, str] = field(default_factory=dict)
+    """Keys of the config's `docker` section, likewise."""
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A case, with everything that is needed to run it."""
+
+    path: Path
+    case: Case
+    config: Config
+    repo: str
+    places: dict[str, str] = field(default_factory=dict)
+    """Where each key of the case was written, for error messages."""
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    def changed(self, **keys: Any) -> "Spec":
+        return replace(self, case=self.case.model_copy(update=keys))
+
+
+def find_cases(paths: Sequence[Path]) -> list[Path]:
+    """Files as they are, and the case files in each folder."""
+    found: list[Path] = []
+    for path in paths:
+        inside = [file for file in sorted(path.glob("*")) if _is_case_file(file)]
+        if path.is_dir() and not inside:
+            raise BadInput(f"{path}: no case files here", "Cases end in .yaml or .yml.")
+        found += inside or [path]
+    by_name: dict[str, Path] = {}
+    for path in found:
+        if by_name.setdefault(path.stem, path).resolve() != path.resolve():
+            cause = f"{by_name[path.stem]} and {path} have the same name"
+            raise BadInput(cause, "Rename one, or run them separately.")
+    return list(by_name.values())
+
+
+def load_spec(path: Path, overrides: Overrides) -> Spec:
+    is_script = path.suffix.lower() in (".py", ".sh")
+    if is_script and "bad" not in overrides.keys:
+        raise BadInput(f"{path} is a script, not a case", "Add --bad REV, and --good REV if known.")
+    document = Document(path, data={"script": path.name}) if is_script else read_document(path)
+    keys = _with_absolute_repo(overrides.keys)
+    if isinstance(document.data, dict):
+        if {"good", "bad"} <= keys.keys():
+            document.data.pop("fixed", None)  # it belongs to the range that was replaced
+        document.data |= keys
+    case = _validate(Case, document, {key: f"--{key}" for key in keys})
+    config = load_config(overrides.config or _nearest_config(path))
+    docker = config.docker.model_copy(update=overrides.docker)
+    config = config.model_copy(update={"docker": docker})
+    if not (repo := case.repo or config.repo):
+        raise BadInput(f"{path}: no repo in the case or its config", "Add 'repo:' or pass --repo.")
+    places = {key: f"--{key}" if key in keys else document.place((key,)) for key in dict(case)}
+    return Spec(path, case, config, repo, places)
+
+
+def load_config(path: Path) -> Config:
+    return _validate(Config, read_document(path), {})
+
+
+def _validate(model: type[M], document: Document, flags: dict[str, str]) -> M:
+    try:
+        return model.model_validate(document.data, context={"folder": document.path.parent})
+    except ValidationError as error:
+        raise explain(document, model, error, flags) from error
+
+
+def _with_absolute_repo(keys: dict[str, Any]) -> dict[str, Any]:
+    """A path on the command line is relative to the current folder, not to the case."""
+    try:
+        return keys | {"repo": locate_repo(keys["repo"], Path.cwd())} if "repo" in keys else keys
+    except ValueError as error:
+        raise BadInput(f"--repo: {error}") from error
+
+
+def _nearest_config(case: Path) -> Path:
+    candidates = (folder / CONFIG_NAME for folder in case.resolve().parents)
+    return next((path for path in candidates if path.is_file()), shipped.CONFIG)
+
+
+def _is_case_file(path: Path) -> bool:
+    is_yaml = path.suffix.lower() in (".yaml", ".yml")
+    return is_yaml and path.name != CONFIG_NAME and not path.name.startswith(".")
