@@ -1,0 +1,1 @@
+"""Reading issues, keeping one comment per case, and talking to GitHub Actions."""

@@ -1,0 +1,76 @@
+"""What tvmbisect asks of GitHub."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Self
+
+from tvmbisect.errors import BadInput, MachineTrouble
+from tvmbisect.github.connection import TOKEN_REMEDY, Connection, Refused
+from tvmbisect.github.patience import Patience
+from tvmbisect.github.replies import Comment, Issue, User, Viewer, parse
+from tvmbisect.spec.values import check_issue
+
+
+class GitHub:
+    """Issues are named `OWNER/REPO#N`, or by their URL."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+
+    @classmethod
+    def from_environment(
+        cls, sleep: Callable[[float], None] = time.sleep, clock: Callable[[], float] = time.time
+    ) -> Self:
+        api_url = os.environ.get("GITHUB_API_URL") or "https://api.github.com"
+        token = os.environ.get("GITHUB_TOKEN", "").strip()
+        return cls(Connection(api_url, token, Patience(sleep, clock)))
+
+    @cached_property
+    def login(self) -> str:
+        """The author of the comments that this token writes."""
+        if not self.connection.has_token:
+            raise MachineTrouble("GITHUB_TOKEN is not set", TOKEN_REMEDY)
+        try:
+            reply = self.connection.request("GET", f"{self.connection.api_url}/user")
+        except Refused:
+            return self._app_login()
+        return parse(User, reply).login
+
+    def check_token(self) -> str:
+        return f"GITHUB_TOKEN acts as {self.login}"
+
+    def issue_text(self, issue: str) -> str:
+        """The title, the body and every comment. A public issue needs no token."""
+        opening = parse(Issue, self.connection.request("GET", self._issue_url(issue)))
+        parts = [opening.title, opening.body, *(comment.body for comment in self.comments(issue))]
+        return "\n\n".join(filter(None, parts)).replace("\r\n", "\n")
+
+    def comments(self, issue: str) -> Iterator[Comment]:
+        for page in self.connection.pages(f"{self._issue_url(issue)}/comments"):
+            yield from parse(list[Comment], page)
+
+    def add_comment(self, issue: str, body: str) -> Comment:
+        """Not retried: after an `Outage` the comment may be there already."""
+        url = f"{self._issue_url(issue)}/comments"
+        return parse(Comment, self.connection.request_once("POST", url, {"body": body}))
+
+    def edit_comment(self, issue: str, comment: Comment, body: str) -> Comment:
+        issues_url, _, _ = self._issue_url(issue).rpartition("/")
+        url = f"{issues_url}/comments/{comment.id}"
+        return parse(Comment, self.connection.request("PATCH", url, {"body": body}))
+
+    def _app_login(self) -> str:
+        """REST will not say who an Actions or App token is, but GraphQL will."""
+        url = self.connection.api_url.removesuffix("/v3") + "/graphql"  # Enterprise: /api/graphql
+        reply = self.connection.request("POST", url, {"query": "query { viewer { login } }"})
+        # REST always shows an app with this suffix; GraphQL only sometimes.
+        return parse(Viewer, reply).login.removesuffix("[bot]") + "[bot]"
+
+    def _issue_url(self, issue: str) -> str:
+        try:
+            repository, number = check_issue(issue).split("#")
+        except ValueError as error:
+            raise BadInput(str(error)) from error
+        return f"{self.connection.api_url}/repos/{repository}/issues/{number}"
