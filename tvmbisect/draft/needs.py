@@ -1,0 +1,52 @@
+"""What a repro needs besides a default build: packages, features and the network."""
+
+import re
+import sys
+from collections.abc import Iterator
+
+from tvmbisect.draft.entry import Entry
+from tvmbisect.draft.syntax import imported_modules
+
+TVM_MODULES = frozenset({"tvm", "tvm_ffi", "topi", "nnvm", "vta"})
+
+_PIP_NAMES = {
+    "attr": "attrs",
+    "bs4": "beautifulsoup4",
+    "cv2": "opencv-python-headless",
+    "google": "protobuf",
+    "mpl_toolkits": "matplotlib",
+    "paddle": "paddlepaddle",
+    "PIL": "pillow",
+    "pytorch": "torch",
+    "skimage": "scikit-image",
+    "sklearn": "scikit-learn",
+    "yaml": "pyyaml",
+}
+# A frontend imports its framework itself, so a traceback may be the only sign of it.
+_FRONTEND = re.compile(r"\bfrom_(keras|mxnet|onnx|paddle|pytorch|tensorflow|tflite)\b")
+_FEATURES = {
+    "vta_fsim": re.compile(r"\bvta\b"),
+    "cuda": re.compile(r"\b(cuda|nvidia|tvm\.gpu)\b"),
+}
+_DOWNLOADS = re.compile(r"\b(urlretrieve|urlopen|download\w*|from_pretrained)\(|pretrained=True")
+
+
+def find_needs(repro: str, report: str) -> Iterator[Entry]:
+    """`repro` is the script's source, or the command."""
+    code = re.sub(r"(^|\s)#.*", "", repro, flags=re.M)
+    if features := [name for name, sign in _FEATURES.items() if sign.search(code)]:
+        doubt = "Guessed from the repro."
+        if "cuda" in features:
+            doubt += " Add `gpu: true` if the bug shows only when a kernel runs."
+        yield Entry("features", ["llvm", *features], doubt)
+    if packages := _packages(code, report):
+        doubt = "Guessed from import names. See that each is the package meant, and pin versions."
+        yield Entry("pip", packages, doubt)
+    if _DOWNLOADS.search(code):
+        yield Entry("network", True, "The repro seems to download; `downloads` fetches only once.")
+
+
+def _packages(code: str, report: str) -> list[str]:
+    modules = imported_modules(code) or _FRONTEND.findall(report) + re.findall(r"\bpytest\b", code)
+    foreign = set(modules) - TVM_MODULES - sys.stdlib_module_names
+    return sorted({_PIP_NAMES.get(module, module.strip("_")) for module in foreign})

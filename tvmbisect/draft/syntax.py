@@ -1,0 +1,51 @@
+"""Questions about Python source that are answered without running it."""
+
+import ast
+import builtins
+import re
+import symtable
+import warnings
+
+_IMPORT = re.compile(
+    r"^[ \t]*(?:from +(\w+)[\w.]* +import\b|import +([\w., ]+)(?:[#;].*)?$)", re.ASCII | re.M
+)
+_ALWAYS_DEFINED = {*dir(builtins), "__file__"}
+
+
+def syntax_fault(source: str) -> str | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            compile(source, "script", "exec", dont_inherit=True)
+    except SyntaxError as error:
+        return f"line {error.lineno}: {error.msg}"
+    except (RecursionError, MemoryError):
+        return "it is nested too deeply"
+    return None
+
+
+def imported_modules(source: str) -> list[str]:
+    """Top-level names, read line by line so that source which does not parse has them too."""
+    clauses = (part for one, many in _IMPORT.findall(source) for part in (one or many).split(","))
+    names = (re.match(r" *([A-Za-z]\w*)", clause) for clause in clauses)
+    return list(dict.fromkeys(name[1] for name in names if name))
+
+
+def only_defines(source: str) -> bool:
+    """Whether source which parses would pass by doing nothing."""
+    with warnings.catch_warnings(action="ignore"):
+        statements = ast.parse(source).body
+    kinds = {type(statement) for statement in statements}
+    return ast.FunctionDef in kinds and kinds <= {ast.FunctionDef, ast.Import, ast.ImportFrom}
+
+
+def undefined_names(source: str) -> list[str]:
+    """Global names that source which parses reads and never binds."""
+    if re.search(r"import +\*", source):
+        return []
+    with warnings.catch_warnings(action="ignore"):
+        scopes = [symtable.symtable(source, "script", "exec")]
+    for scope in scopes:
+        scopes += scope.get_children()
+    symbols = [symbol for scope in scopes for symbol in scope.get_symbols() if symbol.is_global()]
+    bound = {s.get_name() for s in symbols if s.is_assigned() or s.is_imported()}
+    return sorted({symbol.get_name() for symbol in symbols} - bound - _ALWAYS_DEFINED)
