@@ -1,0 +1,99 @@
+"""What a report opens with: the commit, or why there is none."""
+
+import re
+from collections.abc import Sequence
+
+from tvmbisect.history.model import Change
+from tvmbisect.record.result import Blocker, Result, Submodule
+from tvmbisect.report import document, probes
+from tvmbisect.report.document import Badge, Block, Bullets, Code, Line, Paragraph, Section
+from tvmbisect.report.wording import headline, revision, submodules
+from tvmbisect.spec.values import check_issue
+from tvmbisect.units import count
+
+LONGEST_LIST = 15
+
+
+def summary(results: Sequence[Result]) -> list[Block]:
+    rows: list[list[Line]] = [[[each.case], [each.kind], [headline(each)]] for each in results]
+    return document.table(("Case", "Search", "Answer"), rows)
+
+
+def answer(result: Result) -> list[Section]:
+    """The first section has no title: it goes under the headline."""
+    change = result.change or Change(result.culprit or "", "")
+    opening: list[Block] = [Paragraph([result.reason])] if result.reason else []
+    opening += document.facts(
+        *(_culprit(result.culprit, change) if result.culprit else _ends(result)),
+        *(("In submodule", _submodule(inner)) for inner in submodules(result)),
+        ("Reported in", [_issue(result.issue)] if result.issue else []),
+    )
+    files = [[Code(name)] for name in change.files]
+    candidates = [] if result.culprit else [_candidate(result, each) for each in result.candidates]
+    return [
+        Section("", opening),
+        *_listing(f"{count(len(files), 'file')} changed", files),
+        *_listing(count(len(candidates), "candidate"), candidates),
+        *_listing("What hides the answer", [_blocker(each) for each in result.blockers]),
+    ]
+
+
+def _listing(title: str, lines: Sequence[Line]) -> list[Section]:
+    return [Section(title, [Bullets(document.cut(lines, LONGEST_LIST))])] if lines else []
+
+
+def _culprit(culprit: str, change: Change) -> list[tuple[str, Line]]:
+    is_release = revision(culprit) == culprit
+    return [
+        ("Release" if is_release else "Commit", [document.link(Code(culprit), change.url)]),
+        ("Title", [change.title]),
+        ("Author", [change.author]),
+        ("Date", [change.date]),
+        ("Pull request", [_address(change.pull_request)] if change.pull_request else []),
+    ]
+
+
+def _ends(result: Result) -> list[tuple[str, Line]]:
+    ends = {"Given as good": result.good, "Given as bad": result.bad}
+    return [(label, probes.outcome(result, end)) for label, end in ends.items() if end]
+
+
+def _submodule(inner: Submodule) -> Line:
+    if inner.culprit:
+        return [Code(inner.path), "at", Code(inner.culprit), inner.title]
+    if not inner.candidates:
+        return [Code(inner.path)]
+    first, last = (Code(revision(inner.candidates[end])) for end in (0, -1))
+    among = f"among {count(len(inner.candidates), 'candidate')} from"
+    return [Code(inner.path), among, first, "to", last]
+
+
+def _candidate(result: Result, commit: str) -> Line:
+    probe = probes.find(result, commit)
+    known: Line = [Badge(probe.verdict), probe.title] if probe else []
+    return [Code(revision(commit)), *known]
+
+
+def _blocker(blocker: Blocker) -> Line:
+    last: Line = ["to", Code(revision(blocker.last))] if blocker.last != blocker.first else []
+    why = [Code(blocker.summary)] if blocker.summary else []
+    return [Code(revision(blocker.first)), *last, Badge(blocker.verdict), *why]
+
+
+def _issue(text: str) -> document.Span:
+    if re.match(r"https?://", text):
+        return _address(text)
+    try:
+        name = check_issue(text)
+    except ValueError:
+        return text
+    return document.link(Code(name), f"https://github.com/{name.replace('#', '/issues/')}")
+
+
+def _address(url: str) -> document.Span:
+    """An issue or a pull request on GitHub goes by its short name."""
+    try:
+        name = check_issue(url) if url.startswith("https://github.com/") else url
+    except ValueError:
+        name = url
+    return document.link(Code(name), url)

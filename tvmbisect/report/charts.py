@@ -1,0 +1,115 @@
+"""Where things go in the page's charts. Every coordinate is a percentage of the chart's size."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+
+from tvmbisect.record.result import Probe, Result
+from tvmbisect.report import probes
+
+CLOSE_UP_STOPS = 15
+
+
+@dataclass(frozen=True)
+class Stretch:
+    left: float
+    width: float
+
+
+@dataclass(frozen=True)
+class Row:
+    probe: Probe
+    x: float
+    remaining: Stretch | None
+    """Between the nearest good and bug so far. None while they do not agree on one place."""
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """One row per probe, in order, so that probes of neighbouring commits never overlap."""
+
+    rows: list[Row]
+    blocked: list[Stretch]
+    culprit_x: float | None
+
+
+@dataclass(frozen=True)
+class Plot:
+    points: list[tuple[Probe, float, float]]
+    ticks: list[tuple[float, float]]
+    """Each a value and its height."""
+    threshold_y: float | None
+    culprit_x: float | None
+
+
+def timeline(result: Result) -> Timeline | None:
+    placed = _placed(result)
+    if not placed:
+        return None
+    scale = 100 / max(result.span, 1, *(position for position, _ in placed))
+    xs = {probe.commit: position * scale for position, probe in placed}
+    rows = [
+        Row(probe, position * scale, _stretch(_boundary(placed[: index + 1]), scale))
+        for index, (position, probe) in enumerate(placed)
+    ]
+    blocked = [
+        Stretch(min(xs[each.first], xs[each.last]), abs(xs[each.last] - xs[each.first]))
+        for each in result.blockers
+        if each.first in xs and each.last in xs
+    ]
+    return Timeline(rows, blocked, xs.get(result.culprit or ""))
+
+
+def close_up(result: Result) -> list[Probe | None]:
+    """The culprit's neighbours, oldest first, where the timeline cannot tell them apart."""
+    culprit = probes.find(result, result.culprit)
+    if culprit is None or culprit.position is None or result.span < 2 * CLOSE_UP_STOPS:
+        return []
+    first = min(max(culprit.position - CLOSE_UP_STOPS // 2, 0), result.span - CLOSE_UP_STOPS + 1)
+    tested = dict(_placed(result))
+    return [tested.get(first + offset) for offset in range(CLOSE_UP_STOPS)]
+
+
+def plot(result: Result) -> Plot | None:
+    """Probes are spaced evenly, oldest first, since by position they would crowd the culprit."""
+    columns = [probe for _, probe in sorted(dict(_placed(result)).items()) if probe.values]
+    xs = {probe.commit: 100 * (index + 0.5) / len(columns) for index, probe in enumerate(columns)}
+    measured = [(probe, y) for probe in columns for y in probe.values if math.isfinite(y)]
+    if not measured:
+        return None
+    threshold = result.threshold
+    extent = [value for _, value in measured]
+    extent += [threshold] if threshold is not None and math.isfinite(threshold) else []
+    ticks = _round_ticks(min(0, *extent), max(0, *extent))
+
+    def height(value: float) -> float:
+        return 100 * (ticks[-1] - value) / (ticks[-1] - ticks[0])
+
+    return Plot(
+        points=[(probe, xs[probe.commit], height(value)) for probe, value in measured],
+        ticks=[(tick, height(tick)) for tick in ticks],
+        threshold_y=None if threshold is None else height(threshold),
+        culprit_x=xs.get(result.culprit or ""),
+    )
+
+
+def _placed(result: Result) -> list[tuple[int, Probe]]:
+    return [(probe.position, probe) for probe in result.probes if probe.position is not None]
+
+
+def _boundary(placed: list[tuple[int, Probe]]) -> tuple[int, int] | None:
+    verdicts = {at: probe.verdict for at, probe in placed if probe.verdict in ("good", "bug")}
+    flips = [(a, b) for a, b in pairwise(sorted(verdicts)) if verdicts[a] != verdicts[b]]
+    return flips[0] if len(flips) == 1 else None
+
+
+def _stretch(ends: tuple[int, int] | None, scale: float) -> Stretch | None:
+    return Stretch(ends[0] * scale, (ends[1] - ends[0]) * scale) if ends else None
+
+
+def _round_ticks(low: float, high: float) -> list[float]:
+    """About five multiples of 1, 2 or 5 times a power of ten, which enclose both."""
+    rough = (high - low) / 5 or 1
+    power = 10.0 ** math.floor(math.log10(rough))
+    step = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= rough)
+    return [step * n for n in range(math.floor(low / step), math.floor(high / step) + 2)]

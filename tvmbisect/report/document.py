@@ -1,0 +1,106 @@
+"""A report before it has a format. Strings here are raw: each format escapes them as it writes."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from urllib.parse import quote
+
+from tvmbisect.report.wording import printable
+from tvmbisect.verdict.model import Verdict
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+@dataclass(frozen=True)
+class Link:
+    label: str | Code
+    url: str
+    """Already checked and quoted, by `link`."""
+
+
+@dataclass(frozen=True)
+class Log:
+    label: str
+    path: str
+    """Relative to the run's folder."""
+
+    @property
+    def stays_inside(self) -> bool:
+        path = PurePosixPath(self.path)
+        return self.path.isprintable() and not path.is_absolute() and ".." not in path.parts
+
+
+@dataclass(frozen=True)
+class Badge:
+    verdict: Verdict
+
+
+Span = str | Code | Link | Log | Badge
+Line = Sequence[Span]
+"""Its spans are written with a space between them."""
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    line: Line
+
+
+@dataclass(frozen=True)
+class Facts:
+    rows: Sequence[tuple[str, Line]]
+
+
+@dataclass(frozen=True)
+class Bullets:
+    lines: Sequence[Line]
+
+
+@dataclass(frozen=True)
+class Table:
+    headers: Sequence[str]
+    rows: Sequence[Sequence[Line]]
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    text: str
+    limit: int = 4000
+
+
+Block = Paragraph | Facts | Bullets | Table | Verbatim
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+
+
+def link(label: str | Code, url: str | None) -> Span:
+    """A link if `url` is a web address, else the label alone."""
+    address = printable(url or "")
+    if not re.fullmatch(r"https?://\S{1,500}", address):
+        return label
+    return Link(label, quote(address, safe="%/:?#=&+,;~"))
+
+
+def cut(lines: Sequence[Line], limit: int) -> list[Line]:
+    left_out = len(lines) - limit
+    return [*lines[:limit], [f"and {left_out:,} more"]] if left_out > 1 else list(lines)
+
+
+def facts(*rows: tuple[str, Line]) -> list[Block]:
+    """The rows that have something to say, if any do."""
+    filled = [(label, line) for label, line in rows if any(line)]
+    return [Facts(filled)] if filled else []
+
+
+def table(headers: Sequence[str], rows: Sequence[Sequence[Line]]) -> list[Block]:
+    """The columns that have something to say, if any do."""
+    kept = [column for column in range(len(headers)) if any(any(row[column]) for row in rows)]
+    narrowed = [[row[column] for column in kept] for row in rows]
+    return [Table([headers[column] for column in kept], narrowed)] if kept else []

@@ -1,0 +1,86 @@
+"""Why the answer can be believed, and how to get it again."""
+
+from collections import defaultdict
+
+from tvmbisect.record.result import Result
+from tvmbisect.report import document, probes
+from tvmbisect.report.answer import LONGEST_LIST
+from tvmbisect.report.document import Block, Bullets, Code, Line, Section, Verbatim
+from tvmbisect.report.wording import culprit_noun, number, percent, revision
+
+_REVERT = {
+    "cures": "cures the bug",
+    "does_not_cure": "does not cure the bug",
+    "conflicts": "conflicts, so it was not tested",
+    "untestable": "leaves a tree that cannot be tested",
+}
+
+
+def evidence(result: Result) -> list[Section]:
+    rate, threshold = result.failure_rate, result.threshold
+    blocks = document.facts(
+        *_proof(result),
+        ("Failure rate", [] if rate is None else [f"{rate:.0%} of runs where the bug is present"]),
+        ("Threshold", [] if threshold is None else [number(threshold), "divides good from bug"]),
+        *_confirmation(result),
+        *_patches(result),
+    )
+    notes = document.cut([[note] for note in result.notes], LONGEST_LIST)
+    return _filled(
+        Section("Evidence", blocks),
+        Section("The error", [Verbatim(result.error)] if result.error else []),
+        Section("Notes", [Bullets(notes)] if notes else []),
+    )
+
+
+def details(result: Result) -> list[Section]:
+    searched = {"repository": result.repo, "good": result.good, "bad": result.bad}
+    settings = {**searched, "profile": result.profile, **result.environment}
+    environment = [(name, [Code(value)]) for name, value in settings.items() if value]
+    return _filled(
+        Section("Probes", probes.table(result.probes)),
+        Section("Checks beside the search", probes.table(result.checks)),
+        Section("Environment", document.facts(*environment)),
+    )
+
+
+def reproduction(result: Result) -> list[Section]:
+    blocks: list[Block] = [Verbatim(result.command)] if result.command else []
+    return _filled(Section("To reproduce", blocks))
+
+
+def _filled(*sections: Section) -> list[Section]:
+    return [section for section in sections if section.blocks]
+
+
+def _proof(result: Result) -> list[tuple[str, Line]]:
+    if not result.culprit:
+        return []
+    return [
+        (culprit_noun(result), probes.outcome(result, result.culprit)),
+        ("Its parent", probes.outcome(result, result.parent) if result.parent else []),
+        ("Confidence", [percent(result.confidence)]),
+    ]
+
+
+def _confirmation(result: Result) -> list[tuple[str, Line]]:
+    if (confirmation := result.confirmation) is None:
+        return []
+    differ = "also differ" if confirmation.faithful else "were not shown to differ"
+    action = "Applying the fix to" if result.kind == "fix" else "Reverting the culprit at"
+    return [
+        ("Upstream's flags", [f"The commit and its parent {differ} under them"]),
+        ("Cross-check", [f"{action} the bad end {_REVERT[confirmation.revert]}"]),
+    ]
+
+
+def _patches(result: Result) -> list[tuple[str, Line]]:
+    commits: dict[str, dict[str, Line]] = defaultdict(dict)
+    for probe in (*result.probes, *result.checks):
+        for patch in probe.patches:
+            commits[patch][probe.commit] = [Code(revision(probe.commit))]
+    rows: list[tuple[str, Line]] = []
+    for patch, where in commits.items():
+        shown = [span for line in document.cut([*where.values()], LONGEST_LIST) for span in line]
+        rows.append(("Patch", [Code(patch), "was applied at", *shown]))
+    return rows

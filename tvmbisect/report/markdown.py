@@ -1,0 +1,26 @@
+"""report.md: the answer first, then the evidence, then everything that was run."""
+
+from collections.abc import Iterator, Sequence
+
+from tvmbisect.record.result import Result
+from tvmbisect.report import markup
+from tvmbisect.report.answer import answer, summary
+from tvmbisect.report.evidence import details, evidence, reproduction
+from tvmbisect.report.wording import headline, one_line
+
+
+def render(results: Sequence[Result]) -> str:
+    if len(results) == 1:
+        return markup.join(_search(results[0], level=1))
+    searches = [piece for result in results for piece in _search(result, level=2)]
+    return markup.join(["# Bisect report", *map(markup.block, summary(results)), *searches])
+
+
+def title(result: Result, level: int) -> str:
+    return markup.heading(level, f"{one_line(result.case, 100)} · {headline(result)}")
+
+
+def _search(result: Result, level: int) -> Iterator[str]:
+    yield title(result, level)
+    parts = [*answer(result), *evidence(result), *details(result), *reproduction(result)]
+    yield from markup.sections(parts, level + 1)

@@ -1,0 +1,95 @@
+"""Words that every kind of report shares, and text from outside made safe to show."""
+
+import re
+
+from tvmbisect.history.model import short
+from tvmbisect.record.result import Result, Submodule
+from tvmbisect.redact import redact
+from tvmbisect.units import count
+from tvmbisect.verdict.model import Verdict
+
+VERDICTS: dict[Verdict, str] = {
+    "good": "good",
+    "bug": "bug",
+    "other": "other failure",
+    "unbuildable": "unbuildable",
+}
+
+_ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
+_LINE_BREAK = re.compile(r"\r\n?|[\x85\u2028\u2029]")
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f"  # controls, but for tab and line feed
+    r"\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff"  # invisible, or turning text round
+    r"\ud800-\udfff]"  # undecodable bytes
+)
+# Actions obeys `::` at the start of a line, and wrapping can put any word there. C++'s a::b stays.
+_LEADING_COLONS = re.compile(r"(?<![!-~]):{2,}")
+
+
+def printable(text: str) -> str:
+    """Without colours, control characters, credentials or workflow commands."""
+    text = _LINE_BREAK.sub("\n", _ANSI.sub("", redact(text)))
+    text = redact(_UNPRINTABLE.sub("", text))  # again, for a token that a colour code had split
+    return _LEADING_COLONS.sub(lambda colons: " ".join(colons[0]), text).replace("##[", "## [")
+
+
+def one_line(text: str, limit: int = 2000) -> str:
+    line = re.sub(r"\s+", " ", printable(text))
+    return line if len(line) <= limit else f"{line[: limit - 1]}…"
+
+
+def revision(text: str) -> str:
+    return short(one_line(text))
+
+
+def excerpt(text: str, limit: int) -> str:
+    """About `limit` characters: the start, and more of the end, which is where errors are."""
+    text = printable(text).rstrip().lstrip("\n")
+    if len(text) <= limit:
+        return text
+    head, tail = text[: limit // 4], text[len(text) - limit * 3 // 4 :]
+    return f"{head}…\n[{count(len(text) - len(head) - len(tail), 'character')} cut]\n…{tail}"
+
+
+def headline(result: Result) -> str:
+    """The answer, or why there is none, in one line of plain text that leaves out the case."""
+    return one_line(_headline(result), 240).strip()
+
+
+def _headline(result: Result) -> str:
+    candidates = count(len(result.candidates), "candidate")
+    match result.status:
+        case "found":
+            verb = "Fixed" if result.kind == "fix" else "Broken"
+            title = f": {result.change.title}" if result.change and result.change.title else ""
+            return f"{verb} by {revision(result.culprit or '')}{title}"
+        case "ambiguous":
+            return f"No single {result.kind} found" + f": {candidates}" * bool(result.candidates)
+        case "bad_endpoints":
+            return "The ends do not behave as the case says"
+        case "no_good_version":
+            return "No version without the bug was found"
+        case "incomplete":
+            return "Not finished" + f": {candidates} left" * bool(result.candidates)
+
+
+def culprit_noun(result: Result) -> str:
+    return "Fix" if result.kind == "fix" else "Culprit"
+
+
+def submodules(result: Result) -> list[Submodule]:
+    """Outermost first."""
+    found, inner = [], result.submodule
+    while inner:
+        found.append(inner)
+        inner = inner.submodule
+    return found
+
+
+def percent(fraction: float) -> str:
+    """Never rounded up to a certainty."""
+    return "over 99.9%" if fraction > 0.9991 else f"{fraction:.1%}".replace(".0%", "%")
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
