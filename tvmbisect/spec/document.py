@@ -10,15 +10,18 @@ from pathlib import Path
 import yaml
 
 from tvmbisect.errors import BadInput
-from tvmbisect.spec.text import read_text
+from tvmbisect.spec.slips import INVISIBLE, find_slip
+from tvmbisect.spec.text import MAX_BYTES, read_text
+from tvmbisect.units import show_size
 
 MAX_DEPTH = 32
 MAX_VALUES = 20_000  # counted with aliases expanded
 
 Location = tuple[str | int, ...]
 
-_OPENING_CURLY_QUOTES = tuple("\u2018\u2019\u201a\u201c\u201d\u201e\u00ab")
-_INVISIBLE = re.compile("[\u00a0\u200b\u202f\ufeff]")
+_CURLY_QUOTATION = re.compile(r"(?:^|[\s=(])[\u2018\u2019\u201a\u201c-\u201e\u00ab]")
+_NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")
+_ODD_LINE_END = re.compile(r"[\x85\u2028\u2029]")  # YAML breaks a line here, and editors do not
 _QUOTE_IT = "Put the value in straight quotes."
 
 
@@ -30,62 +33,86 @@ class Document:
 
     def place(self, location: Location) -> str:
         """`file:line` of a value, or of the nearest thing that encloses it."""
-        while location and location not in self.lines:
-            location = location[:-1]
-        return f"{self.path}:{self.lines.get(location, 1)}"
+        known: Location = ()
+        for part in location:
+            if (*known, part) in self.lines:
+                known = (*known, part)
+            elif part != 0:  # a list's only item may be written without the list
+                break
+        return f"{self.path}:{self.lines.get(known, 1)}"
 
 
 def read_document(path: Path) -> Document:
-    text = read_text(path)
-    reader = _Reader(Document(path))
-    try:
-        reader.check_size(text)
-        if root := yaml.compose(text, yaml.BaseLoader):
-            reader.document.data = reader.value(root, ())
-    except yaml.YAMLError as error:
-        raise _explain(path, text, error) from error
-    return reader.document
+    return _Reader(Document(path), read_text(path)).read()
 
 
 @dataclass
 class _Reader:
     document: Document
+    text: str
     values: int = 0
+    characters: int = 0
 
-    def check_size(self, text: str) -> None:
+    def read(self) -> Document:
+        if odd := _ODD_LINE_END.search(self.text):
+            line = self.text.count("\n", 0, odd.start())
+            raise self._error(line, f"U+{ord(odd[0]):04X} is an invisible line end", "Remove it.")
+        try:
+            self._check_events()
+            root = yaml.compose(self.text, yaml.BaseLoader)
+        except yaml.YAMLError as error:
+            raise self._error(*find_slip(self.text, error)) from error
+        if root is None:
+            raise self._error(0, "the file is empty", "Write one 'key: value' a line.")
+        self.document.data = self._value(root, ())
+        return self.document
+
+    def _check_events(self) -> None:
         """Walk the events first, since composing a deep document overflows the stack."""
-        depth = 0
-        for seen, event in enumerate(yaml.parse(text, yaml.BaseLoader)):
-            depth += isinstance(event, yaml.CollectionStartEvent)
-            depth -= isinstance(event, yaml.CollectionEndEvent)
-            self._check_limits(event.start_mark.line, depth, seen)
+        depth = line = 0
+        try:
+            for seen, event in enumerate(yaml.parse(self.text, yaml.BaseLoader)):
+                line = event.start_mark.line if event.start_mark else line
+                depth += isinstance(event, yaml.CollectionStartEvent)
+                depth -= isinstance(event, yaml.CollectionEndEvent)
+                self._check_limits(line, depth, seen)
+                # Even the bare tag: `run: ! grep x` would lose its `!`, and so invert the verdict.
+                if (tag := getattr(event, "tag", None)) not in (None, "tag:yaml.org,2002:str"):
+                    raise self._error(line, f"{tag!r} reads as a YAML tag", _QUOTE_IT)
+        except (ValueError, OverflowError) as error:  # PyYAML lets these through from `chr`
+            cause = "an escape or directive is out of range"
+            raise self._error(line, cause, "Use single quotes, or remove it.") from error
 
-    def value(self, node: yaml.Node, location: Location) -> object:
+    def _value(self, node: yaml.Node, location: Location) -> object:
         line = node.start_mark.line
         self.values += 1
         self._check_limits(line, len(location), self.values)
         self.document.lines.setdefault(location, line + 1)
-        if not re.fullmatch(r"tag:yaml.org,2002:(str|seq|map)", node.tag):
-            raise self._error(line, f"{node.tag} reads as a YAML tag", _QUOTE_IT)
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, location)
         if isinstance(node, yaml.SequenceNode):
-            return [self.value(item, (*location, i)) for i, item in enumerate(node.value)]
+            return [self._value(item, (*location, i)) for i, item in enumerate(node.value)]
         assert isinstance(node, yaml.ScalarNode)
         return self._scalar(node)
 
     def _scalar(self, node: yaml.ScalarNode) -> str | None:
         text: str = node.value
         line = node.start_mark.line
-        if "\0" in text:
-            raise self._error(line, "the value holds a NUL character", "Remove it.")
+        self.characters += len(text)
+        if self.characters > MAX_BYTES:
+            cause = f"larger than the limit of {show_size(MAX_BYTES)}, with aliases expanded"
+            raise self._error(line, cause, "Use fewer aliases.")
+        if odd := _NOT_TEXT.search(text):
+            raise self._error(line, f"the value holds {odd[0]!a}, which is not text", "Remove it.")
+        if odd := INVISIBLE.search(self.text, node.start_mark.index, node.end_mark.index):
+            cause = f"{text!a:.60} holds a non-breaking or invisible space"
+            remedy = f"Retype it, or if it is meant, write \\u{ord(odd[0]):04x} in double quotes."
+            raise self._error(line, cause, remedy)
         if node.style:
             return text
-        if text.startswith(_OPENING_CURLY_QUOTES):
-            raise self._error(line, f"{text} is in curly quotes", "Use straight quotes.")
-        if _INVISIBLE.search(text):
-            cause = f"{text!a} holds a non-breaking or invisible space"
-            raise self._error(line, cause, "Retype it with ordinary spaces, or quote it.")
+        if _CURLY_QUOTATION.search(text):
+            remedy = "Use straight quotes, or if these are meant, put straight ones round it all."
+            raise self._error(line, f"{text:.60} has curly quotes", remedy)
         return None if text in ("", "~", "null") else text
 
     def _mapping(self, node: yaml.MappingNode, location: Location) -> dict[str, object]:
@@ -101,7 +128,7 @@ class _Reader:
                 cause = f"key {key!r} is repeated (first on line {first})"
                 raise self._error(line, cause, "Keep one of them.")
             self.document.lines[*location, key] = line + 1
-            value = self.value(value_node, (*location, key))
+            value = self._value(value_node, (*location, key))
             if key != "<<":
                 own[key] = value
                 continue
@@ -121,24 +148,3 @@ class _Reader:
 
     def _error(self, line: int, cause: str, remedy: str) -> BadInput:
         return BadInput(f"{self.document.path}:{line + 1}: {cause}", remedy)
-
-
-def _explain(path: Path, text: str, error: yaml.YAMLError) -> BadInput:
-    if isinstance(error, yaml.reader.ReaderError):
-        number = text.count("\n", 0, error.position) + 1
-        cause = f"control character U+{error.character:04X} is not allowed"
-        return BadInput(f"{path}:{number}: {cause}", "Remove it.")
-    assert isinstance(error, yaml.MarkedYAMLError) and error.problem_mark
-    number = error.problem_mark.line + 1
-    line = text.split("\n")[number - 1]
-    cause = ", ".join(filter(None, [error.context, error.problem]))
-    remedy = "Check the indentation, and quote any value that holds ': ' or starts with a symbol."
-    if "\t" in line:
-        cause, remedy = "YAML does not allow a tab here", "Use spaces."
-    elif _INVISIBLE.search(line):
-        cause, remedy = "the line holds a non-breaking or invisible space", "Use ordinary spaces."
-    elif any(quote in line for quote in _OPENING_CURLY_QUOTES):
-        cause, remedy = "YAML does not understand curly quotes", "Use straight quotes."
-    elif "unknown escape" in cause:
-        remedy = "Use single quotes: they keep backslashes as they are."
-    return BadInput(f"{path}:{number}: {cause}", remedy)

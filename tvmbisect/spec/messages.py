@@ -12,11 +12,14 @@ from tvmbisect.spec.document import Document, Location
 
 _MOST_SHOWN = 10
 _EXPECTED = {
-    "string_type": ("text", "Quote it if it holds ': ' or starts with a bracket."),
-    "path_type": ("a path", "Give one path."),
-    "list_type": ("a list", "Write [a, b], or one '- item' a line."),
-    "dict_type": ("a mapping", "Write {key: value}, or one 'key: value' a line."),
-    "model_type": ("a mapping", "Write one 'key: value' a line, with a space after the colon."),
+    "string": ("text", "Quote it if it holds ': ' or starts with a bracket."),
+    "path": ("a path", "Give one path."),
+    "list": ("a list", "Write [a, b], or one '- item' a line."),
+    "dict": ("a mapping", "Write {key: value}, or one 'key: value' a line."),
+    "model": ("a mapping", "Write one 'key: value' a line, with a space after the colon."),
+    "date": ("a date", "Write it as 2021-01-15."),
+    "bool": ("true or false", "Write one of them."),
+    "int": ("a whole number", "Write it in digits."),
 }
 
 
@@ -24,17 +27,34 @@ def explain(
     document: Document, model: type[BaseModel], error: ValidationError, flags: dict[str, str]
 ) -> BadInput:
     """`flags` names the keys that came from the command line instead of the document."""
-    # A misspelt key also shows up as a missing one, and the misspelling is the cause.
-    details = sorted(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")
-    problems = [_problem(document, model, detail, flags) for detail in details[:_MOST_SHOWN]]
+    details = _causes(model, error.errors())[:_MOST_SHOWN]
+    problems = [_problem(document, model, detail, flags) for detail in details]
     *others, last = problems
     return BadInput("\n".join([*map(str, others), last.cause]), last.remedy)
 
 
 def did_you_mean(word: str, choices: Iterable[str], otherwise: str) -> str:
+    closest = _closest(word, choices)
+    return f"Did you mean {closest!r}?" if closest else otherwise
+
+
+def _closest(word: str, choices: Iterable[str]) -> str | None:
     by_lower_case = {choice.lower(): choice for choice in choices}
     close = get_close_matches(word.lower(), by_lower_case, n=1)
-    return f"Did you mean {by_lower_case[close[0]]!r}?" if close else otherwise
+    return by_lower_case[close[0]] if close else None
+
+
+def _causes(model: type[BaseModel], details: list[ErrorDetails]) -> list[ErrorDetails]:
+    """Unknown keys first, less the findings that only follow from another."""
+    if newer := [detail for detail in details if detail["loc"] == ("format",)]:
+        return newer
+    unknown = [detail for detail in details if detail["type"] == "extra_forbidden"]
+    meant = set()
+    for detail in unknown[:_MOST_SHOWN]:
+        *parent, key = detail["loc"]
+        meant.add((*parent, _closest(str(key), _model_at(model, tuple(parent)).model_fields)))
+    others = [detail for detail in details if detail["type"] != "extra_forbidden"]
+    return unknown + [d for d in others if d["type"] != "missing" or d["loc"] not in meant]
 
 
 def _problem(
@@ -45,25 +65,40 @@ def _problem(
     place = document.place(location)
     if kind == "extra_forbidden":
         known = _model_at(model, location[:-1]).model_fields
-        remedy = did_you_mean(keys[-1], known, f"Known keys: {', '.join(known)}.")
-        return BadInput(f"{place}: unknown key {keys[-1]!r}", remedy)
+        remedy = did_you_mean(str(location[-1]), known, f"Known keys: {', '.join(known)}.")
+        return BadInput(f"{place}: unknown key {location[-1]!r}", remedy)
     if kind == "missing":
         return BadInput(f"{place}: {keys[-1]!r} is missing", f"Add '{keys[-1]}: ...'.")
     if keys:
         place = flags.get(keys[0], f"{place}: {'.'.join(keys)}")
-    if kind in _EXPECTED:
-        expected, remedy = _EXPECTED[kind]
+    if kind == "string_too_short":
+        return BadInput(f"{place}: the value is empty", "Fill it in, or remove it.")
+    if (family := kind.partition("_")[0]) in _EXPECTED:
+        expected, remedy = _EXPECTED[family]
         return BadInput(f"{place}: expected {expected}, found {_show(detail['input'])}", remedy)
-    if kind == "value_error":  # our own validators say "cause; remedy"
-        cause, _, remedy = detail["msg"].removeprefix("Value error, ").partition("; ")
-        return BadInput(f"{place}: {cause}", remedy and f"{remedy[0].upper()}{remedy[1:]}.")
+    if kind == "value_error":
+        cause, remedy = _cause_and_remedy(detail)
+        return BadInput(f"{place}: {cause}", remedy)
     return BadInput(f"{place}: {_show(detail['input'])} is not valid", f"{detail['msg']}.")
+
+
+def _cause_and_remedy(detail: ErrorDetails) -> tuple[str, str]:
+    """Our own validators say "cause; remedy", and the cause may quote a semicolon."""
+    message = detail["msg"].removeprefix("Value error, ")
+    cause, _, remedy = message.rpartition("; ")
+    if not cause:
+        return message, ""
+    if detail["loc"][-1:] == (0,) and isinstance(detail["input"], str) and "," in detail["input"]:
+        remedy += ", and several as [a, b]"
+    return cause, f"{remedy[:1].upper()}{remedy[1:]}."
 
 
 def _show(value: object) -> str:
     if value is None:
         return "nothing"
-    return {dict: "a mapping", list: "a list"}.get(type(value), f"{value!r:.60}")
+    if isinstance(value, dict):
+        return "a mapping"
+    return "a list" if isinstance(value, list) else f"{value!r:.60}"
 
 
 def _model_at(model: type[BaseModel], location: Location) -> type[BaseModel]:

@@ -27,11 +27,14 @@ def read_text(path: Path) -> str:
     try:
         text = data.decode(_encoding(data))
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise BadInput(
-            f"{path}:{line}: byte 0x{data[error.start]:02x} is not valid {error.encoding.upper()}",
-            "Save the file as UTF-8.",
-        ) from error
+        before = error.object[: error.start].decode(error.encoding, "replace")
+        line = _with_plain_line_ends(before).count("\n") + 1
+        cause = f"byte 0x{error.object[error.start]:02x} is not valid {error.encoding.upper()}"
+        raise BadInput(f"{path}:{line}: {cause}", "Save the file as UTF-8.") from error
+    return _with_plain_line_ends(text)
+
+
+def _with_plain_line_ends(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

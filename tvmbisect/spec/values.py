@@ -1,5 +1,6 @@
 """The kinds of value that cases and configs share."""
 
+import os
 import re
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Self, TypeVar
@@ -72,7 +73,7 @@ def locate_repo(text: str, folder: Path) -> str:
         return f"{package[1].lower()}:{package[2]}"
     if re.match(r"[\w.@+-]+:", text):
         return text
-    return str((folder / Path(text).expanduser()).resolve())
+    return str((folder / os.path.expanduser(text)).resolve())  # noqa: PTH111 (raises on ~typo)
 
 
 def _folder(info: ValidationInfo) -> Path:
@@ -81,8 +82,8 @@ def _folder(info: ValidationInfo) -> Path:
 
 
 def _existing(path: Path, info: ValidationInfo) -> Path:
-    located = _folder(info) / path.expanduser()
-    if not located.exists():
+    located = _folder(info) / os.path.expanduser(path)  # noqa: PTH111 (raises on ~typo)
+    if not os.path.exists(located):  # noqa: PTH110 (raises on a name that is too long)
         raise ValueError(f"{located} does not exist; paths are relative to this file")
     return located.parent.resolve() / located.name
 
