@@ -1,0 +1,39 @@
+import pytest
+
+from tvmbisect.redact import redact
+
+
+@pytest.mark.parametrize(
+    "name", ["GITHUB_TOKEN", "hf_token", "AWS_SECRET_ACCESS_KEY", "DB_PASSWORD", "MY_API_KEY"]
+)
+def test_secrets_from_the_environment_are_hidden(monkeypatch, name):
+    monkeypatch.setenv(name, "open.(sesame)")
+    assert redact("sent open.(sesame), then open.(sesame)") == "sent ***, then ***"
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("TOKENIZERS_PARALLELISM", "false"), ("TVM_HOME", "/opt/some/tvm")]
+)
+def test_other_variables_are_not(monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    assert redact(f"it is {value}") == f"it is {value}"
+
+
+@pytest.mark.parametrize(
+    ("text", "redacted"),
+    [
+        (f"Bearer ghp_{'a1' * 18}.", "Bearer ***."),
+        (f"github_pat_{'a_1' * 20}", "***"),
+        ("https://me:word@example.org/a.git", "https://example.org/a.git"),
+        (f"http://x:ghs_{'b' * 36}@example.org", "http://example.org"),
+    ],
+)
+def test_credentials_are_known_by_their_shape(text, redacted):
+    assert redact(text) == redacted
+
+
+@pytest.mark.parametrize(
+    "text", ["git@example.org:a/b.git", "https://example.org/@me", "ghp_short", "c9474639" * 5]
+)
+def test_look_alikes_are_kept(text):
+    assert redact(text) == text
