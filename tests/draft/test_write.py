@@ -5,6 +5,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.github.server import GitHubServer
 from tvmbisect.draft.entry import Entry, render
 from tvmbisect.draft.extract import extract
 from tvmbisect.draft.write import draft_case
@@ -106,6 +107,19 @@ def test_bad_input_writes_nothing(name, source, message):
     with pytest.raises(BadInput, match=message):
         draft_case(Path(name), source)
     assert contents() == before
+
+
+@pytest.mark.parametrize("source", ["https://github.com/example/tvm/issues/7", "example/tvm#7"])
+def test_an_issue_is_read_with_its_comments(monkeypatch, source):
+    with GitHubServer() as github:
+        for name, value in (github.environment | {"no_proxy": "127.0.0.1"}).items():
+            monkeypatch.setenv(name, value)
+        github.open_issue("example/tvm#7", body=SCRIPT)
+        github.add_comment("example/tvm#7", "test-user", ENDS)
+        draft_case(Path("bug"), source)
+    case = load_spec(Path("bug.yaml"), Overrides()).case
+    assert (case.issue, case.bad, case.script.name) == ("example/tvm#7", "0123456", "bug.py")
+    assert github.writes == 0
 
 
 HOSTILE = st.lists(

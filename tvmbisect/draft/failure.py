@@ -15,7 +15,7 @@ _OTHER_ERROR = re.compile(
     r"Segmentation fault|Not equal to tolerance|Arrays are not (?:almost )?equal"
     r"|(?:LLVM ERROR|error): .+|Check failed: .+"
 )
-_COMPARISON = re.compile(r".+? \(.+? vs\. .+?\)")
+_COMPARISON = re.compile(r"(?>.+? \()(?>.+? vs\. ).+?\)")
 _VOLATILE = re.compile(
     r"0x[0-9a-f]+|\[[\d:]+\]|[\w.~-]*/[\w.-]+/[\w./-]+(?::\d+)?|\bline \d+|\d\.\d{4}[\de+-]*"
     r"|Traceback \(most recent call last\)|Stack trace|\.\.\.|\u2026"

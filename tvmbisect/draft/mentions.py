@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
+
+_MOST_A_LINE = 8  # a line with more is data, not a sentence
 
 _HASH = r"[0-9a-f]{7,40}"
 _VERSION = r"0\.\d{1,2}(?:\.\d+)?(?:\.?(?:dev|rc|post)\d+)?"
@@ -46,7 +49,7 @@ class Mention:
 
 def find_mentions(lines: list[str]) -> Iterator[Mention]:
     for line in lines:
-        found = [match for match in _REVISION.finditer(line) if _is_of_tvm(match)]
+        found = list(filter(_is_of_tvm, islice(_REVISION.finditer(line), _MOST_A_LINE)))
         words = _REVISION.sub(lambda match: "_" * len(match[0]), line)
         is_alone = len({_revision(match)[:7] for match in found}) == 1
         for match in found:
