@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -59,3 +60,7 @@ def empty_folder(path: Path) -> Path:
     remove(path)
     path.mkdir(parents=True)
     return path
+
+
+def as_filename(text: str) -> str:
+    return re.sub(r"[^\w.+-]|^\.", "_", text)

@@ -3,7 +3,7 @@
 import re
 
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
-_DURATION_PART = r"(\d+(?:\.\d+)?)\s*(d|days?|h|hours?|m|min|minutes?|s|sec|seconds?)\s*"
+_DURATION_PART = r"(\d{1,15}(?:\.\d+)?)\s*(d|days?|h|hours?|m|min|minutes?|s|sec|seconds?)\s*"
 _SIZE_UNITS = "BKMGT"
 
 
@@ -19,7 +19,7 @@ def parse_duration(text: str) -> float:
 
 def parse_size(text: str) -> int:
     """Bytes in `512M` or `20GB`, in powers of 1024."""
-    found = re.fullmatch(r"(\d+(?:\.\d+)?)\s*(?:([KMGT])I?)?B?", text.strip().upper())
+    found = re.fullmatch(r"(\d{1,15}(?:\.\d+)?)\s*(?:([KMGT])I?)?B?", text.strip().upper())
     if not found:
         raise ValueError(f"{text!r} is not a size, such as 512M or 20G")
     return int(float(found[1]) * 1024 ** _SIZE_UNITS.index(found[2] or "B"))

@@ -1,0 +1,1 @@
+"""What can be searched: git commits, submodule ranges and published releases."""

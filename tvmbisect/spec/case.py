@@ -36,7 +36,7 @@ Profile = Literal["fast", "faithful"]
 def _one_number_pattern(pattern: str) -> str:
     try:
         groups = re.compile(pattern).groups
-    except (re.error, OverflowError) as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"bad regex: {error}; write it as 'time: (\\d+)'") from error
     if groups != 1:
         raise ValueError(f"the regex has {groups} groups; put one round the number: 'time: (\\d+)'")
@@ -122,6 +122,10 @@ class Case(Model):
     """Diffs or cherry-picks that make a broken stretch testable."""
     profile: Annotated[Profile, Lowered] | None = None
     """Force one build profile. Omitted: `fast` where both ends behave under it."""
+
+    @property
+    def uses_pytest(self) -> bool:
+        return bool(self.test and re.search(r"::|(^|/)test_[^/]*$", self.test))
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -1,6 +1,7 @@
 """The repository, and how to build each of its eras."""
 
 from datetime import date
+from graphlib import CycleError, TopologicalSorter
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -22,6 +23,8 @@ from tvmbisect.spec.values import (
     Variables,
 )
 from tvmbisect.units import parse_size
+
+MAX_USES = 200
 
 
 class When(Model):
@@ -155,16 +158,26 @@ class Config(Model):
             if names.count(name) > 1:
                 raise ValueError(f"two recipes are named {name!r}; rename one")
         for settings in [*self.recipes, *self.shared.values()]:
-            self._check_references(settings, ())
+            for layer in settings.nested():
+                for part in layer.parts.keys() - set(names):
+                    raise ValueError(f"part {part!r} is not a recipe; add one of that name")
+                for name in set(layer.use) - self.shared.keys():
+                    raise ValueError(f"{name!r} is used but not defined; add it under shared")
+        self._check_uses_end()
         return self
 
-    def _check_references(self, settings: Settings, trail: tuple[str, ...]) -> None:
-        for layer in settings.nested():
-            for part in layer.parts.keys() - {recipe.name for recipe in self.recipes}:
-                raise ValueError(f"part {part!r} is not a recipe; add one of that name")
-            for name in layer.use:
-                if name not in self.shared:
-                    raise ValueError(f"{name!r} is used but not defined; add it under shared")
-                if name in trail:
-                    raise ValueError(f"shared layer {name!r} uses itself; break the circle")
-                self._check_references(self.shared[name], (*trail, name))
+    def _check_uses_end(self) -> None:
+        uses = {
+            name: [used for layer in settings.nested() for used in layer.use]
+            for name, settings in self.shared.items()
+        }
+        try:
+            order = list(TopologicalSorter(uses).static_order())
+        except CycleError as error:
+            name = error.args[1][0]
+            raise ValueError(f"shared layer {name!r} uses itself; break the circle") from error
+        sizes: dict[str, int] = {}
+        for name in order:
+            sizes[name] = 1 + sum(sizes[used] for used in uses[name])
+            if sizes[name] > MAX_USES:
+                raise ValueError(f"{name!r} uses more than {MAX_USES} layers in all; flatten it")

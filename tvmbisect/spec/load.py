@@ -1,7 +1,7 @@
 """From paths and command-line flags to validated cases, each with its config."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -40,13 +40,11 @@ class Spec:
     repo: str
     places: dict[str, str] = field(default_factory=dict)
     """Where each key of the case was written, for error messages."""
+    config_flag: Path | None = None
 
     @property
     def name(self) -> str:
         return self.path.stem
-
-    def changed(self, **keys: Any) -> "Spec":
-        return replace(self, case=self.case.model_copy(update=keys))
 
 
 def find_cases(paths: Sequence[Path]) -> list[Path]:
@@ -66,23 +64,28 @@ def find_cases(paths: Sequence[Path]) -> list[Path]:
 
 
 def load_spec(path: Path, overrides: Overrides) -> Spec:
-    is_script = path.suffix.lower() in (".py", ".sh")
-    if is_script and "bad" not in overrides.keys:
+    if is_script(path) and "bad" not in overrides.keys:
         raise BadInput(f"{path} is a script, not a case", "Add --bad REV, and --good REV if known.")
-    document = Document(path, data={"script": path.name}) if is_script else read_document(path)
+    document = (
+        Document(path, data={"script": path.name}) if is_script(path) else read_document(path)
+    )
     keys = _with_absolute_repo(overrides.keys)
     if isinstance(document.data, dict):
         if {"good", "bad"} <= keys.keys():
             document.data.pop("fixed", None)  # it belongs to the range that was replaced
         document.data |= keys
     case = _validate(Case, document, {key: f"--{key}" for key in keys})
-    config = load_config(overrides.config or _nearest_config(path))
+    config = load_config(overrides.config or nearest_config(path.resolve().parent))
     docker = config.docker.model_copy(update=overrides.docker)
     config = config.model_copy(update={"docker": docker})
     if not (repo := case.repo or config.repo):
         raise BadInput(f"{path}: no repo in the case or its config", "Add 'repo:' or pass --repo.")
     places = {key: f"--{key}" if key in keys else document.place((key,)) for key in dict(case)}
-    return Spec(path, case, config, repo, places)
+    return Spec(path, case, config, repo, places, overrides.config)
+
+
+def is_script(path: Path) -> bool:
+    return path.suffix.lower() in (".py", ".sh")
 
 
 def load_config(path: Path) -> Config:
@@ -104,8 +107,8 @@ def _with_absolute_repo(keys: dict[str, Any]) -> dict[str, Any]:
         raise BadInput(f"--repo: {error}") from error
 
 
-def _nearest_config(case: Path) -> Path:
-    candidates = (folder / CONFIG_NAME for folder in case.resolve().parents)
+def nearest_config(start: Path) -> Path:
+    candidates = (folder / CONFIG_NAME for folder in (start, *start.parents))
     return next((path for path in candidates if path.is_file()), shipped.CONFIG)
 
 

@@ -1,0 +1,9 @@
+# Brings /opt/toolchain up to a lock. It is stacked: compilers and Python, then LLVM, then CUDA.
+ARG PARENT
+FROM $PARENT
+
+COPY lock.json /opt/tvmbisect/
+RUN export RATTLER_CACHE_DIR=/tmp/packages \
+ && /opt/tvmbisect/venv/bin/python /opt/tvmbisect/install_conda.py \
+      /opt/tvmbisect/lock.json /opt/toolchain \
+ && rm -rf /tmp/packages

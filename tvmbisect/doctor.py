@@ -1,0 +1,93 @@
+"""Checks what a run needs of this machine."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import httpx
+
+from tvmbisect.cache import Cache
+from tvmbisect.download import client
+from tvmbisect.errors import MachineTrouble, Stop, as_stop
+from tvmbisect.github.client import GitHub
+from tvmbisect.history.index import index_url
+from tvmbisect.history.repository import Repository
+from tvmbisect.options import Options
+from tvmbisect.progress import Progress
+from tvmbisect.sandbox.choose import open_sandbox
+from tvmbisect.spec.load import load_config, nearest_config
+from tvmbisect.toolchain.conda import channel_url
+from tvmbisect.units import parse_size, show_size
+
+_ROOM_FOR_A_FULL_BUILD = parse_size("8G")
+_NETWORK_REMEDY = "Check the connection. Behind a proxy, set HTTPS_PROXY and SSL_CERT_FILE."
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    state: Literal["ok", "absent", "FAILED"]
+    """`absent` is for what only some runs need."""
+    finding: str
+    remedy: str = ""
+
+
+def examine(options: Options, docker_keys: dict[str, str]) -> Iterator[Check]:
+    config = load_config(nearest_config(Path.cwd()))
+    docker = config.docker.model_copy(update=docker_keys)
+    cache, quiet = Cache(options.cache_dir), Progress()
+
+    def engine() -> str:
+        return f"Docker answers, and has {open_sandbox('docker', docker, cache, quiet).identity()}"
+
+    def gpu() -> str:
+        open_sandbox(options.backend, docker, cache, quiet).check_gpu()
+        return "an NVIDIA GPU can be given to repros"
+
+    yield _check("engine", engine, needed=options.backend == "docker")
+    yield _check("disk", lambda: _disk(cache), needed=True)
+    yield _check("index", lambda: _reach(f"{index_url(config.index)}/pip/"), needed=True)
+    yield _check(
+        "conda",
+        lambda: _reach(f"{channel_url(config.channel)}noarch/repodata.json.zst"),
+        needed=True,
+    )
+    if (repo := config.repo) and not repo.startswith("pypi"):
+        yield _check("repo", lambda: _repository(cache, repo), needed=False)
+    yield _check("gpu", gpu, needed=False)
+    yield _check("token", lambda: GitHub.from_environment().check_token(), needed=False)
+
+
+def _check(name: str, look: Callable[[], str], *, needed: bool) -> Check:
+    try:
+        return Check(name, "ok", look())
+    except (Stop, OSError) as error:
+        stop = as_stop(error)
+        return Check(name, "FAILED" if needed else "absent", stop.cause, stop.remedy)
+
+
+def _disk(cache: Cache) -> str:
+    free = shutil.disk_usage(cache.folder()).free
+    finding = f"{show_size(free)} free for {cache.root}"
+    if free < _ROOM_FOR_A_FULL_BUILD:
+        remedy = f"TVM needs {show_size(_ROOM_FOR_A_FULL_BUILD)}: free some, or pass --cache-dir."
+        raise MachineTrouble(f"only {finding}", remedy)
+    return finding
+
+
+def _reach(url: str) -> str:
+    host = httpx.URL(url).host
+    try:
+        with client() as http, http.stream("GET", url, timeout=15) as response:
+            response.raise_for_status()
+    except httpx.HTTPError as error:
+        raise MachineTrouble(f"cannot read from {host}: {error}", _NETWORK_REMEDY) from error
+    return f"{host} answers"
+
+
+def _repository(cache: Cache, repo: str) -> str:
+    if Repository(cache, repo).ask("ls-remote", "--", repo, "HEAD") is None:
+        raise MachineTrouble(f"cannot read {repo}", f"{_NETWORK_REMEDY} Or pass --repo a clone.")
+    return f"{repo} answers"

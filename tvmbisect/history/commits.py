@@ -1,0 +1,131 @@
+"""The history of a git repository."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+from packaging.version import Version
+
+from tvmbisect.cache import Cache
+from tvmbisect.errors import BadInput, Unavailable
+from tvmbisect.history.graph import Graph
+from tvmbisect.history.model import Change, Line, Source
+from tvmbisect.history.repository import Repository
+from tvmbisect.history.revisions import hash_in, moment_in, name_in, version_in
+from tvmbisect.history.tree import tree_of
+from tvmbisect.progress import Progress
+from tvmbisect.redact import redact
+from tvmbisect.spec.messages import did_you_mean
+
+_REMOTE_HEAD = "refs/remote-head"
+_MIRRORED = [f"+refs/{kind}/*:refs/{kind}/*" for kind in ("heads", "tags", "remotes")]
+
+
+class Commits:
+    def __init__(self, cache: Cache, location: str, progress: Progress) -> None:
+        self.repository = Repository(cache, location)
+        self.graph = Graph(self.repository)
+        self._progress = progress
+        self._is_fresh = False
+
+    def resolve(self, text: str) -> str:
+        name = re.sub(r"([~^]\d*)+$", "", text)
+        suffix = text.removeprefix(name)
+        if (commit := self._find(name)) and (commit := self.repository.commit(commit + suffix)):
+            return commit
+        names = self.repository.git(
+            "for-each-ref", "--format=%(refname:short)", "refs/tags", "refs/heads"
+        )
+        raise BadInput(
+            f"unknown revision {text!r} in {redact(self.repository.location)}",
+            did_you_mean(name, set(names.split()) - {name}, "Give a hash, tag, branch or date."),
+        )
+
+    def tip(self) -> str:
+        self._refresh()
+        return self._main()
+
+    def line(self, good: str, bad: str) -> Line:
+        return self.graph.line(good, bad, self._main())
+
+    def tags(self) -> dict[Version, str]:
+        """The commit of each tag that is a version."""
+        fields = "--format=%(refname:strip=2) %(objectname) %(*objectname)"
+        rows = map(str.split, self.repository.git("for-each-ref", fields, "refs/tags").splitlines())
+        return {version: row[-1] for row in rows if (version := version_in(row[0]))}
+
+    def releases_around(self, revision: str) -> tuple[list[str], list[str]]:
+        main = self.graph.first_parents(self.tip())
+        ages = {commit: age for age, commit in enumerate(main)}
+
+        def age_of(commit: str) -> int:
+            return next((ages[c] for c in self.graph.first_parents(commit) if c in ages), len(main))
+
+        own_age = age_of(revision)
+        releases = [commit for v, commit in sorted(self.tags().items()) if not v.is_prerelease]
+        if not releases:  # untagged: take commits at doubling distances instead
+            offsets = [sign * 2**power for power in range(20) for sign in (1, -1)]
+            picks = {min(max(own_age + offset, 0), len(main) - 1) for offset in offsets}
+            releases = [main[age] for age in sorted(picks, reverse=True)]
+        others = [commit for commit in dict.fromkeys([*releases, main[0]]) if commit != revision]
+        older = [commit for commit in others if age_of(commit) >= own_age]
+        return older[::-1], [commit for commit in others if commit not in older]
+
+    def describe(self, revision: str) -> Change:
+        change = self.graph.describe(revision)
+        if not self._web_address:
+            return change
+        number = re.search(r"\(#(\d+)\)\s*$|^Merge pull request #(\d+)", change.title)
+        pull_request = number and f"{self._web_address}/pull/{number[1] or number[2]}"
+        url = f"{self._web_address}/commit/{revision}"
+        return replace(change, url=url, pull_request=pull_request)
+
+    def content(self, revision: str) -> Source:
+        return Source(tree_of(self.repository, revision))
+
+    def fetch_commit(self, sha: str) -> str | None:
+        """A hash never changes its meaning, so one that is here needs no network."""
+        if not self.repository.has_complete(sha):
+            self._refresh()
+        if len(sha) == 40 and not self.repository.has_complete(sha):
+            with suppress(Unavailable):  # on no branch, such as a pull request's
+                self.repository.fetch(self.repository.location, f"{sha}:refs/pinned/{sha}")
+        return self.repository.commit(sha)
+
+    def _find(self, text: str) -> str | None:
+        if (sha := hash_in(text)) and (commit := self.fetch_commit(sha)):
+            return commit
+        self._refresh()
+        if moment := moment_in(text):
+            before = f"--min-age={moment.timestamp():.0f}"
+            return self.repository.git("rev-list", "-1", "--first-parent", before, self._main())
+        name = _REMOTE_HEAD if text == "HEAD" else name_in(text)
+        is_ref_name = self.repository.ask("check-ref-format", f"refs/{name}") is not None
+        if is_ref_name and (commit := self.repository.commit(name)):
+            return commit
+        return self.tags().get(version) if (version := version_in(name)) else None
+
+    def _main(self) -> str:
+        names = ("refs/heads/main", "refs/heads/master", _REMOTE_HEAD)
+        if commit := next(filter(None, map(self.repository.commit, names)), None):
+            return commit
+        raise BadInput(f"{redact(self.repository.location)} has no main branch", "Check the repo.")
+
+    def _refresh(self) -> None:
+        if not self._is_fresh:
+            self._progress.step(f"fetching {redact(self.repository.location)}")
+            self.repository.fetch(self.repository.location, *_MIRRORED)
+            with suppress(Unavailable):  # a bare repository's HEAD may name no branch
+                self.repository.fetch(self.repository.location, f"+HEAD:{_REMOTE_HEAD}")
+            self._is_fresh = True
+
+    @cached_property
+    def _web_address(self) -> str | None:
+        """On GitHub. A local clone is known by its origin."""
+        location = self.repository.location
+        origin = self.repository.ask(
+            "config", "--file", f"{location}/.git/config", "remote.origin.url"
+        )
+        found = re.search(r"github\.com[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?$", origin or location)
+        return f"https://github.com/{found[1]}" if found else None

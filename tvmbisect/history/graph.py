@@ -1,0 +1,94 @@
+"""Questions about how commits relate. They hold for a submodule's commits as well."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tvmbisect.errors import Unavailable
+from tvmbisect.history.model import Change, Kind, Line, short
+from tvmbisect.history.repository import Repository
+
+
+@dataclass(frozen=True)
+class Graph:
+    repository: Repository
+
+    def parents(self, commit: str) -> list[str]:
+        return self.repository.git("rev-parse", f"{commit}^@").split()
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self.repository.ask("merge-base", one, other)
+
+    def is_ancestor(self, ancestor: str, commit: str) -> bool:
+        return self.repository.ask("merge-base", "--is-ancestor", ancestor, commit) is not None
+
+    def first_parents(self, commit: str) -> list[str]:
+        """Newest first."""
+        return self.repository.git("rev-list", "--first-parent", commit).split()
+
+    def line(self, good: str, bad: str, main: str | None = None) -> Line:
+        """Ends on different branches are ordered by their merge bases with `main`."""
+        if not (base := self.merge_base(good, bad)):
+            raise Unavailable(
+                f"{short(good)} and {short(bad)} share no history",
+                "Pick ends from one project. If the repository is a shallow clone, deepen it.",
+            )
+        back, forward = self._path(base, good)[::-1], self._path(base, bad)
+        stops = (*back, *forward[1:])
+        kind: Kind = "fix" if base == bad else "break"
+        bases = [self.merge_base(end, main) if main else None for end in (good, bad)]
+        if base not in (good, bad) and base == bases[1] != bases[0]:
+            kind = "fix"
+        inner = [stop for stop in (base, *bases) if stop and stop in stops[1:-1]]
+        return Line(stops, len(back) - 1, kind, tuple(dict.fromkeys(inner)))
+
+    def with_merged_sides(self, commits: Sequence[str]) -> list[str]:
+        """Put before each merge the commits that it brought in."""
+        listing = self.repository.output(
+            "rev-list", "--no-walk", "--merges", "--stdin", stdin="\n".join(commits).encode()
+        )
+        merges = set(listing.decode().split())
+        expanded: list[str] = []
+        for commit in commits:
+            if commit in merges:
+                span = f"{commit}^..{commit}"
+                expanded += self.repository.git(
+                    "rev-list", "--reverse", "--topo-order", span
+                ).split()
+            else:
+                expanded.append(commit)
+        return list(dict.fromkeys(expanded))
+
+    def changing(self, line: Line, paths: Sequence[str] = (), text: str | None = None) -> set[str]:
+        """The line's commits that change `paths` (git pathspecs), or add or remove `text`."""
+        steps = map(line.step, range(1, len(line.stops)))
+        pairs = "".join(f"{step.child} {step.parent}\n" for step in steps)
+        pickaxe = [f"-S{text}"] if text else []
+        listing = self.repository.output(
+            "diff-tree", "--stdin", "-r", "-s", *pickaxe, "--", *paths, stdin=pairs.encode()
+        )
+        return set(listing.decode().split())
+
+    def diff(self, old: str, new: str) -> bytes:
+        return self.repository.output("diff-tree", "-p", "--binary", "--full-index", old, new)
+
+    def has_text(self, commit: str, text: str) -> bool:
+        return self.repository.ask("grep", "-qF", "-e", text, commit) is not None
+
+    def describe(self, commit: str) -> Change:
+        fields = "--format=%s%x00%an%x00%cs%x00"
+        listing = self.repository.git(
+            "log", "-1", "-z", fields, "--first-parent", "-m", "--root", "--name-only", commit
+        )
+        title, author, date, *names = listing.split("\0")
+        files = tuple(name.lstrip("\n") for name in names if name.strip())
+        return Change(commit, title, author, date, files=files)
+
+    def _path(self, ancestor: str, commit: str) -> list[str]:
+        """From parent to child all the way, by first parents wherever they lead there."""
+        span = f"{ancestor}..{commit}"
+        rows = self.repository.git("rev-list", "--ancestry-path", "--parents", span).splitlines()
+        parents = {row[0]: row[1:] for row in map(str.split, [ancestor, *rows])}
+        path = [commit]
+        while path[-1] != ancestor:
+            path.append(next(parent for parent in parents[path[-1]] if parent in parents))
+        return path[::-1]

@@ -1,0 +1,15 @@
+"""Opens the history that a `repo` value names."""
+
+from tvmbisect.cache import Cache
+from tvmbisect.history.commits import Commits
+from tvmbisect.history.index import index_url
+from tvmbisect.history.model import History
+from tvmbisect.history.releases import Releases
+from tvmbisect.progress import Progress
+
+
+def open_history(repo: str, index: str | None, cache: Cache, progress: Progress) -> History:
+    scheme, _, package = repo.partition(":")
+    if scheme in ("pypi", "pypi-source"):
+        return Releases(cache, index_url(index), package, progress, from_source=scheme != "pypi")
+    return Commits(cache, repo, progress)

@@ -1,0 +1,153 @@
+"""A bare git repository of our own. Submodules are fetched into it too, so trees can be grafted."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterable
+from io import BytesIO
+from typing import NamedTuple
+
+import git
+from git.objects.fun import tree_entries_from_data, tree_to_stream
+from gitdb import IStream, LooseObjectDB
+
+from tvmbisect.cache import Cache
+from tvmbisect.download import NETWORK_REMEDY
+from tvmbisect.errors import MachineTrouble, Unavailable
+from tvmbisect.files import digest, replacing, write_text
+from tvmbisect.redact import redact
+
+FOLDER, GITLINK = 0o040000, 0o160000
+
+# Git sets these for hooks and `rebase --exec`. Inherited, they would aim us at the user's checkout.
+_REPOSITORY_VARIABLES = re.compile(
+    r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|PREFIX|GRAFT_FILE|SHALLOW_FILE"
+    r"|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|QUARANTINE_PATH)"
+)
+_ENVIRONMENT = {"GIT_TERMINAL_PROMPT": "0", "GIT_NO_REPLACE_OBJECTS": "1"}
+_CONFIG = """\
+[core]
+    hooksPath = /dev/null
+    fsmonitor = false
+    quotePath = false
+[gc]
+    auto = 0
+[maintenance]
+    auto = false
+[log]
+    showSignature = false
+    follow = false
+"""
+_VERBATIM_FILES = "* -text -filter -ident -working-tree-encoding\n"
+_NO_SUCH_REPOSITORY = re.compile(
+    r"repository.* not found|does not appear to be a git repository|could not read Username"
+    r"|Authentication failed|not our ref|couldn't find remote ref|unadvertised object"
+    r"|transport '.*' not allowed|Unable to find remote helper",
+    re.IGNORECASE,
+)
+
+
+class Entry(NamedTuple):
+    sha: str
+    mode: int
+
+
+class Repository:
+    def __init__(self, cache: Cache, location: str) -> None:
+        for name in filter(_REPOSITORY_VARIABLES.fullmatch, list(os.environ)):
+            del os.environ[name]
+        self.location = location
+        self.path = cache.folder("repositories") / digest(redact(location))
+        self.lock = cache.lock(f"repository-{self.path.name}")
+        with self.lock:
+            if not self.path.exists():
+                self._create()
+        self._git = git.Git(self.path)
+        self._git.update_environment(GIT_DIR=str(self.path), **_ENVIRONMENT)
+        self._loose_objects = LooseObjectDB(str(self.path / "objects"))
+
+    def attempt(
+        self, *args: str, stdin: bytes = b"", env: dict[str, str] | None = None
+    ) -> tuple[int, bytes, str]:
+        """Run git, and return its status, output and complaints."""
+        with tempfile.TemporaryFile() as file:
+            file.write(stdin)
+            file.seek(0)
+            status, output, errors = self._git.execute(
+                ["git", *args],
+                istream=file,
+                env=env,
+                with_extended_output=True,
+                with_exceptions=False,
+                stdout_as_string=False,
+                strip_newline_in_stdout=False,
+            )
+        if "No space left on device" in errors:
+            raise self._trouble(args[0], errors)
+        return status, output, errors
+
+    def output(self, *args: str, stdin: bytes = b"", env: dict[str, str] | None = None) -> bytes:
+        status, output, errors = self.attempt(*args, stdin=stdin, env=env)
+        if status:
+            raise self._trouble(args[0], errors)
+        return output
+
+    def git(self, *args: str, env: dict[str, str] | None = None) -> str:
+        return self.output(*args, env=env).decode(errors="replace").rstrip("\n")
+
+    def ask(self, *args: str) -> str | None:
+        """The answer of a command that fails when there is none."""
+        status, output, _ = self.attempt(*args)
+        return None if status else output.decode(errors="replace").rstrip("\n")
+
+    def commit(self, name: str) -> str | None:
+        return self.ask("rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{commit}}")
+
+    def has_complete(self, sha: str) -> bool:
+        """A killed fetch can leave a commit without its files, but never one that a ref reaches."""
+        return self.ask("rev-list", "-n1", f"{sha}^{{commit}}", "--not", "--all") == ""
+
+    def fetch(self, url: str, *refspecs: str) -> None:
+        options = ["-q", "--force", "--prune", "--no-tags", "--no-recurse-submodules"]
+        with self.lock:
+            for stale in [*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")]:
+                stale.unlink()  # left by a killed fetch: ours is the only one running
+            status, _, errors = self.attempt(
+                "fetch", *options, "--update-shallow", "--", url, *refspecs
+            )
+        if status:
+            cause = redact(f"cannot fetch {url}: {errors.strip().partition(chr(10))[0]}")
+            if _NO_SUCH_REPOSITORY.search(errors):
+                raise Unavailable(cause, "Check the address and your access to it.")
+            raise MachineTrouble(cause, NETWORK_REMEDY)
+
+    def read(self, sha: str) -> bytes:
+        try:
+            return self._git.get_object_data(sha)[3]
+        except ValueError as error:
+            raise self._trouble("cat-file", str(error)) from error
+
+    def entries(self, tree: str) -> dict[str, Entry]:
+        listing = tree_entries_from_data(self.read(f"{tree}^{{tree}}"))
+        return {name: Entry(sha.hex(), mode) for sha, mode, name in listing}
+
+    def write_tree(self, entries: Iterable[tuple[str, Entry]]) -> str:
+        # Git sorts a folder as if its name ended in a slash.
+        ordered = sorted(entries, key=lambda e: os.fsencode(e[0] + "/" * (e[1].mode == FOLDER)))
+        data = BytesIO()
+        tree_to_stream([(bytes.fromhex(e.sha), e.mode, name) for name, e in ordered], data.write)
+        stream = IStream("tree", data.tell(), BytesIO(data.getvalue()))
+        return bytes(self._loose_objects.store(stream).binsha).hex()
+
+    def _create(self) -> None:
+        with replacing(self.path) as scratch:
+            git.Repo.init(scratch, bare=True)
+            with (scratch / "config").open("a") as config:
+                config.write(_CONFIG)
+            write_text(scratch / "info" / "attributes", _VERBATIM_FILES)
+
+    def _trouble(self, command: str, errors: str) -> MachineTrouble:
+        return MachineTrouble(
+            redact(f"git {command} failed: {errors.strip()}"),
+            f"Check free space. If the clone is damaged, delete {self.path}; it is fetched again.",
+        )

@@ -1,0 +1,51 @@
+"""Revisions as people write them."""
+
+import re
+from datetime import UTC, date, datetime, time
+
+from packaging.version import InvalidVersion, Version
+
+_HASH = r"([0-9a-f]{4,40})"
+_HASH_SPELLINGS = (
+    _HASH,
+    rf"https?://\S+?/(?:commits?|tree|blob)/{_HASH}(?:[/?#.]\S*)?",
+    rf"v?\d\S*[+-]g{_HASH}(?:[.-]\S+)?",  # 0.8.dev238+gdc7220447, or git describe
+    rf"v?\d\S*\s*\({_HASH}\)",  # 0.20.dev0 (f6236ce41)
+)
+
+
+def hash_in(text: str) -> str | None:
+    for spelling in _HASH_SPELLINGS:
+        if found := re.fullmatch(spelling, text.lower()):
+            return found[1]
+    return None
+
+
+def name_in(text: str) -> str:
+    """The tag or branch that a URL points at; other text as it is."""
+    found = re.fullmatch(r"https?://\S+?/(?:tree|releases/tag)/(\S+?)/?", text)
+    return found[1] if found else text
+
+
+def version_in(text: str) -> Version | None:
+    try:
+        return Version(text)
+    except InvalidVersion:
+        return None
+
+
+def moment_in(text: str) -> datetime | None:
+    """An ISO date or time, in UTC unless it says otherwise. A day lasts to its end."""
+    if not re.match(r"\d{4}-\d\d-\d\d", text):
+        return None
+    try:
+        if len(text) == len("2021-01-15"):
+            return end_of(date.fromisoformat(text))
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def end_of(day: date) -> datetime:
+    return datetime.combine(day, time(23, 59, 59), UTC)

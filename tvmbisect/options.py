@@ -1,0 +1,29 @@
+"""How to run, as opposed to what: nothing here changes an answer."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from tvmbisect.units import parse_size
+
+Backend = Literal["auto", "docker", "local"]
+DEFAULT_CACHE_LIMIT = "10G"
+
+
+@dataclass(frozen=True)
+class Options:
+    cache_dir: Path
+    backend: Backend = "auto"
+    deadline: float | None = None
+    """As `time.time()` counts, so that it means the same on a cluster's workers."""
+    jobs: int | None = None
+    cache_limit: int = parse_size(DEFAULT_CACHE_LIMIT)
+    fresh: bool = False
+    """Ignore earlier runs of the repro. Builds are still reused."""
+    cluster: str | None = None
+    store: str | None = None
+    ccache_remote: str | None = None
+
+    def seconds_left(self, grace: float = 0) -> float | None:
+        return None if self.deadline is None else max(self.deadline - time.time(), 0) + grace

@@ -1,0 +1,163 @@
+"""Runs each job in a container of its own."""
+
+import os
+import platform
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from docker.errors import APIError, DockerException
+from docker.models.containers import Container
+from docker.types import DeviceRequest, LogConfig
+from docker.types import Mount as Bind
+from requests import RequestException
+
+import docker
+from tvmbisect.cache import Cache
+from tvmbisect.errors import MachineTrouble
+from tvmbisect.options import Backend
+from tvmbisect.progress import Progress
+from tvmbisect.sandbox.images import Images
+from tvmbisect.sandbox.model import (
+    ABORT_GRACE_SECONDS,
+    Finished,
+    Job,
+    OutputListener,
+    with_names_for_paths,
+)
+from tvmbisect.sandbox.network import proxy_settings
+from tvmbisect.sandbox.transcript import Transcript
+from tvmbisect.spec.config import Docker
+from tvmbisect.toolchain.model import Toolchain
+
+_PLACES = {"TOOLCHAIN": "/opt/toolchain", "SITE": "/opt/site"}  # as in docker/
+_SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
+_SLOT_LABEL = "tvmbisect.slot"
+
+
+@contextmanager
+def _engine() -> Iterator[None]:
+    try:
+        yield
+    except (DockerException, RequestException) as error:
+        raise MachineTrouble(
+            f"the Docker engine does not answer as it should: {error}",
+            "Start it, check DOCKER_HOST and your access to its socket, or use --backend local.",
+        ) from error
+
+
+class DockerSandbox:
+    name: Backend = "docker"
+
+    def __init__(self, settings: Docker, cache: Cache, progress: Progress) -> None:
+        with _engine():
+            self._client = docker.from_env(timeout=600)
+            self._info = self._client.info()
+        self._settings = settings
+        self._images = Images(self._client, settings, cache, progress)
+
+    def identity(self) -> str:
+        with _engine():
+            return f"{self._info['Architecture']} {self._images.base_id}"
+
+    def check_gpu(self) -> None:
+        with _engine():
+            image = self._images.base_id
+            container = self._client.containers.create(
+                image, ["true"], device_requests=_gpus(), network_mode="none"
+            )
+            try:
+                container.start()
+            except APIError as error:
+                raise MachineTrouble(
+                    f"the Docker engine has no NVIDIA GPU to give: {error.explanation}",
+                    "A case with 'gpu: true' needs one, and the NVIDIA Container Toolkit."
+                    " Compiling for CUDA does not.",
+                ) from error
+            finally:
+                container.remove(force=True)
+
+    def install(self, toolchain: Toolchain) -> None:
+        with _engine():
+            self._images.image_for(toolchain)
+
+    def sweep(self, slot: Path) -> None:
+        with _engine():
+            label = f"{_SLOT_LABEL}={_slot_id(slot)}"
+            for container in self._client.containers.list(all=True, filters={"label": label}):
+                container.remove(force=True)
+
+    def run(self, job: Job, listener: OutputListener | None = None) -> Finished:
+        with _engine(), self._container(job, interactive=False) as container:
+            chunks = container.attach(stdout=True, stderr=True, stream=True)
+            container.start()
+            started = time.monotonic()
+            transcript = Transcript(chunks, listener)
+            timed_out = not transcript.ends_within(job.timeout)
+            seconds = time.monotonic() - started
+            if timed_out:
+                with suppress(APIError):  # it may end by itself at any moment
+                    container.kill("SIGABRT")
+                    transcript.ends_within(ABORT_GRACE_SECONDS)
+                    container.kill()
+            exit_code = container.wait()["StatusCode"]
+            self._client.ping()  # an engine that shuts down kills the job, which is no verdict
+            output = with_names_for_paths(transcript.text(), self.places(job))
+            return Finished(output, exit_code, timed_out, seconds)
+
+    def interact(self, job: Job) -> int:
+        with _engine(), self._container(job, interactive=True) as container:
+            # The SDK cannot drive a terminal; the engine's own client can.
+            return subprocess.call(
+                ["docker", "start", "--attach", "--interactive", container.short_id]
+            )
+
+    def places(self, job: Job) -> dict[str, str]:
+        return {name: f"/tvmbisect/{name.lower()}" for name in job.mounts} | _PLACES
+
+    @contextmanager
+    def _container(self, job: Job, *, interactive: bool) -> Iterator[Container]:
+        places = self.places(job)
+        env = job.environment(places, _SYSTEM_PATH)
+        env |= {"TINI_KILL_PROCESS_GROUP": "1"} | (proxy_settings() if job.network else {})
+        # In a rootless engine, the container's root is the user.
+        is_rootless = "name=rootless" in (self._info["SecurityOptions"] or ())
+        container = self._client.containers.create(
+            self._images.image_for(job.toolchain),
+            job.command(),
+            entrypoint=[],
+            environment=env,
+            use_config_proxy=job.network,
+            working_dir=places["WORK"],
+            mounts=[
+                Bind(places[name], str(mount.path), "bind", read_only=not mount.writable)
+                for name, mount in job.mounts.items()
+            ],
+            user="0:0" if is_rootless else f"{os.getuid()}:{os.getgid()}",
+            network_mode=self._settings.build_network if job.network else "none",
+            mem_limit=self._settings.memory if job.limited else None,
+            memswap_limit=self._settings.memory if job.limited else None,
+            pids_limit=self._settings.processes if job.limited else None,
+            device_requests=_gpus() if job.gpu else None,
+            cap_drop=["ALL"],
+            security_opt=["no-new-privileges"],
+            init=True,
+            stdin_open=interactive,
+            tty=interactive and os.isatty(0),
+            log_config=LogConfig(type="none"),
+            labels={_SLOT_LABEL: _slot_id(job.slot)},
+        )
+        try:
+            yield container
+        finally:
+            container.remove(force=True)
+
+
+def _gpus() -> list[DeviceRequest]:
+    return [DeviceRequest(count=-1, capabilities=[["gpu"]])]
+
+
+def _slot_id(slot: Path) -> str:
+    return f"{platform.node()}:{slot}"

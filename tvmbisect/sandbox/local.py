@@ -1,0 +1,144 @@
+"""Runs jobs on this machine. It keeps runs reproducible, and is no security boundary."""
+
+import os
+import platform
+import shutil
+import signal
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from tvmbisect.cache import Cache
+from tvmbisect.errors import MachineTrouble
+from tvmbisect.options import Backend
+from tvmbisect.progress import Progress
+from tvmbisect.sandbox.model import (
+    ABORT_GRACE_SECONDS,
+    Finished,
+    Job,
+    OutputListener,
+    with_names_for_paths,
+)
+from tvmbisect.sandbox.network import CA_VARIABLES, ca_bundle, proxy_settings
+from tvmbisect.sandbox.prefixes import Prefixes
+from tvmbisect.sandbox.transcript import Transcript
+from tvmbisect.toolchain.model import Toolchain
+
+_SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
+_SLOT_VARIABLE = "TVMBISECT_SLOT"
+
+
+class LocalSandbox:
+    name: Backend = "local"
+
+    def __init__(self, cache: Cache, progress: Progress) -> None:
+        self._prefixes = Prefixes(cache, progress)
+
+    def identity(self) -> str:
+        return f"{platform.system()} {platform.machine()} {' '.join(platform.libc_ver())}"
+
+    def check_gpu(self) -> None:
+        tool = shutil.which("nvidia-smi")
+        if not tool or b"GPU" not in subprocess.run([tool, "-L"], capture_output=True).stdout:
+            raise MachineTrouble(
+                "no NVIDIA GPU is visible here (nvidia-smi lists none)",
+                "A case with 'gpu: true' needs one. Compiling for CUDA does not.",
+            )
+
+    def install(self, toolchain: Toolchain) -> None:
+        self._prefixes.places(toolchain)
+
+    def sweep(self, slot: Path) -> None:
+        _end_stragglers(slot)
+
+    def run(self, job: Job, listener: OutputListener | None = None) -> Finished:
+        env = self._environment(job)
+        with _contained(job, env) as process:
+            started = time.monotonic()
+            assert process.stdout
+            pipe = process.stdout.fileno()
+            transcript = Transcript(iter(lambda: os.read(pipe, 65536), b""), listener)
+            timed_out = not _ends_within(process, job.timeout)
+            seconds = time.monotonic() - started
+            if timed_out:
+                _signal_group(process, signal.SIGABRT)
+                transcript.ends_within(ABORT_GRACE_SECONDS)
+        output = with_names_for_paths(transcript.text(), self.places(job))
+        process.stdout.close()
+        return Finished(output, _shell_code(process.returncode), timed_out, seconds)
+
+    def interact(self, job: Job) -> int:
+        folder = job.mounts["WORK"].path
+        try:
+            return _shell_code(
+                subprocess.call(job.command(), cwd=folder, env=self._environment(job))
+            )
+        finally:
+            _end_stragglers(job.slot)
+
+    def places(self, job: Job) -> dict[str, str]:
+        mounts = {name: str(mount.path) for name, mount in job.mounts.items()}
+        return mounts | self._prefixes.places(job.toolchain)
+
+    def _environment(self, job: Job) -> dict[str, str]:
+        system_path = _SYSTEM_PATH if job.toolchain.layers else os.environ.get("PATH", _SYSTEM_PATH)
+        env = job.environment(self.places(job), system_path)
+        if job.network:
+            bundle = ca_bundle()
+            env = proxy_settings() | {name: str(bundle) for name in CA_VARIABLES if bundle} | env
+        return env | {_SLOT_VARIABLE: str(job.slot)}
+
+
+@contextmanager
+def _contained(job: Job, env: dict[str, str]) -> Iterator[subprocess.Popen[bytes]]:
+    process = subprocess.Popen(
+        job.command(),
+        cwd=job.mounts["WORK"].path,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+    )
+    try:
+        yield process
+    finally:
+        _end_stragglers(job.slot, session=process.pid)
+        process.wait()
+
+
+def _ends_within(process: subprocess.Popen[bytes], seconds: float | None) -> bool:
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(seconds)
+    return process.returncode is not None
+
+
+def _signal_group(process: subprocess.Popen[bytes], number: int) -> None:
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, number)
+
+
+def _end_stragglers(slot: Path, session: int | None = None) -> None:
+    """Daemons leave the session and `env -i` drops the variable, so look for either."""
+
+    def is_ours(process: psutil.Process) -> bool:
+        with suppress(psutil.Error, OSError):
+            return process.status() != psutil.STATUS_ZOMBIE and (
+                os.getsid(process.pid) == session
+                or process.environ().get(_SLOT_VARIABLE) == str(slot)
+            )
+        return False
+
+    while stragglers := list(filter(is_ours, psutil.process_iter())):
+        for process in stragglers:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        time.sleep(0.01)
+
+
+def _shell_code(return_code: int) -> int:
+    return return_code if return_code >= 0 else 128 - return_code

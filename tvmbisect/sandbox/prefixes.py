@@ -1,0 +1,66 @@
+"""Toolchains installed on this machine, each in a folder of its own."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from tvmbisect import shipped
+from tvmbisect.cache import Cache
+from tvmbisect.files import empty_folder
+from tvmbisect.progress import Progress
+from tvmbisect.toolchain.model import Toolchain
+from tvmbisect.toolchain.pip import package_error, run_uv
+
+_COMPLETE = ".complete"
+
+
+class Prefixes:
+    def __init__(self, cache: Cache, progress: Progress) -> None:
+        self._cache = cache
+        self._progress = progress
+
+    def places(self, toolchain: Toolchain) -> dict[str, str]:
+        """Install what is missing, and say where `$TOOLCHAIN` and `$SITE` are."""
+        prefix = self._once(
+            "toolchains", toolchain.conda_key, lambda folder: self._conda(toolchain, folder)
+        )
+        site = self._once(
+            "sites", toolchain.key, lambda folder: self._pip(toolchain, prefix, folder)
+        )
+        return {"TOOLCHAIN": str(prefix), "SITE": str(site)}
+
+    def _once(self, kind: str, key: str, install: Callable[[Path], None]) -> Path:
+        """In place, with a mark at the end, since a conda prefix cannot be renamed."""
+        folder = self._cache.folder(kind) / key
+        with self._cache.lock(f"{kind}-{key}"):
+            if not (folder / _COMPLETE).exists():
+                install(empty_folder(folder))
+                (folder / _COMPLETE).touch()
+        return folder
+
+    def _conda(self, toolchain: Toolchain, prefix: Path) -> None:
+        if not toolchain.records:
+            return
+        self._progress.step(f"installing {len(toolchain.records)} conda packages")
+        with tempfile.NamedTemporaryFile("w") as lock:
+            json.dump(toolchain.records, lock)
+            lock.flush()
+            command = [sys.executable, str(shipped.CONDA_INSTALLER), lock.name, str(prefix)]
+            done = subprocess.run(command, capture_output=True, text=True)
+        if done.returncode:
+            raise package_error(done.stderr.strip().rpartition("\nrattler.")[2])
+
+    def _pip(self, toolchain: Toolchain, prefix: Path, site: Path) -> None:
+        if not toolchain.pip:
+            return
+        self._progress.step(f"installing {len(toolchain.pip)} Python packages")
+        python = prefix / "bin" / "python3"
+        run_uv(
+            *("pip", "install", "--no-deps", "-r", "-", f"--target={site}"),
+            f"--python={python if python.exists() else python.name}",
+            f"--default-index={toolchain.index}",
+            stdin="\n".join(toolchain.pip),
+        )

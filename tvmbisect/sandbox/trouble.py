@@ -1,0 +1,46 @@
+"""Tells a failure of the machine from a failure of the commit."""
+
+import re
+import shutil
+import signal
+from pathlib import Path
+
+from tvmbisect.download import NETWORK_REMEDY
+from tvmbisect.errors import MachineTrouble
+from tvmbisect.sandbox.model import Finished
+
+_LEAST_FREE_BYTES = 16 * 1024**2
+_FULL_DISK = re.compile(r"No space left on device|Disk quota exceeded")
+_NO_NETWORK = re.compile(
+    r"Temporary failure in name resolution|Could not resolve host|Name or service not known"
+    r"|Network is unreachable"
+)
+_KILLED = re.compile(
+    r"Killed signal terminated program|unable to execute command: Killed|the compiler was killed"
+    r"|virtual memory exhausted|LLVM ERROR: out of memory|terminated with signal 9"
+)
+_MISSING_TOOL = re.compile(
+    r"\b(cmake|ninja): command not found|No CMAKE_\w+_COMPILER could be found"
+)
+
+
+def check_repro(finished: Finished, folder: Path, *, network: bool) -> None:
+    is_full = shutil.disk_usage(folder).free < _LEAST_FREE_BYTES
+    if is_full or _FULL_DISK.search(finished.output):
+        raise MachineTrouble(
+            f"the disk that holds {folder} is full",
+            "Free some space (tvmbisect cache gc), or pass another --cache-dir.",
+        )
+    if network and finished.exit_code and (found := _NO_NETWORK.search(finished.output)):
+        raise MachineTrouble(f"the network is down: {found[0]}", NETWORK_REMEDY)
+
+
+def check_build(finished: Finished, folder: Path) -> None:
+    if finished.exit_code == 0:
+        return
+    check_repro(finished, folder, network=True)
+    if finished.exit_code == 128 + signal.SIGKILL or _KILLED.search(finished.output):
+        raise MachineTrouble("the build was killed, most likely for memory", "Try fewer --jobs.")
+    if found := _MISSING_TOOL.search(finished.output):
+        cause = f"the build lacks a tool: {found[0]}"
+        raise MachineTrouble(cause, "Install it, or add it to the recipe's packages.")

@@ -1,0 +1,1 @@
+"""One description of compilers and Python packages, resolved once and served by both sandboxes."""

@@ -1,0 +1,94 @@
+"""Resolves Python packages with uv, optionally as of a date."""
+
+import os
+import platform
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from uv import find_uv_bin
+
+from tvmbisect.cache import Cache
+from tvmbisect.download import NETWORK_REMEDY
+from tvmbisect.errors import MachineTrouble, Unavailable
+from tvmbisect.files import digest
+from tvmbisect.progress import Progress
+from tvmbisect.redact import redact
+
+_UNSATISFIABLE = re.compile(r"No solution found|Failed to build")
+_NETWORK = re.compile(r"error sending request|Failed to (fetch|download)|No space left")
+
+
+def run_uv(*args: str, stdin: str = "") -> str:
+    """A package set that cannot be had is `Unavailable`; anything else is the machine's fault."""
+    command = [find_uv_bin(), "--no-config", "--no-python-downloads", "--color=never", *args]
+    env = {"UV_NATIVE_TLS": "1", "UV_HTTP_TIMEOUT": "180", **os.environ}
+    done = subprocess.run(command, input=stdin, env=env, capture_output=True, text=True)
+    if done.returncode == 0:
+        return done.stdout
+    raise package_error(done.stderr)
+
+
+def package_error(output: str) -> MachineTrouble | Unavailable:
+    cause = redact(f"cannot get the packages: {output.strip()[-2000:]}")
+    if _UNSATISFIABLE.search(output) and not _NETWORK.search(output):
+        return Unavailable(cause, "Check the recipe's and the case's pip lists, and its python.")
+    return MachineTrouble(cause, NETWORK_REMEDY)
+
+
+@dataclass(frozen=True)
+class PipResolver:
+    cache: Cache
+    index: str
+    python: str
+    progress: Progress
+
+    def pins(
+        self, requirements: Sequence[str], as_of: datetime | None, extra: Sequence[str] = ()
+    ) -> tuple[str, ...]:
+        """`requirements` as of a date, with `extra` at versions that depend on the Python alone."""
+        dated = self._resolve(requirements, as_of)
+        if not extra:
+            return dated
+        own = self._resolve(extra, None)
+        named = {_name(requirement) for requirement in extra}
+        fixed = [pin for pin in own if _name(pin) in named]
+        rest = [requirement for requirement in requirements if _name(requirement) not in named]
+        preferred = {_name(pin): pin for pin in (*own, *dated)}
+        return self._resolve([*rest, *extra, *fixed], None, sorted(preferred.values()))
+
+    def _resolve(
+        self, requirements: Sequence[str], as_of: datetime | None, preferred: Sequence[str] = ()
+    ) -> tuple[str, ...]:
+        if not requirements:
+            return ()
+        options = [
+            f"--default-index={self.index}",
+            f"--python-version={self.python}",
+            f"--python-platform={platform.machine()}-manylinux_2_28",
+            *([f"--exclude-newer={as_of.isoformat()}"] if as_of else []),
+        ]
+
+        def compile_pins() -> list[str]:
+            self.progress.step(f"resolving {' '.join(requirements)}")
+            with tempfile.TemporaryDirectory() as scratch:
+                output = Path(scratch, "pins.txt")
+                output.write_text("\n".join(preferred))  # uv keeps the versions it finds here
+                here = f"--python={sys.executable}"  # only to read the metadata of source releases
+                plain = [here, "--no-header", "--no-annotate", f"--output-file={output}"]
+                run_uv("pip", "compile", "-", *options, *plain, stdin="\n".join(requirements))
+                return output.read_text().splitlines()
+
+        key = digest(options, sorted(requirements), preferred)
+        return tuple(self.cache.remember("pip", key, compile_pins))
+
+
+def _name(requirement: str) -> str:
+    return canonicalize_name(Requirement(requirement).name)
