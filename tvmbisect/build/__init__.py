@@ -1,0 +1,1 @@
+"""Recipe choice, compiling, and the store of finished builds."""

@@ -1,0 +1,41 @@
+"""A build's outputs, as one compressed file."""
+
+import os
+import tarfile
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import zstandard
+
+
+def select_outputs(folder: Path, globs: Sequence[str]) -> Iterator[Path]:
+    """Files and whole folders that match."""
+    for parent, folders, files in os.walk(folder):
+        paths = [Path(parent, name) for name in sorted(folders + files) if name != "CMakeFiles"]
+        chosen = [
+            path
+            for path in paths
+            if any(fnmatchcase(str(path.relative_to(folder)), glob) for glob in globs)
+        ]
+        yield from chosen
+        folders[:] = [path.name for path in paths if path.is_dir() and path not in chosen]
+
+
+def pack(folder: Path, outputs: Sequence[Path], archive: Path) -> None:
+    with zstandard.open(archive, "wb") as stream, tarfile.open(fileobj=stream, mode="w|") as tar:
+        for path in outputs:
+            tar.add(path, str(path.relative_to(folder)), filter=lambda m: _relocatable(m, folder))
+
+
+def unpack(archive: Path, folder: Path) -> None:
+    with zstandard.open(archive, "rb") as stream, tarfile.open(fileobj=stream, mode="r|") as tar:
+        tar.extraction_filter = getattr(tarfile, "tar_filter", None)  # from Python 3.11.4
+        tar.extractall(folder)
+
+
+def _relocatable(member: tarfile.TarInfo, folder: Path) -> tarfile.TarInfo:
+    """An absolute link into the work folder would lead to whatever is built there next."""
+    if member.issym() and Path(member.linkname).is_relative_to(folder):
+        member.linkname = os.path.relpath(member.linkname, (folder / member.name).parent)
+    return member

@@ -1,0 +1,95 @@
+"""Gets a build: from the store, from another machine, or by compiling it."""
+
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from tvmbisect.build.archive import pack, select_outputs
+from tvmbisect.build.compiler import Compiler
+from tvmbisect.build.model import Build
+from tvmbisect.build.remote import RemoteStore
+from tvmbisect.build.store import ARCHIVE, Store, Stored
+from tvmbisect.cache import Cache
+from tvmbisect.history.model import short
+from tvmbisect.options import Options
+from tvmbisect.progress import Progress
+from tvmbisect.redact import redact
+from tvmbisect.sandbox.model import Sandbox
+
+
+@dataclass(frozen=True)
+class Built:
+    stored: Stored
+    log: str
+    archive: Path
+    seconds: float
+    """Spent now; zero if it was stored."""
+
+
+class Builder:
+    def __init__(
+        self, sandbox: Sandbox, cache: Cache, options: Options, progress: Progress
+    ) -> None:
+        self._store = Store(cache)
+        self._remote = RemoteStore(options.store) if options.store else None
+        self._compiler = Compiler(sandbox, cache, options, progress)
+        self._sandbox = sandbox
+        self._cache = cache
+        self._limit = options.cache_limit
+        self._progress = progress
+
+    @contextmanager
+    def built(self, build: Build, revision: str, slot: Path) -> Iterator[Built]:
+        """The build stays in the store for as long as the block runs."""
+        with ExitStack() as in_use:
+            in_use.enter_context(self._store.using(build.key))
+            stored, seconds = self._obtain(build, revision, slot)
+            if not stored.succeeded and build.fallback:
+                in_use.enter_context(self._store.using(build.fallback.key))
+                refused = re.search(r"cannot compile \$SRC/(.*)", self._store.log(build.key))
+                stored, more = self._obtain(
+                    build.fallback, revision, slot, refused[1] if refused else ""
+                )
+                seconds += more
+            if seconds:
+                self._store.shrink(self._limit)
+            archive = self._store.folder(stored.key) / ARCHIVE
+            yield Built(stored, self._store.log(stored.key), archive, seconds)
+
+    def _obtain(
+        self, build: Build, revision: str, slot: Path, suspect: str = ""
+    ) -> tuple[Stored, float]:
+        with self._cache.lock(f"build-{build.key}"):
+            if stored := self._store.verified(build.key):
+                return stored, 0
+            if self._remote and (stored := self._remote.pull(build.key, self._store)):
+                return stored, 0
+            stored = self._compile(build, revision, slot, suspect)
+            if self._remote:
+                self._remote.push(stored, self._store)
+            return stored, stored.seconds
+
+    def _compile(self, build: Build, revision: str, slot: Path, suspect: str) -> Stored:
+        self._sandbox.install(build.toolchain)
+        what = f"{build.part} for {short(revision)}" if build.part else short(revision)
+        self._progress.step(f"building {what} ({build.profile})")
+        finished, folder = self._compiler.compile(build, slot, suspect)
+        log, archive = redact(finished.output), None
+        if finished.exit_code == 0:
+            outputs = list(select_outputs(folder, build.outputs or ["*"]))
+            if outputs or not build.outputs:
+                archive = folder.with_name(ARCHIVE)
+                pack(folder, outputs, archive)
+            else:
+                log += f"\nerror: nothing in $BUILD matches the outputs {list(build.outputs)}\n"
+        stored = Stored(
+            key=build.key,
+            succeeded=archive is not None,
+            revision=revision,
+            part=build.part,
+            profile=build.profile,
+            seconds=finished.seconds,
+        )
+        return self._store.add(stored, log, archive)

@@ -1,0 +1,94 @@
+"""Runs one build in its slot's work folder."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from tvmbisect.build.model import GUEST, Build
+from tvmbisect.build.slots import holds, mark
+from tvmbisect.cache import Cache
+from tvmbisect.errors import BudgetSpent
+from tvmbisect.files import empty_folder, remove
+from tvmbisect.options import Options
+from tvmbisect.progress import Progress
+from tvmbisect.sandbox.model import Finished, Job, Mount, Sandbox
+from tvmbisect.sandbox.trouble import check_build
+
+_MEMORY_PER_JOB = 2 * 1024**3
+_GRACE_SECONDS = 60  # past the budget, so that a run with a tiny one still gets somewhere
+
+
+@dataclass(frozen=True)
+class Compiler:
+    sandbox: Sandbox
+    cache: Cache
+    options: Options
+    progress: Progress
+
+    def compile(self, build: Build, slot: Path, suspect: str = "") -> tuple[Finished, Path]:
+        """Return how it went, and the folder with the results."""
+        desk = slot / f"{build.part or 'main'}-{build.profile}"
+        folder = desk / "build"
+        build.inputs.check_out(desk / "src")
+        if build.uses_cmake and holds(folder, build.method_key):
+            _keep_only_objects(folder)
+        else:
+            empty_folder(folder)
+        mark(folder, build.method_key)
+        mounts = {
+            "SRC": Mount(desk / "src", writable=True),
+            "BUILD": Mount(folder, writable=True),
+            "WORK": Mount(empty_folder(desk / "work"), writable=True),
+            "CCACHE_DIR": Mount(self.cache.folder("ccache"), writable=True),
+            "GUEST": Mount(GUEST),
+        }
+        job = Job(
+            build.script,
+            build.toolchain,
+            slot,
+            mounts,
+            env=self._environment(build, desk) | {"SUSPECT": suspect or "-"},
+            # Only Ninja can pick up where it was stopped.
+            timeout=self.options.seconds_left(_GRACE_SECONDS) if build.uses_cmake else None,
+            network=self.options.ccache_remote is not None,
+        )
+        finished = self.sandbox.run(job, self._watch_ninja)
+        if finished.timed_out:
+            raise BudgetSpent("the budget is spent; ccache has what was compiled so far")
+        check_build(finished, slot)
+        return finished, folder
+
+    def _environment(self, build: Build, desk: Path) -> dict[str, str]:
+        memory_allows = psutil.virtual_memory().total // _MEMORY_PER_JOB
+        remote = self.options.ccache_remote
+        return {
+            "JOBS": str(self.options.jobs or max(1, min(os.cpu_count() or 1, memory_allows))),
+            # With no repository in sight, the compiled-in git hash is the same for every commit.
+            "GIT_CEILING_DIRECTORIES": str(desk),
+            "CCACHE_COMPILERCHECK": f"string:{build.toolchain.conda_key} {build.machine}",
+            "CCACHE_DEPEND": "1",
+            "CCACHE_SLOPPINESS": "pch_defines,time_macros,include_file_ctime,include_file_mtime",
+            "CCACHE_MAXSIZE": f"{max(1, self.options.cache_limit // 1024**2)}Mi",
+            **({"CCACHE_REMOTE_STORAGE": remote} if remote else {}),
+            **build.env,
+        }
+
+    def _watch_ninja(self, chunk: bytes) -> None:
+        if counts := re.findall(rb"^\[(\d+)/(\d+)\]", chunk, re.MULTILINE):
+            self.progress.built(*map(int, counts[-1]))
+
+
+def _keep_only_objects(folder: Path) -> None:
+    """The compiler says exactly what an object depends on. For the rest (cmake's cache, generated
+    sources, libraries) we would have to trust the tree's rules, so they are made afresh."""
+    for path in folder.iterdir():
+        is_objects = folder.name == "CMakeFiles" and path.suffix == ".dir"
+        if is_objects or path.name in (".ninja_deps", ".ninja_log"):
+            continue
+        if path.is_dir() and not path.is_symlink() and any(path.glob("**/*.dir")):
+            _keep_only_objects(path)
+        else:
+            remove(path)

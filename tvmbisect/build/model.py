@@ -1,0 +1,46 @@
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from pathlib import Path
+
+from tvmbisect.files import digest, sha256_of
+from tvmbisect.history.tree import Tree
+from tvmbisect.spec.case import Profile
+from tvmbisect.toolchain.model import Toolchain
+
+GUEST = Path(__file__).parent / "guest"
+
+
+@dataclass(frozen=True)
+class Build:
+    """All that decides what a build produces. The build can see nothing else."""
+
+    part: str
+    """Its folder in `$BUILD`; empty for the main build."""
+    inputs: Tree
+    script: str
+    env: dict[str, str]
+    outputs: tuple[str, ...]
+    toolchain: Toolchain
+    machine: str
+    profile: Profile
+    uses_cmake: bool
+    fallback: "Build | None" = None
+    """The same with upstream's flags, for when the fast profile fails."""
+
+    @cached_property
+    def method_key(self) -> str:
+        """Builds that agree on this can share a work folder."""
+        tricks = _tricks_key() if self.uses_cmake and self.profile == "fast" else None
+        return digest(self.script, self.env, self.toolchain.key, self.machine, tricks)
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.inputs.sha, self.outputs, self.method_key)
+
+    def backed_by(self, faithful: "Build") -> "Build":
+        return self if faithful.key == self.key else replace(self, fallback=faithful)
+
+
+@cache
+def _tricks_key() -> str:
+    return digest([sha256_of(GUEST / name) for name in ("fast.cmake", "launcher.py")])

@@ -1,0 +1,94 @@
+"""Picks the recipe for a tree, and flattens the layers that fit into one set of settings."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tvmbisect.errors import Unavailable
+from tvmbisect.history.tree import Selection, Tree
+from tvmbisect.sandbox.model import layered
+from tvmbisect.spec.case import Profile
+from tvmbisect.spec.config import Config, Recipe, Settings, When
+from tvmbisect.spec.messages import did_you_mean
+
+_STRUCTURE = {"name", "why", "when", "use", "rules", "features", "fast", "faithful"}
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A recipe as it applies to one tree."""
+
+    name: str
+    settings: Settings
+    package_layers: list[list[str]]
+    """The recipe's own packages, then each feature's."""
+    proofs: dict[str, str]
+    """By feature."""
+
+    @property
+    def inputs(self) -> Selection:
+        return Selection(tuple(self.settings.inputs or ["."]), tuple(self.settings.exclude))
+
+
+def choose_recipe(config: Config, tree: Tree) -> Recipe:
+    for recipe in config.recipes:
+        if fits(recipe.when, tree):
+            return recipe
+    names = ", ".join(recipe.name for recipe in config.recipes) or "none"
+    raise Unavailable(f"no recipe fits its tree (the config has: {names})", "Add one that does.")
+
+
+def fits(when: When, tree: Tree) -> bool:
+    return (
+        all(tree.entry(path) for path in when.exists)
+        and not any(tree.entry(path) for path in when.missing)
+        and all(text in tree.read(path) for path, text in when.contains.items())
+        and not any(text in tree.read(path) for path, text in when.lacks.items())
+    )
+
+
+def fit(
+    config: Config, recipe: Recipe, tree: Tree, features: Sequence[str] | None, profile: Profile
+) -> Fitted:
+    def fitting(layer: Settings | None) -> Iterator[Settings]:
+        if layer and fits(layer.when, tree):
+            for name in layer.use:
+                yield from fitting(config.shared[name])
+            yield layer
+            for rule in layer.rules:
+                yield from fitting(rule)
+
+    base = list(fitting(recipe.model_copy(update={"when": When()})))
+    known = list(dict.fromkeys(name for layer in base for name in layer.features))
+    wanted = (merge(base).default_features or []) if features is None else features
+    for name in set(wanted) - set(known):
+        remedy = did_you_mean(name, known, f"It has: {', '.join(known) or 'none'}.")
+        raise Unavailable(f"recipe {recipe.name} has no feature {name!r}", remedy)
+    by_feature = {
+        name: [inner for layer in base for inner in fitting(layer.features.get(name))]
+        for name in known  # the config's order, so that cases share image layers
+        if name in wanted
+    }
+    layers = base + [layer for feature in by_feature.values() for layer in feature]
+    by_profile = [inner for layer in layers for inner in fitting(getattr(layer, profile))]
+    settings = merge(layers + by_profile)
+    if settings.refuse:
+        raise Unavailable(settings.refuse, "Drop the feature, or pick other revisions.")
+    groups = [base, *by_feature.values(), by_profile]
+    proofs = {name: proof for name, own in by_feature.items() if (proof := merge(own).proof)}
+    return Fitted(recipe.name, settings, [merge(group).packages for group in groups], proofs)
+
+
+def merge(layers: Sequence[Settings]) -> Settings:
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        for key in layer.model_fields_set - _STRUCTURE:
+            old, new = merged.get(key), getattr(layer, key)
+            if old and key.startswith("env"):
+                new = layered(old, new)
+            elif isinstance(old, dict):
+                new = old | new
+            elif isinstance(old, list) and key != "default_features":
+                new = old + [item for item in new if item not in old]
+            merged[key] = new
+    return Settings.model_construct(**merged)

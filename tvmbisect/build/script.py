@@ -1,0 +1,70 @@
+"""Writes the shell script that builds a recipe. Its text is part of the build's key."""
+
+import re
+import shlex
+from collections.abc import Mapping
+
+from tvmbisect.build.recipe import Fitted
+from tvmbisect.spec.case import Profile
+from tvmbisect.spec.config import Settings
+
+FEATURE_IS_OFF = "error: the build succeeded, but without the feature"
+
+_COMMON_OPTIONS = {
+    "CMAKE_PREFIX_PATH": "$TOOLCHAIN",
+    # Stored builds are unpacked elsewhere, and must not find their siblings in the work folder.
+    "CMAKE_BUILD_RPATH_USE_ORIGIN": "ON",
+}
+_CCACHE = """\
+if command -v ccache >/dev/null; then
+  export CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache
+fi"""
+_CLANG = 'if command -v clang++ >/dev/null; then export CC="${CC:-clang}" CXX="${CXX:-clang++}"; fi'
+# The file that the fast profile could not compile goes first: if it is broken, we know at once.
+_SUSPECT_FIRST = """\
+if ninja -C "$BUILD" -t query "$SRC/$SUSPECT" >/dev/null 2>&1; then
+  ninja -C "$BUILD" "$SRC/$SUSPECT^"
+fi"""
+
+
+def build_script(fitted: Fitted, profile: Profile, *, uses_cmake: bool) -> str:
+    settings = fitted.settings
+    lines = ["set -e", 'cd "$SRC"']
+    if uses_cmake:
+        lines += _cmake_commands(settings, profile)
+    elif settings.build:
+        lines.append(_subshell(settings.build))
+    lines += ['cd "$BUILD"', *map(_subshell, settings.after)]
+    for feature, proof in fitted.proofs.items():
+        lines.append(f"{_subshell(proof)} || {{ echo '{FEATURE_IS_OFF} {feature}'; exit 1; }}")
+    return "\n".join(lines)
+
+
+def shell_word(text: str) -> str:
+    """Quoted, except for the variables that name the sandbox's folders."""
+    pieces = re.split(r"\$\{?(SRC|BUILD|TOOLCHAIN|SITE|GUEST|WORK)\b\}?", text)
+    quoted = (f'"${p}"' if i % 2 else shlex.quote(p) for i, p in enumerate(pieces) if p)
+    return "".join(quoted) or "''"
+
+
+def _cmake_commands(settings: Settings, profile: Profile) -> list[str]:
+    options: Mapping[str, str] = _COMMON_OPTIONS | settings.cmake
+    if profile == "fast":
+        options = {
+            **options,
+            "CMAKE_PROJECT_INCLUDE": "$GUEST/fast.cmake",
+            "TVMBISECT_PRECOMPILE": ";".join(settings.precompile),
+            "TVMBISECT_IGNORE_FLAGS": ";".join(settings.ignore_flags),
+        }
+    defines = " ".join(shell_word(f"-D{name}={value}") for name, value in options.items())
+    return [
+        _CCACHE,
+        *([_CLANG] if profile == "fast" else []),
+        f'cmake -S "$SRC" -B "$BUILD" -G Ninja -Wno-dev {defines}',
+        _SUSPECT_FIRST,
+        f'ninja -C "$BUILD" -j "$JOBS" -- {shlex.join(settings.targets)}',
+    ]
+
+
+def _subshell(command: str) -> str:
+    return f"bash -ec {shlex.quote(command)}"

@@ -1,0 +1,1 @@
+"""One revision in, one observation out: plan it, build it, run the repro."""

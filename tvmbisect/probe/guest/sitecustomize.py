@@ -1,0 +1,50 @@
+"""Loaded by every Python process of a repro: notes which TVM it imports, and locates crashes.
+
+It runs under the toolchain's Python, which may be as old as 3.6.
+"""
+
+import faulthandler
+import os
+import sys
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from types import ModuleType
+from typing import Any, Optional
+
+PACKAGES = ("tvm", "tvm_ffi", "tvm_tirx", "topi", "nnvm", "vta")
+LIBRARIES = ("libtvm", "libnnvm", "libvta")
+
+
+def note_what_is_loaded(origin: str) -> None:
+    with open("/proc/self/maps") as maps:
+        mapped = {line[line.index("/") :].strip() for line in maps if "/" in line}
+    paths = [origin, *(path for path in mapped if os.path.basename(path).startswith(LIBRARIES))]
+    with open(os.environ["TVMBISECT_LOADED"], "a") as record:
+        record.write("".join(path + "\n" for path in paths))
+
+
+class NotingLoader(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        try:
+            super().exec_module(module)
+        finally:
+            note_what_is_loaded(self.path)
+            # TVM installs a crash handler of its own, which does not show the Python stack.
+            faulthandler.disable()
+            faulthandler.enable(2)
+
+
+class Finder:
+    def find_spec(self, name: str, path: Any, target: Any = None) -> Optional[ModuleSpec]:
+        if name not in PACKAGES:
+            return None
+        others = [finder for finder in sys.meta_path if finder is not self]
+        specs = (getattr(finder, "find_spec", lambda *_: None)(name, path) for finder in others)
+        spec = next(filter(None, specs), None)
+        if spec and spec.origin and isinstance(spec.loader, SourceFileLoader):
+            spec.loader = NotingLoader(name, spec.origin)
+        return spec
+
+
+faulthandler.enable(2)
+if "TVMBISECT_LOADED" in os.environ:
+    sys.meta_path.insert(0, Finder())

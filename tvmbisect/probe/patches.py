@@ -1,0 +1,67 @@
+"""Applies the patches and cherry-picks that make a broken stretch testable."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from tvmbisect.errors import BadInput, Unavailable
+from tvmbisect.history.commits import Commits
+from tvmbisect.history.graph import Graph
+from tvmbisect.history.model import History, short
+from tvmbisect.history.tree import Tree
+from tvmbisect.spec.values import Patch
+
+
+@dataclass(frozen=True)
+class Patched:
+    tree: Tree
+    names: tuple[str, ...] = ()
+    commits: tuple[str, ...] = ()
+
+
+@dataclass
+class Patcher:
+    history: History
+    _resolved: dict[str, str] = field(default_factory=dict)
+
+    def apply(self, tree: Tree, revision: str, patches: Sequence[Patch]) -> Patched:
+        done = Patched(tree)
+        for patch in patches:
+            if patch.file:
+                name, picked, diff = patch.file.name, [], _read_diff(patch, tree)
+            else:
+                commit = self._resolve(patch.cherry_pick or "")
+                name, picked = f"cherry-pick {short(commit)}", [commit]
+                diff = Graph(tree.repository).diff(f"{commit}^", commit)
+            since, until = patch.since, patch.until or patch.cherry_pick
+            is_too_old = since and not self._descends(revision, since)
+            is_too_new = until and self._descends(revision, until)
+            if not (is_too_old or is_too_new) and (patched := done.tree.patched(diff)):
+                done = Patched(patched, (*done.names, name), (*done.commits, *picked))
+        return done
+
+    def edited(self, tree: Tree, old: str, new: str) -> Tree:
+        if edited := tree.patched(Graph(tree.repository).diff(old, new)):
+            return edited
+        raise Unavailable(f"the change from {short(old)} to {short(new)} does not apply cleanly")
+
+    def _resolve(self, text: str) -> str:
+        if text not in self._resolved:
+            self._resolved[text] = self.history.resolve(text)
+        return self._resolved[text]
+
+    def _descends(self, revision: str, text: str) -> bool:
+        ancestor = self._resolve(text)
+        if isinstance(self.history, Commits):
+            return self.history.graph.is_ancestor(ancestor, revision)
+        return self.history.line(ancestor, revision).kind == "break"
+
+
+def _read_diff(patch: Patch, tree: Tree) -> bytes:
+    assert patch.file
+    diff = patch.file.read_bytes()
+    status, _, complaint = tree.repository.attempt("apply", "--numstat", stdin=diff)
+    if status:
+        raise BadInput(
+            f"{patch.file} is not a patch: {complaint.strip()}", "Make it with git diff."
+        )
+    return diff

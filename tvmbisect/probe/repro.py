@@ -1,0 +1,108 @@
+"""A case's repro, read into memory so that it is the same for every probe and can travel."""
+
+import shlex
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path, PurePosixPath
+
+from tvmbisect.build.script import shell_word
+from tvmbisect.errors import Unavailable
+from tvmbisect.files import digest
+from tvmbisect.history.tree import Tree
+from tvmbisect.spec.case import Case
+from tvmbisect.spec.load import Spec
+
+# A test that is skipped says nothing about the bug, though pytest exits 0.
+_PYTEST = """\
+set -o pipefail
+python3 -m pytest -p no:cacheprovider {} 2>&1 | tee "$WORK/.pytest.log" || exit
+tail -n1 "$WORK/.pytest.log" | grep -q ' passed' || {{ echo 'the test was skipped'; exit 1; }}"""
+
+
+@dataclass(frozen=True)
+class File:
+    content: bytes
+    executable: bool
+
+
+@dataclass(frozen=True)
+class Repro:
+    name: str
+    case: Case
+    files: dict[str, File]
+    """By their paths in the repro's folder."""
+    script: str | None
+
+    @classmethod
+    def read(cls, spec: Spec) -> "Repro":
+        case, folder = spec.case, spec.path.parent.resolve()
+        files: dict[str, File] = {}
+        for path in filter(None, [case.script, *case.files, *_files_named_in(case.run, folder)]):
+            base = folder if path.is_relative_to(folder) else path.parent
+            for file in filter(_is_content, [path, *sorted(path.rglob("*"))]):
+                executable = bool(file.stat().st_mode & 0o100)
+                files[str(file.relative_to(base))] = File(file.read_bytes(), executable)
+        return cls(spec.name, case, files, next(iter(files)) if case.script else None)
+
+    @cached_property
+    def key(self) -> str:
+        """`match` and the ends are left out: they change the reading of a run, not the run."""
+        keys = {"run", "test", "args", "env", "downloads", "expect", "timeout", "network", "gpu"}
+        contents = {n: (sha256(f.content).hexdigest(), f.executable) for n, f in self.files.items()}
+        return digest(self.case.model_dump(include=keys), self.script, contents)
+
+    def write(self, folder: Path) -> None:
+        for name, file in self.files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(file.content)
+            (folder / name).chmod(0o755 if file.executable else 0o644)
+
+    def command(self, tree: Tree | None) -> str:
+        case = self.case
+        args = "".join(f" {shell_word(arg)}" for arg in case.args)
+        if case.test:
+            path, separator, test_id = case.test.partition("::")
+            test = f'"$SRC"/{shlex.quote(_locate(path, tree) + separator + test_id)}{args}'
+            return _PYTEST.format(test) if case.uses_pytest else f"exec python3 {test}"
+        if self.script:
+            return f'exec {self._interpreter(self.script)}"$WORK"/{shlex.quote(self.script)}{args}'
+        return f"{(case.run or 'true').rstrip()}{args}"
+
+    def _interpreter(self, script: str) -> str:
+        file = self.files[script]
+        if script.lower().endswith(".py"):
+            return "python3 "
+        return "" if file.executable and not script.endswith(".sh") else "bash "
+
+
+def _is_content(path: Path) -> bool:
+    return path.is_file() and "__pycache__" not in path.parts
+
+
+def _files_named_in(command: str | None, folder: Path) -> list[Path]:
+    """`run: python repro.py` means the repro.py beside the case."""
+    named = []
+    with suppress(ValueError, OSError):  # a here-document, or a word too long to be a name
+        for word in shlex.split(command or ""):
+            if not word.startswith(("/", "..")) and (folder / word).is_file():
+                named.append(folder / word)
+    return named
+
+
+def _locate(path: str, tree: Tree | None) -> str:
+    """The file of that name whose folders agree most with `path`."""
+    if tree is None:
+        raise Unavailable(f"a wheel has no tree to take {path} from", "Use script instead of test.")
+    wanted = PurePosixPath(path)
+    namesakes = [found for found in map(PurePosixPath, tree.paths()) if found.name == wanted.name]
+    if not namesakes:
+        raise Unavailable(f"the tree has no file named {wanted.name}", "Check the case's test.")
+    overlap = {
+        found: (found == wanted, len({*found.parts} & {*wanted.parts})) for found in namesakes
+    }
+    best = [str(found) for found in namesakes if overlap[found] == max(overlap.values())]
+    if len(best) > 1:
+        raise Unavailable(f"{path} could be any of {', '.join(best)}", "Give more of its path.")
+    return best[0]
