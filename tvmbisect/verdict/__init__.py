@@ -1,0 +1,1 @@
+"""Pure: a finished run in; good, this bug or another failure out."""

@@ -1,0 +1,1 @@
+"""Pure: observations and costs in; the next probes or a conclusion out."""

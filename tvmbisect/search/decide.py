@@ -1,0 +1,75 @@
+"""Chooses the probes that tell most per second, or concludes."""
+
+import math
+
+import numpy as np
+
+from tvmbisect.search.belief import Belief
+from tvmbisect.search.model import Conclusion, Costs, Evidence, Floats
+from tvmbisect.search.obstacles import testability
+
+CONFIDENCE = 0.999
+MOST_RUNS = 2000
+_STEADY_RATE = 0.8
+_NEARBY_BUILDS = 6  # a build this near a stored one shares much of its ccache
+_NEARBY_SAVING = 0.3
+
+
+def decide(evidence: Evidence, costs: Costs, width: int = 1) -> Conclusion | list[int]:
+    """Both ends must have a decisive run. Up to `width` positions are returned, to run at once."""
+    belief = Belief.of(evidence)
+    testable = testability(evidence, costs.builds)
+    low, high, confidence = belief.likeliest_cell()
+    if confidence >= CONFIDENCE:
+        if not testable[low + 1 : high].any():
+            return _second_chances(evidence, low, high) or _conclude(evidence, belief)
+        testable[: low + 1] = testable[high:] = 0
+    if sum(tally.runs for tally in evidence.tallies.values()) >= MOST_RUNS:
+        return Conclusion("unclear", *belief.interval(CONFIDENCE), CONFIDENCE, belief.rate)
+    best = int((_bits_per_second(belief, costs) * testable).argmax())
+    is_retrying_flaky = best in evidence.tallies and belief.rate < _STEADY_RATE
+    if width == 1 or is_retrying_flaky:
+        return [best] * width
+    return _split(evidence, belief, testable, width) or [best] * width
+
+
+def _conclude(evidence: Evidence, belief: Belief) -> Conclusion:
+    low, high, confidence = belief.likeliest_cell()
+    if low < 0:
+        return Conclusion("good_end_has_it", 0, 0, confidence, belief.rate)
+    before, after = evidence.tallies[low], evidence.tallies[high]
+    # However sure the model is, the two runs that make the accusation must support it themselves.
+    if after.bug / after.decisive <= before.bug / before.decisive:
+        return Conclusion("unclear", 0, evidence.last, confidence, belief.rate)
+    return Conclusion("found" if high == low + 1 else "blocked", low, high, confidence, belief.rate)
+
+
+def _second_chances(evidence: Evidence, low: int, high: int) -> list[int]:
+    """The other failure that hides the boundary may have been a fluke."""
+    edges = [(at, evidence.tallies.get(at)) for at in {low + 1, high - 1} if low < at < high]
+    return sorted(at for at, tally in edges if tally and tally.other == 1)[:1]
+
+
+def _bits_per_second(belief: Belief, costs: Costs) -> Floats:
+    stored = np.array([-math.inf, *sorted(costs.stored), math.inf])
+    above = np.searchsorted(stored, costs.builds)
+    distance = np.minimum(stored[above] - costs.builds, costs.builds - stored[above - 1])
+    building = costs.build_seconds * (1 - _NEARBY_SAVING * np.exp(-distance / _NEARBY_BUILDS))
+    # A build is worth all the runs that it makes possible, and a flaky bug needs several.
+    runs = math.ceil(3 / belief.rate) if belief.rate < _STEADY_RATE else 1
+    once = belief.information()
+    repeatedly = belief.information(runs) if runs > 1 else once
+    return np.where(
+        distance == 0,
+        once / costs.test_seconds,
+        repeatedly / (building + runs * costs.test_seconds),
+    )
+
+
+def _split(evidence: Evidence, belief: Belief, testable: Floats, width: int) -> list[int]:
+    """Untried positions that cut what is left into `width + 1` equally likely pieces."""
+    weight = np.cumsum(belief.chance * testable.clip(min=1e-9))
+    cuts = np.searchsorted(weight, weight[-1] * np.arange(1, width + 1) / (width + 1))
+    # A likely culprit needs its parent run as well.
+    nearby = [int(at) for at in [*cuts, *(cuts - 1)] if at > 0 and testable[at]]
+    return [at for at in dict.fromkeys(nearby) if at not in evidence.tallies][:width]

@@ -1,0 +1,60 @@
+"""Where a probe is likely to run into a stretch that does not build, or fails in another way."""
+
+from itertools import groupby, pairwise
+
+import numpy as np
+
+from tvmbisect.search.model import Evidence, Floats, Integers, Tally
+
+_SHORT_STRETCH = 8  # up to this length, every commit is tried
+_SAMPLES = 3  # in a longer one, no gap is left wider than this fraction of it
+_ISLAND = 0.03  # the chance of a testable commit between two that fail alike
+_BETWEEN_FAILURES = 0.3  # and between two that fail differently
+
+
+def testability(evidence: Evidence, builds: Integers) -> Floats:
+    """The chance that a run gives good or bug. Zero where it is not worth trying."""
+    tallies = evidence.tallies
+    chance = np.ones(evidence.last + 1)
+    lengths = _stretch_lengths(evidence)
+    for left, right in pairwise(sorted(tallies)):
+        gap = right - left
+        if gap == 1 or (left not in lengths and right not in lengths):
+            continue
+        distance = np.arange(1, gap)
+        if right not in lengths:
+            chance[left + 1 : right] = _past_the_edge(distance, gap, lengths[left])
+        elif left not in lengths:
+            chance[left + 1 : right] = _past_the_edge(gap - distance, gap, lengths[right])
+        else:
+            middle_first = 4 * distance * (gap - distance) / gap**2
+            odds = _inside(tallies[left], tallies[right], gap, lengths[left])
+            chance[left + 1 : right] = odds * middle_first
+    broken = [builds[at] for at, tally in tallies.items() if tally.unbuildable]
+    chance[np.isin(builds, broken)] *= 1e-6  # all but certain, and free to check last
+    for at, tally in tallies.items():
+        chance[at] = 1 if tally.decisive else 0
+    return chance
+
+
+def _stretch_lengths(evidence: Evidence) -> dict[int, int]:
+    """For each blocked position, how long its stretch is known to be."""
+    lengths: dict[int, int] = {}
+    tallies = evidence.tallies
+    for is_decisive, group in groupby(sorted(tallies), lambda at: tallies[at].decisive > 0):
+        if not is_decisive:
+            blocked = list(group)
+            lengths |= dict.fromkeys(blocked, blocked[-1] - blocked[0] + 1)
+    return lengths
+
+
+def _past_the_edge(distance: Integers, gap: int, length: int) -> Floats:
+    """Stretches come in every size, so one that is long already may well go on as far again."""
+    chance: Floats = np.log1p(distance / length) / np.log1p(gap / length)
+    return chance
+
+
+def _inside(left: Tally, right: Tally, gap: int, length: int) -> float:
+    if left.obstacle != right.obstacle:
+        return _BETWEEN_FAILURES
+    return _ISLAND if length <= _SHORT_STRETCH or gap > length / _SAMPLES else 0

@@ -1,0 +1,31 @@
+"""Turns hints into a prior. No hint rules a commit out, so a wrong one costs time, not truth."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from tvmbisect.search.model import Floats
+
+_GOOD_END_HAS_IT = 0.01
+# What suspects get is taken from the rest: a wrong hint costs -log2(1 - share) builds.
+_SUSPECTS_SHARE = 0.45
+_WINDOW_SHARE = 0.9
+
+
+def prior(
+    last: int, suspects: Sequence[Collection[int]] = (), window: range | None = None
+) -> Floats:
+    """`suspects` are groups of positions, strongest first. `window` is where releases put it."""
+    weights = np.full(last + 1, 1 / last)
+    groups = [list(group) for group in suspects if group]
+    if groups:
+        shares = 0.25 ** np.arange(len(groups))
+        weights *= 1 - _SUSPECTS_SHARE
+        for group, share in zip(groups, shares / shares.sum(), strict=True):
+            weights[group] += _SUSPECTS_SHARE * share / len(group)
+    if window:
+        inside = weights[window] / weights[window].sum()
+        weights *= 1 - _WINDOW_SHARE
+        weights[window] += _WINDOW_SHARE * inside
+    weights[0] = _GOOD_END_HAS_IT
+    return weights

@@ -1,0 +1,76 @@
+"""Decides whether a run shows this bug."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from tvmbisect.verdict.failure import Failure
+from tvmbisect.verdict.metric import Metric
+from tvmbisect.verdict.model import Judgement, Run, Verdict
+from tvmbisect.verdict.output import spoken_lines
+from tvmbisect.verdict.parse import Reader
+
+
+@dataclass(frozen=True)
+class Judge:
+    match: tuple[str, ...] = ()
+    metric: Metric | None = None
+    in_build: bool = False
+    """The bug is a failure to build."""
+    reader: Reader = field(default_factory=Reader)
+    bug: Failure | None = None
+    """Until it is learned, any failure might be it."""
+    harmless: tuple[Failure, ...] = ()
+    """Tracebacks that the good end prints too."""
+
+    def __call__(self, run: Run) -> Judgement:
+        failure = self.failure(run)
+        summary = failure.summary if failure else ""
+        otherwise: Verdict = "other" if run.built else "unbuildable"
+        if self.in_build and run.built:
+            return Judgement("good")
+        if not (run.built or self.in_build):
+            return Judgement(otherwise, summary)
+        if self.metric:
+            return Judgement(otherwise, summary) if failure else self.metric.judge(run.output)
+        if self.match and (line := self._matching_line(run)):
+            return Judgement("bug", summary if line[:100] in summary else line[:300])
+        if failure is None:
+            return Judgement("good")
+        likeness = failure.likeness(self.bug) if self.bug else "same"
+        if self.match or likeness == "different":
+            return Judgement(otherwise, summary)
+        return Judgement("bug", summary, reworded=likeness == "reworded")
+
+    def failure(self, run: Run) -> Failure | None:
+        if ending := self.reader.ending(run):
+            return ending
+        news = [found for found in self.reader.tracebacks(run) if not self._is_harmless(found)]
+        if news:
+            return news[-1]
+        return self.reader.plain_exit(run) if run.exit_code else None
+
+    def trusting(self, good_runs: Iterable[Run]) -> "Judge":
+        clean = (run for run in good_runs if run.built and run.exit_code == 0)
+        printed = (found for run in clean for found in self.reader.tracebacks(run))
+        return replace(self, harmless=tuple(dict.fromkeys(printed)))
+
+    def learning(self, bad_runs: Sequence[Run]) -> "Judge":
+        """Take the bad end's most usual failure as the bug."""
+        unlearned = replace(self, bug=None)
+        shown = [run for run in bad_runs if unlearned(run).verdict == "bug"]
+        failures = list(filter(None, map(self.failure, shown)))
+
+        def support(failure: Failure) -> int:
+            return sum(failure.likeness(other) != "different" for other in failures)
+
+        return replace(self, bug=max(dict.fromkeys(failures), key=support, default=None))
+
+    def _is_harmless(self, failure: Failure) -> bool:
+        return any(failure.likeness(known) == "same" for known in self.harmless)
+
+    def _matching_line(self, run: Run) -> str | None:
+        text = "\n".join(spoken_lines(run.output))
+        for wanted in self.match:
+            if (at := text.find(wanted.strip("\n"))) >= 0:
+                return text[text.rfind("\n", 0, at) + 1 :].partition("\n")[0].strip() or wanted
+        return None
