@@ -10,6 +10,7 @@ from tvmbisect.verdict.model import Verdict
 
 FORMAT = 1
 
+Mark = Literal["old", "new", "skip"]
 Status = Literal["found", "ambiguous", "bad_endpoints", "no_good_version", "incomplete"]
 
 
@@ -103,8 +104,20 @@ class Result(BaseModel):
     environment: dict[str, str] = {}
     command: str = ""
     """Reproduces this search."""
+    marks: dict[str, Mark] = {}
+    """The probes as `git bisect` would mark them, less any that a flaky bug misled."""
+
+
+class Problem(BaseModel):
+    """Why a case stopped early, or never began."""
+
+    case: str
+    cause: str
+    remedy: str
+    exit_code: int
 
 
 class Results(BaseModel):
     format: int = FORMAT
     results: list[Result]
+    errors: list[Problem] = []

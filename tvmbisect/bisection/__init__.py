@@ -1,0 +1,1 @@
+"""The loop that joins history, search, probes and verdicts, and writes down what it finds."""

@@ -1,0 +1,60 @@
+"""What every command shares: groups of flags, and how it stops."""
+
+import dataclasses
+import functools
+import inspect
+import signal
+from collections.abc import Callable
+from typing import Any
+
+import typer
+
+from tvmbisect.errors import STOPS, Stop, as_stop
+
+Command = Callable[..., None]
+
+
+def command(app: typer.Typer, *examples: str) -> Callable[[Command], Command]:
+    """Register a command. A parameter that is a dataclass becomes one flag per field."""
+
+    def register(function: Command) -> Command:
+        signature = inspect.signature(function)
+        own = dict(signature.parameters)
+        groups = {
+            n: own.pop(n).annotation
+            for n in list(own)
+            if dataclasses.is_dataclass(own[n].annotation)
+        }
+        flags = [
+            flag
+            for group in groups.values()
+            for flag in inspect.signature(group).parameters.values()
+        ]
+
+        @functools.wraps(function)
+        def guarded(**values: Any) -> None:
+            for name, group in groups.items():
+                values[name] = group(
+                    **{f.name: values.pop(f.name) for f in dataclasses.fields(group)}
+                )
+            # Actions and systemd stop a job with SIGTERM; clean up as for Ctrl-C.
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, signal.default_int_handler)
+            try:
+                function(**values)
+            except STOPS as error:
+                complain(stop := as_stop(error))
+                raise typer.Exit(stop.exit_code) from error
+
+        parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in [*own.values(), *flags]]
+        guarded.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+        guarded.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return app.command(epilog="\n\n".join(["Examples:", *examples]))(guarded)
+
+    return register
+
+
+def complain(stop: Stop) -> None:
+    from tvmbisect.report.wording import printable
+
+    typer.echo(printable(f"error: {stop}"), err=True)

@@ -1,0 +1,135 @@
+"""The flags that several commands take."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+
+from typer import Argument, Option
+
+from tvmbisect.errors import BadInput
+from tvmbisect.options import DEFAULT_CACHE_LIMIT, Backend, Options
+from tvmbisect.units import parse_duration, parse_size
+
+if TYPE_CHECKING:
+    from tvmbisect.spec.load import Overrides
+
+T = TypeVar("T")
+
+Cases = Annotated[
+    list[Path], Argument(metavar="CASE...", help="Case files, folders of them, or a script.")
+]
+OneCase = Annotated[Path, Argument(metavar="CASE", help="A case file, or a script.")]
+Run = Annotated[Path, Argument(metavar="RUN", help="The folder that a run wrote.")]
+At = Annotated[str, Option(metavar="REV", help="Hash, tag, branch, version or date.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object on stdout.")]
+Out = Annotated[
+    Path | None, Option(metavar="DIR", help="The run's folder. Default: new, in tvmbisect-runs/.")
+]
+
+
+def _case_flag(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=text, rich_help_panel="Instead of what the case says")
+
+
+def _machine_flag(name: str, metavar: str | None, text: str) -> Any:
+    variable = f"TVMBISECT_{name.upper().replace('-', '_')}"
+    return Option(
+        f"--{name}", metavar=metavar, help=text, envvar=variable, rich_help_panel="Machine"
+    )
+
+
+CacheDir = Annotated[
+    Path | None, _machine_flag("cache-dir", "DIR", "For clones, toolchains, builds and journals.")
+]
+CacheLimit = Annotated[
+    str, _machine_flag("cache-limit", "SIZE", "For stored builds, and again for ccache.")
+]
+
+
+def parsed(flag: str, parse: Callable[[str], T], text: str) -> T:
+    try:
+        return parse(text)
+    except ValueError as error:
+        raise BadInput(f"{flag}: {error}") from error
+
+
+def cache_folder(given: Path | None) -> Path:
+    from platformdirs import user_cache_path
+
+    return (given.expanduser() if given else user_cache_path("tvmbisect")).resolve()
+
+
+@dataclass(frozen=True)
+class MachineFlags:
+    backend: Annotated[Backend, _machine_flag("backend", None, "auto: Docker if it answers.")] = (
+        "auto"
+    )
+    cache_dir: CacheDir = None
+    cache_limit: CacheLimit = DEFAULT_CACHE_LIMIT
+    budget: Annotated[
+        str | None, _machine_flag("budget", "TIME", "Stop after this long, such as 5h. Exit 75.")
+    ] = None
+    jobs: Annotated[int | None, _machine_flag("jobs", "N", "Compilers to run at once.")] = None
+    fresh: Annotated[bool, _machine_flag("fresh", None, "Forget earlier runs; keep builds.")] = (
+        False
+    )
+    base_image: Annotated[str | None, _machine_flag("base-image", "IMAGE", "For Docker.")] = None
+    build_network: Annotated[
+        str | None, _machine_flag("build-network", "NAME", "For building images, such as host.")
+    ] = None
+    cluster: Annotated[
+        str | None, _machine_flag("cluster", "ADDRESS", "A Dask scheduler to run probes on.")
+    ] = None
+    store: Annotated[
+        str | None, _machine_flag("store", "URL", "Share builds here, such as s3://bucket/tvm.")
+    ] = None
+    ccache_remote: Annotated[
+        str | None, _machine_flag("ccache-remote", "URL", "ccache's remote storage.")
+    ] = None
+
+    def options(self) -> Options:
+        if self.jobs is not None and self.jobs < 1:
+            raise BadInput(f"--jobs: {self.jobs} is not a count above zero")
+        budget = parsed("--budget", parse_duration, self.budget) if self.budget else None
+        return Options(
+            cache_folder(self.cache_dir),
+            self.backend,
+            deadline=budget and time.time() + budget,
+            jobs=self.jobs,
+            cache_limit=parsed("--cache-limit", parse_size, self.cache_limit),
+            fresh=self.fresh,
+            cluster=self.cluster,
+            store=self.store,
+            ccache_remote=self.ccache_remote,
+        )
+
+    def docker_keys(self) -> dict[str, str]:
+        keys = {"base_image": self.base_image, "build_network": self.build_network}
+        return {key: value for key, value in keys.items() if value}
+
+
+@dataclass(frozen=True)
+class CaseFlags:
+    config: Annotated[
+        Path | None, _case_flag("FILE", "Default: the nearest bisect.yaml, else the shipped one.")
+    ] = None
+    repo: Annotated[
+        str | None, _case_flag("URL", "A git URL or path, pypi:NAME or pypi-source:NAME.")
+    ] = None
+    good: Annotated[str | None, _case_flag("REV", "A revision without the bug.")] = None
+    bad: Annotated[str | None, _case_flag("REV", "A revision with it.")] = None
+    fixed: Annotated[str | None, _case_flag("REV", "Also find the fix, up to this.")] = None
+    match: Annotated[str | None, _case_flag("TEXT", "Output that marks the bug.")] = None
+    metric: Annotated[str | None, _case_flag("REGEX", "For a slowdown: the number.")] = None
+    timeout: Annotated[str | None, _case_flag("TIME", "For one run of the repro.")] = None
+    profile: Annotated[
+        Literal["fast", "faithful"] | None, _case_flag("fast|faithful", "Force a build profile.")
+    ] = None
+
+    def overrides(self, machine: MachineFlags) -> "Overrides":
+        from tvmbisect.spec.load import Overrides
+
+        keys = {key: value for key, value in vars(self).items() if value is not None}
+        return Overrides(keys.pop("config", None), keys, machine.docker_keys())

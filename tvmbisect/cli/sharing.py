@@ -1,0 +1,65 @@
+"""The commands that start from a bug report, or end in one."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from tvmbisect.cli.command import command
+from tvmbisect.cli.flags import Json, Run, parsed
+from tvmbisect.errors import BadInput
+
+app = typer.Typer()
+
+
+@command(app, "tvmbisect new yolo --from https://github.com/apache/tvm/issues/7301")
+def new(
+    name: Annotated[Path, Argument(help="Writes NAME.yaml and its script.")],
+    source: Annotated[str, Option("--from", metavar="FILE|ISSUE-URL", help="The bug report.")],
+) -> None:
+    """Draft a case from a bug report. Overwrites nothing and runs nothing."""
+    from tvmbisect.cli.terminal import show
+    from tvmbisect.draft.write import draft_case
+
+    drafted = draft_case(name, source)
+    for line in [*(f"wrote {path}" for path in drafted.files), *drafted.to_check]:
+        show(line)
+    show(f"Read the draft, then: tvmbisect run {drafted.files[0]}", style="bold")
+
+
+@command(app, "tvmbisect report tvmbisect-runs/20260115-093000-yolo_vta")
+def report(run: Run, as_json: Json = False) -> None:
+    """Write a run's reports again, from its journal."""
+    from tvmbisect.cli.summary import summarise
+    from tvmbisect.record.folder import RunFolder
+    from tvmbisect.report.folder import write_reports
+
+    summarise(write_reports(RunFolder(run)), run, as_json=as_json)
+
+
+@command(
+    app, "tvmbisect post tvmbisect-runs/20260115-093000-yolo_vta --to me/tvm-watch#3 --dry-run"
+)
+def post(
+    run: Run,
+    to: Annotated[
+        str | None, Option(metavar="OWNER/REPO#N", help="Default: each case's post_to.")
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Print the comments instead.")] = False,
+) -> None:
+    """Put a run's results on an issue: one comment per case, updated in place."""
+    from tvmbisect.record.folder import RunFolder
+    from tvmbisect.report.publish import comment_for, post_case
+    from tvmbisect.spec.values import check_issue
+
+    issue = to and parsed("--to", check_issue, to)
+    results = RunFolder(run).read()
+    targets = {result.case: issue or result.post_to for result in results.results}
+    if not dry_run and not any(targets.values()):
+        raise BadInput(f"{run} has no result with a post_to", "Pass --to OWNER/REPO#N.")
+    for case, target in targets.items():
+        if dry_run:
+            typer.echo(comment_for(results, case))
+        elif target:
+            typer.echo(f"posted {post_case(results, case, target)}")

@@ -1,0 +1,51 @@
+"""What a run says when it ends."""
+
+from pathlib import Path
+
+import typer
+
+from tvmbisect.cli.terminal import show, show_table
+from tvmbisect.errors import ExitCode
+from tvmbisect.history.model import short
+from tvmbisect.record.result import Result, Results
+from tvmbisect.report.wording import headline, submodules
+from tvmbisect.units import count
+
+
+def summarise(run: Results, folder: Path, *, as_json: bool) -> None:
+    for result in run.results:
+        show(f"\n{result.case}: {headline(result)}", style="bold", stderr=as_json)
+        for line in filter(None, _details(result)):
+            show(f"  {line}", stderr=as_json)
+    reported = {result.case for result in run.results}
+    rows = [[r.case, r.kind, r.status, short(r.culprit or "")] for r in run.results]
+    rows += [[e.case, "", "error", ""] for e in run.errors if e.case not in reported]
+    if len(rows) > 1:
+        show("", stderr=as_json)
+        show_table(("case", "kind", "status", "culprit"), rows, stderr=as_json)
+    if run.results:
+        show(f"\nReport: {folder / 'report.md'}", stderr=as_json)
+    if as_json:
+        typer.echo(run.model_dump_json(indent=2))
+
+
+def exit_code(run: Results) -> ExitCode:
+    unanswered = [ExitCode.NO_SINGLE_ANSWER for result in run.results if result.status != "found"]
+    return ExitCode.worst([*unanswered, *(ExitCode(error.exit_code) for error in run.errors)])
+
+
+def _details(result: Result) -> list[str | None]:
+    lines: list[str | None] = [result.reason]
+    if change := result.change:
+        lines += [", ".join(filter(None, [change.id, change.author, change.date]))]
+        lines += [change.pull_request or change.url]
+    lines += [f"inside {s.path}: {s.culprit} {s.title}" for s in submodules(result) if s.culprit]
+    if result.status != "found" and result.candidates:
+        ends = f"{short(result.candidates[0])} to {short(result.candidates[-1])}"
+        lines += [f"{count(len(result.candidates), 'candidate')}: {ends}"]
+    lines += [f"{short(b.first)} to {short(b.last)}: {b.summary}" for b in result.blockers]
+    if result.failure_rate:
+        lines += [f"flaky: it shows in about {result.failure_rate:.0%} of runs"]
+    if confirmed := result.confirmation:
+        lines += [f"holds under upstream's flags: {confirmed.faithful}; revert: {confirmed.revert}"]
+    return lines + result.notes

@@ -1,0 +1,18 @@
+"""A log that `git bisect replay` accepts."""
+
+from tvmbisect.record.result import Mark, Result
+from tvmbisect.report.wording import headline, printable
+
+
+def render(result: Result) -> str:
+    old, new = ("good", "bad") if result.kind == "break" else ("broken", "fixed")
+    terms: dict[Mark, str] = {"old": old, "skip": "skip", "new": new}
+    comments = [
+        f"tvmbisect: {headline(result)}",
+        *(f"{probe.verdict}: [{probe.commit}] {probe.title}" for probe in result.probes),
+    ]
+    lines = [f"# {' '.join(printable(comment).split())}" for comment in comments]
+    lines.append("git bisect start" + f" '--term-old={old}' '--term-new={new}'" * (old != "good"))
+    for mark, term in terms.items():
+        lines += [f"git bisect {term} {commit}" for commit, m in result.marks.items() if m == mark]
+    return "\n".join(lines) + "\n"
