@@ -1,0 +1,45 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from platformdirs import user_cache_path
+
+from tests.support.required import missing
+from tests.support.toy import Toy
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def toy(tmp_path):
+    return Toy(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def toolchain_cache():
+    """A cache that outlives the test run, so that toolchains are installed once.
+
+    It may hold builds and journals of earlier runs: pass --fresh, and do not count builds.
+    """
+    return Path(os.environ.get("TVMBISECT_TEST_CACHE") or user_cache_path("tvmbisect-tests"))
+
+
+@pytest.fixture(scope="session")
+def docker_engine():
+    import docker
+
+    try:
+        client = docker.from_env()
+        client.ping()
+    except docker.errors.DockerException:
+        missing("A Docker engine")
+    return client
+
+
+@pytest.fixture(scope="session")
+def docker_flags(docker_engine):
+    names = {"--base-image": "TVMBISECT_BASE_IMAGE", "--build-network": "TVMBISECT_BUILD_NETWORK"}
+    given = [f"{flag}={os.environ[name]}" for flag, name in names.items() if name in os.environ]
+    return ["--backend=docker", *given]
