@@ -1,4 +1,6 @@
-# How to build each era of TVM. The keys are described in docs/config.md.
+# How to build each era of TVM. docs/config.md describes the keys, and docs/eras.md says what
+# has been run. The changes fell on different commits, so each rule looks for its own in the tree.
+# Dates are approximate, and nothing depends on them.
 format: 1
 repo: https://github.com/apache/tvm
 releases: apache-tvm
@@ -10,8 +12,49 @@ wheels:
   apache-tvm-ffi:
     why: tvm_ffi.testing imports pytest without declaring it.
     pip: [pytest]
+  hhb-tvm:
+    why: A vendor's build of Relay-era TVM. It imports these without declaring or pinning them.
+    pip: [tflite==2.4.0, tqdm, synr==0.4.0]
+    env: {TOPHUB_LOCATION: NONE}
 
 shared:
+  # Toolchains. gxx builds the faithful profile and clangxx the fast one. conda-forge wants
+  # clangxx and llvmdev of one version.
+  tools-for-relay:
+    why: cmake 4 refuses these trees. Relay uses aliases that numpy 1.24 removed.
+    packages: [cmake=3.26, ninja, ccache, make, binutils, gxx=9, mold]
+    pip: [attrs, decorator, numpy<1.24, psutil, pytest, scipy, tornado]
+
+  toolchain-2019:
+    why: An LLVM that 0.6.dev accepts.
+    use: [tools-for-relay]
+    packages: [python=3.7, clangxx=8]
+    pip_as_of: 2019-12-31
+    features:
+      llvm:
+        packages: [llvmdev=8, zlib]
+
+  toolchain-2020:
+    why: From 2020-01 until C++17 in 2022-08.
+    use: [tools-for-relay]
+    packages: [python=3.7, clangxx=10]
+    pip: [cloudpickle, typed_ast]
+    pip_as_of: 2022-08-01
+    features:
+      llvm:
+        packages: [llvmdev=10, zlib]
+
+  toolchain-2022:
+    why: The same compilers with a later Python, until Relay goes in 2025-02.
+    use: [tools-for-relay]
+    packages: [python=3.9, clangxx=10]
+    pip: [cloudpickle, ml_dtypes, packaging, typing_extensions]
+    pip_as_of: 2024-12-01
+    features:
+      llvm:
+        why: Some later LLVMs, 16 among them, crash `import tvm` from 2024-03 to 2024-11.
+        packages: [llvmdev=10, zlib]
+
   toolchain-2025:
     why: C++17 and C++20. LLVM 19 is accepted from 2024-12 on.
     packages: [python=3.12, cmake=3.31, ninja, ccache, make, binutils, gxx=13, clangxx=19, mold]
@@ -20,9 +63,129 @@ shared:
       llvm:
         packages: [llvmdev=19, zlib, libxml2-devel]
 
+  # Headers for the fast profile to precompile. Those that a tree lacks are passed over.
   standard-headers:
     why: Nearly every file parses these.
     precompile: [algorithm, functional, memory, sstream, string, unordered_map, unordered_set, vector]
+
+  headers-2020:
+    why: The core of the IR, from when tir got its name until it became tirx.
+    when: {exists: [include/tvm/tir]}
+    precompile: [tvm/ffi/reflection/registry.h, tvm/ir/module.h, tvm/tir/op.h, tvm/tir/stmt_functor.h]
+
+  headers-2026:
+    when: {missing: [include/tvm/tir], exists: [3rdparty/tvm-ffi]}
+    precompile:
+      - tvm/ffi/reflection/registry.h
+      - tvm/ir/module.h
+      - tvm/arith/analyzer.h
+      - tvm/target/target.h
+      - tvm/tirx/analysis.h
+      - tvm/tirx/builtin.h
+      - tvm/tirx/op.h
+      - tvm/tirx/stmt_functor.h
+      - tvm/tirx/transform.h
+
+  every-era:
+    use: [standard-headers]
+    inputs: [CMakeLists.txt, cmake, include, src, 3rdparty]
+    outputs: ["*.so"]
+    exclude:
+      # Large submodules, read only under options that are off.
+      - 3rdparty/cutlass*
+      - 3rdparty/flashinfer
+      - 3rdparty/libflash_attn
+      - 3rdparty/OpenCL-Headers
+      # The FFI's Python is a part of its own, so a bump that changes no C++ shares a build.
+      - 3rdparty/*tvm-ffi/python
+      - 3rdparty/*tvm-ffi/pyproject.toml
+      - 3rdparty/*tvm-ffi/addons
+      - 3rdparty/*tvm-ffi/docs
+      - 3rdparty/*tvm-ffi/examples
+      - 3rdparty/*tvm-ffi/rust
+      - 3rdparty/*tvm-ffi/tests
+      - 3rdparty/*tvm-ffi/*.md
+      - 3rdparty/*tvm-ffi/.*
+    ignore_flags: [-fno-rtti]
+    env: {PYTHONPATH: $SRC/python}
+    default_features: [llvm]
+    features:
+      llvm:
+        proof: grep -rq --include='libtvm*.so' LLVMInitialize .
+      cuda:
+        why: CUDA 12.8 accepts every gxx here as its host compiler, but not every clangxx.
+        packages: [cuda-version=12.8, cuda-nvcc, cuda-cudart-dev, cuda-driver-dev, cuda-nvrtc-dev]
+        env: {CUDAHOSTCXX: $TOOLCHAIN/bin/g++}
+        # TVM links the driver's library. Where there is no driver, the toolkit's stub stands in.
+        after:
+          - mkdir no-gpu && cp "$TOOLCHAIN"/targets/*/lib/stubs/libcuda.so no-gpu/libcuda.so.1
+        outputs: [no-gpu]
+        env_without_gpu: {LD_LIBRARY_PATH: $BUILD/no-gpu}
+        proof: grep -rq --include='libtvm*.so' cudaMemcpyPeerAsync .
+      vta_fsim:
+        when: {missing: [vta/python]}
+        refuse: VTA was removed from TVM in 2024-11, and this tree does not have it
+
+  python-2025:
+    why: What `import tvm` needs once Relay is gone.
+    pip: [cloudpickle, ml_dtypes, numpy, packaging, psutil, pytest, scipy, tornado, typing_extensions]
+
+  synr:
+    why: TVMScript's parser from 2020-10 to 2022. Its releases are incompatible, so follow the pin.
+    rules:
+      - when: {exists: [python/tvm/script], missing: [python/tvm/script/parser],
+               lacks: {python/gen_requirements.py: '"synr", "=='}}
+        pip: [synr<0.4]
+      - {when: {contains: {python/gen_requirements.py: '"synr", "==0.3'}}, pip: [synr==0.3]}
+      - {when: {contains: {python/gen_requirements.py: '"synr", "==0.4.0'}}, pip: [synr==0.4.0]}
+      - {when: {contains: {python/gen_requirements.py: '"synr", "==0.4.1'}}, pip: [synr==0.4.1]}
+      - {when: {contains: {python/gen_requirements.py: '"synr", "==0.5'}}, pip: [synr==0.5.0]}
+      - {when: {contains: {python/gen_requirements.py: '"synr", "==0.6'}}, pip: [synr==0.6.0]}
+
+  vta:
+    why: Until 2024-11. cmake runs vta_config.py whether or not a simulator is wanted.
+    when: {exists: [vta/python]}
+    inputs:
+      - vta/config # to vta/vta-hw, then 3rdparty/vta-hw, in 2020-03
+      - vta/vta-hw
+      - vta/include
+      - vta/src
+      - vta/runtime
+      - vta/python/vta/pkg_config.py # read by the early vta_config.py
+    env: {PYTHONPATH: $SRC/vta/python}
+    features:
+      vta_fsim:
+        # cmake's status line about VTA is the same with and without the simulator.
+        proof: grep -q vta.simulator.profiler_status libvta*.so
+        rules:
+          - why: Until 2019-08 there is one library, and vta_config.json makes it the simulator.
+            when: {lacks: {cmake/modules/VTA.cmake: USE_VTA_FSIM}}
+            targets: [vta]
+          - when: {contains: {cmake/modules/VTA.cmake: USE_VTA_FSIM}}
+            cmake: {USE_VTA_FSIM: ON}
+            targets: [vta_fsim]
+
+  cython-in-tree:
+    why: From 2025-02 to 2025-08, cmake runs setup.py, which writes an extension into the tree.
+    when: {contains: {CMakeLists.txt: tvm_cython}}
+    inputs:
+      - README.md
+      - version.py
+      - python/setup.py
+      - python/gen_requirements.py
+      - python/tvm/libinfo.py
+      - python/tvm/_ffi/libinfo.py
+      - python/tvm/_ffi/_cython
+      - python/tvm/_ffi/_cy3
+      - python/tvm/ffi/cython
+    build_pip: [cython<3.1, setuptools]
+    pip: [attrs, decorator]
+    targets: [tvm_cython]
+    after:
+      - cd "$SRC" && find python -name 'core*.so' -not -path '*/build/*' | xargs cp --parents -t "$BUILD"
+    links:
+      python/tvm/_ffi/_cy3: [python/tvm/_ffi/_cy3/*.so]
+      python/tvm/ffi: [python/tvm/ffi/*.so]
 
 recipes:
   - name: tvm-ffi
@@ -53,32 +216,110 @@ recipes:
     links: {python/tvm_ffi: [core*.so, lib]}
     env: {PYTHONPATH: $SRC/python:$BUILD/site}
 
-  - name: tvm
-    when: {exists: [python/tvm, 3rdparty/tvm-ffi]}
-    use: [toolchain-2025, standard-headers]
-    parts: {tvm-ffi: 3rdparty/tvm-ffi}
-    inputs: [CMakeLists.txt, cmake, include, src, 3rdparty]
-    exclude:
-      - 3rdparty/cutlass*
-      - 3rdparty/libflash_attn
-      - 3rdparty/OpenCL-Headers
-    pip: [cloudpickle, ml_dtypes, numpy, packaging, psutil, scipy, tornado, typing_extensions, pytest]
-    cmake: {USE_GTEST: OFF, TVM_FFI_USE_LIBBACKTRACE: OFF}
-    targets: [tvm_compiler, tvm_runtime]
-    ignore_flags: [-fno-rtti]
-    precompile:
-      - tvm/ffi/reflection/registry.h
-      - tvm/ir/module.h
-      - tvm/arith/analyzer.h
-      - tvm/target/target.h
-      - tvm/tirx/analysis.h
-      - tvm/tirx/builtin.h
-      - tvm/tirx/op.h
-      - tvm/tirx/stmt_functor.h
-      - tvm/tirx/transform.h
-    env: {PYTHONPATH: $SRC/python, TVM_LIBRARY_PATH: $BUILD/lib}
-    default_features: [llvm]
+  - name: tvm-tirx
+    why: From 2026-10 the core is a submodule, with the FFI nested in it and every option renamed.
+    when: {exists: [3rdparty/tvm-tirx]}
+    use: [toolchain-2025, every-era, python-2025]
+    parts: {tvm-ffi: 3rdparty/tvm-tirx/3rdparty/tvm-ffi}
+    inputs: [tests/cpp/CMakeLists.txt] # read even with the tests off
+    exclude: [3rdparty/tvm-tirx/python, 3rdparty/tvm-tirx/docs]
+    # No targets: nothing links the LLVM backend, and Python does not miss it, so build them all.
+    cmake:
+      TVM_USE_INSTALLED_TIRX: OFF
+      TVM_USE_GTEST: OFF
+      TVM_TIRX_USE_LLVM: OFF # the features decide, not what happens to be installed
+      TVM_TIRX_USE_CUDA: OFF
+      TVM_TIRX_USE_Z3: OFF
+      TVM_TIRX_USE_RUST: OFF # or configuring runs `cargo fetch`
+      TVM_FFI_USE_LIBBACKTRACE: OFF
+    env:
+      PYTHONPATH: $SRC/3rdparty/tvm-tirx/python
+      TVM_LIBRARY_PATH: $BUILD/lib
+      TVM_TIRX_LIBRARY_PATH: $BUILD/lib
     features:
       llvm:
-        cmake: {USE_LLVM: llvm-config --link-shared}
-        proof: grep -rq --include='libtvm*.so' LLVMInitialize .
+        cmake: {TVM_TIRX_USE_LLVM: llvm-config --link-shared}
+      cuda:
+        cmake:
+          TVM_TIRX_USE_CUDA: $TOOLCHAIN/targets/x86_64-linux
+          CUDA_CUDA_LIBRARY: $TOOLCHAIN/targets/x86_64-linux/lib/stubs/libcuda.so
+          CMAKE_CUDA_ARCHITECTURES: 80 # the default, native, asks the GPU
+
+  - name: tvm
+    why: From 0.6.dev until the core moves out.
+    when: {exists: [python/tvm]}
+    use: [every-era, headers-2020, headers-2026, vta, synr, cython-in-tree]
+    targets: [tvm_runtime]
+    features:
+      llvm:
+        cmake: {USE_LLVM: llvm-config}
+      cuda:
+        cmake:
+          USE_CUDA: $TOOLCHAIN/targets/x86_64-linux
+          # TVM's own search does not look in lib/stubs.
+          CUDA_CUDA_LIBRARY: $TOOLCHAIN/targets/x86_64-linux/lib/stubs/libcuda.so
+        rules:
+          - why: The default, native, asks the GPU.
+            when: {contains: {cmake/modules/CUDA.cmake: CMAKE_CUDA_ARCHITECTURES}}
+            cmake: {CMAKE_CUDA_ARCHITECTURES: 80}
+          - why: From 2026-05 each device has a library, and Python skips a missing one silently.
+            when: {contains: {cmake/modules/CUDA.cmake: tvm_runtime_cuda}}
+            targets: [tvm_runtime_cuda]
+    rules:
+      # The toolchain. Exactly one of these fits.
+      - why: The LLVM backend left src/codegen in 2020-01, just after LLVM 10's API had settled.
+        when: {exists: [python/tvm/relay, src/codegen/llvm]}
+        use: [toolchain-2019]
+      - when: {exists: [python/tvm/relay], missing: [src/codegen/llvm]}
+        rules:
+          - {when: {contains: {CMakeLists.txt: c++14}}, use: [toolchain-2020]}
+          - {when: {lacks: {CMakeLists.txt: c++14}}, use: [toolchain-2022]}
+      - when: {missing: [python/tvm/relay]}
+        use: [toolchain-2025, python-2025]
+
+      # Libraries.
+      - why: NNVM's compiler, until 2019-12.
+        when: {contains: {CMakeLists.txt: add_library(nnvm_compiler}}
+        inputs: [nnvm/include, nnvm/src]
+        targets: [nnvm_compiler]
+        env: {PYTHONPATH: $SRC/nnvm/python}
+      - why: topi is a library and a package of its own until 2020-08.
+        when: {contains: {CMakeLists.txt: add_library(tvm_topi}}
+        inputs: [topi/include, topi/src]
+        targets: [tvm_topi]
+        env: {PYTHONPATH: $SRC/topi/python}
+      - why: The compiler is libtvm until 2026-04.
+        when: {lacks: {CMakeLists.txt: add_library(tvm_compiler}}
+        targets: [tvm]
+        env: {TVM_LIBRARY_PATH: $BUILD}
+      - why: Then it is libtvm_compiler, and every library lands in lib/.
+        when: {contains: {CMakeLists.txt: add_library(tvm_compiler}}
+        targets: [tvm_compiler]
+        env: {TVM_LIBRARY_PATH: $BUILD/lib}
+      - why: From 2026-05 the contrib runtimes have a library of their own.
+        when: {contains: {CMakeLists.txt: tvm_runtime_extra}}
+        targets: [tvm_runtime_extra]
+
+      # Options.
+      - why: Relay's vision and random operators need these, and they are off until 2020.
+        when: {exists: [python/tvm/relay]}
+        cmake: {USE_SORT: ON, USE_RANDOM: ON}
+        env: {TOPHUB_LOCATION: NONE} # tuning logs fetched at run time would vary the result
+      - why: From 2021-03. Its configure script escapes ccache.
+        when: {contains: {CMakeLists.txt: tvm_option(USE_LIBBACKTRACE}}
+        cmake: {USE_LIBBACKTRACE: OFF}
+      - why: Otherwise a GoogleTest that happens to be installed brings in tests/cpp.
+        when: {contains: {CMakeLists.txt: tvm_option(USE_GTEST}}
+        cmake: {USE_GTEST: OFF}
+
+      # The FFI.
+      - why: From 2025-05 it is in ffi/.
+        when: {exists: [ffi/CMakeLists.txt]}
+        inputs: [ffi/CMakeLists.txt, ffi/cmake, ffi/include, ffi/src, ffi/3rdparty]
+      - why: From 2025-08 it is a Python package too.
+        when: {exists: [ffi/pyproject.toml]}
+        parts: {tvm-ffi: ffi}
+      - why: From 2025-09 it is a submodule, with a libbacktrace of its own.
+        when: {exists: [3rdparty/tvm-ffi]}
+        parts: {tvm-ffi: 3rdparty/tvm-ffi}
+        cmake: {TVM_FFI_USE_LIBBACKTRACE: OFF}
