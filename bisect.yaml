@@ -26,13 +26,13 @@ shared:
     pip: [attrs, decorator, numpy<1.24, psutil, pytest, scipy, tornado]
 
   toolchain-2019:
-    why: An LLVM that 0.6.dev accepts.
+    why: The oldest LLVM that conda-forge can install beside its clang.
     use: [tools-for-relay]
-    packages: [python=3.7, clangxx=8]
+    packages: [python=3.7, clangxx=9]
     pip_as_of: 2019-12-31
     features:
       llvm:
-        packages: [llvmdev=8, zlib]
+        packages: [llvmdev=9, zlib]
 
   toolchain-2020:
     why: From 2020-01 until C++17 in 2022-08.
@@ -74,7 +74,8 @@ shared:
     precompile: [tvm/ffi/reflection/registry.h, tvm/ir/module.h, tvm/tir/op.h, tvm/tir/stmt_functor.h]
 
   headers-2026:
-    when: {missing: [include/tvm/tir], exists: [3rdparty/tvm-ffi]}
+    why: The same, once tir has become tirx.
+    when: {missing: [include/tvm/tir, python/tvm/relay]}
     precompile:
       - tvm/ffi/reflection/registry.h
       - tvm/ir/module.h
@@ -133,8 +134,11 @@ shared:
   synr:
     why: TVMScript's parser from 2020-10 to 2022. Its releases are incompatible, so follow the pin.
     rules:
-      - when: {exists: [python/tvm/script], missing: [python/tvm/script/parser],
-               lacks: {python/gen_requirements.py: '"synr", "=='}}
+      - why: There is no pin until 2021-08.
+        when:
+          exists: [python/tvm/relay, python/tvm/script]
+          missing: [python/tvm/script/parser]
+          lacks: {python/gen_requirements.py: '"synr", "=='}
         pip: [synr<0.4]
       - {when: {contains: {python/gen_requirements.py: '"synr", "==0.3'}}, pip: [synr==0.3]}
       - {when: {contains: {python/gen_requirements.py: '"synr", "==0.4.0'}}, pip: [synr==0.4.0]}
@@ -219,7 +223,7 @@ recipes:
   - name: tvm-tirx
     why: From 2026-10 the core is a submodule, with the FFI nested in it and every option renamed.
     when: {exists: [3rdparty/tvm-tirx]}
-    use: [toolchain-2025, every-era, python-2025]
+    use: [toolchain-2025, every-era, headers-2026, python-2025]
     parts: {tvm-ffi: 3rdparty/tvm-tirx/3rdparty/tvm-ffi}
     inputs: [tests/cpp/CMakeLists.txt] # read even with the tests off
     exclude: [3rdparty/tvm-tirx/python, 3rdparty/tvm-tirx/docs]
@@ -238,7 +242,8 @@ recipes:
       TVM_TIRX_LIBRARY_PATH: $BUILD/lib
     features:
       llvm:
-        cmake: {TVM_TIRX_USE_LLVM: llvm-config --link-shared}
+        cmake: {TVM_TIRX_USE_LLVM: llvm-config}
+        pip: [apache-tvm-ffi-orcjit] # runs what LLVM compiles
       cuda:
         cmake:
           TVM_TIRX_USE_CUDA: $TOOLCHAIN/targets/x86_64-linux
