@@ -3,7 +3,7 @@
 # Ninja, ccache and one incremental build folder, after checking both ends.
 #
 # Usage, in a clone: baseline.sh tvm|tvm-ffi break|fix OLD NEW REPRO
-# The compilers, LLVM, Python and Cython come from PATH.
+# The compilers, LLVM and Python come from PATH.
 set -euo pipefail
 
 build_ffi() {
@@ -29,7 +29,7 @@ build() {
 probe() {
   build || return 125
   local passed=0
-  PYTHONPATH=$PWD/site:$PWD/python python "$repro" || passed=1
+  PYTHONPATH=$PWD/site:$PWD/python:${PYTHONPATH:-} python "$repro" || passed=1
   if [ "$kind" = break ]; then return $passed; else return $((1 - passed)); fi
 }
 

@@ -1,10 +1,12 @@
 import os
+import socket
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 from platformdirs import user_cache_path
 
+from tests.support.index import PackageIndex
 from tests.support.required import missing
 from tests.support.toy import Toy
 
@@ -43,3 +45,17 @@ def docker_flags(docker_engine):
     names = {"--base-image": "TVMBISECT_BASE_IMAGE", "--build-network": "TVMBISECT_BUILD_NETWORK"}
     given = [f"{flag}={os.environ[name]}" for flag, name in names.items() if name in os.environ]
     return ["--backend=docker", *given]
+
+
+@pytest.fixture
+def closed_port():
+    """On loopback: ours for the length of the test, with nothing listening."""
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield reserved.getsockname()[1]
+
+
+@pytest.fixture
+def index():
+    with PackageIndex() as server:
+        yield server

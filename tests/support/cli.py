@@ -8,6 +8,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+_NOT_INHERITED = ("GITHUB_", "TVMBISECT_", "PYTHONDONTWRITEBYTECODE")
+
 
 @dataclass
 class Outcome:
@@ -40,11 +42,10 @@ class Cli:
 
     def __init__(self, folder, cache):
         self.folder, self.cache = Path(folder), Path(cache)
-        inherited = {
-            k: v for k, v in os.environ.items() if not k.startswith(("GITHUB_", "TVMBISECT_"))
-        }
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(_NOT_INHERITED)}
         self.env = inherited | {
             "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+            "OPENBLAS_NUM_THREADS": "1",  # its idle threads spin, and tests run side by side
             "TVMBISECT_BACKEND": "local",
             "TVMBISECT_CACHE_DIR": str(cache),
         }

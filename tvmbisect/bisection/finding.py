@@ -55,10 +55,11 @@ def _interpret(narrowing: Narrowing, conclusion: Conclusion) -> Finding:
     steps = [line.step(at) for at in range(low + 1, high + 1)]
     kinds = {step.kind for step in steps}
     kind = kinds.pop() if len(kinds) == 1 else line.kind
-    candidates = [step.child for step in (steps if kind == "break" else steps[::-1])]
+    steps, old_end = (steps, line.stops[0]) if kind == "break" else (steps[::-1], line.stops[-1])
+    candidates = [step.child for step in steps]
     step = steps[0] if conclusion.outcome == "found" else None
     if candidates and not step and isinstance(examiner.lab.history, Commits):
-        candidates = examiner.lab.history.graph.with_merged_sides(candidates)
+        candidates = examiner.lab.history.graph.with_merged_sides(steps, old_end)
     rate = conclusion.rate if _is_flaky(narrowing, high) else 1
     return Finding(
         replace(conclusion, rate=rate),
@@ -71,6 +72,8 @@ def _interpret(narrowing: Narrowing, conclusion: Conclusion) -> Finding:
 
 
 def _is_flaky(narrowing: Narrowing, first_with_bug: int) -> bool:
+    if narrowing.examiner.judge.metric:  # noise across the threshold is expected
+        return False
     positions = (at for at in narrowing.probed if at >= first_with_bug)
     return any(narrowing.examiner.tally(narrowing.at(at)).good for at in positions)
 

@@ -44,9 +44,8 @@ def run(
         for case in work.prepare(ranges=True):
             with work.isolating(case.lab.spec.name):
                 case.bisect(work.folder, confirm=confirm)
-                write_reports(work.folder)  # first, so that a failed post loses nothing
                 if issue:
-                    url = post_case(work.folder.read(), case.lab.spec.name, issue)
+                    url = post_case(write_reports(work.folder), case.lab.spec.name, issue)
                     work.workshop.progress.say(f"posted {url}")
         results = write_reports(work.folder)
     summarise_step(results)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tvmbisect.errors import Unavailable
-from tvmbisect.history.model import Change, Kind, Line, short
+from tvmbisect.history.model import Change, Kind, Line, Step, short
 from tvmbisect.history.repository import Repository
 
 
@@ -41,22 +41,22 @@ class Graph:
         inner = [stop for stop in (base, *bases) if stop and stop in stops[1:-1]]
         return Line(stops, len(back) - 1, kind, tuple(dict.fromkeys(inner)))
 
-    def with_merged_sides(self, commits: Sequence[str]) -> list[str]:
-        """Put before each merge the commits that it brought in."""
+    def with_merged_sides(self, steps: Sequence[Step], cleared: str) -> list[str]:
+        """Each step's commit, after any that it merged in. `cleared` and its past are left out."""
+        children = "\n".join(step.child for step in steps).encode()
         listing = self.repository.output(
-            "rev-list", "--no-walk", "--merges", "--stdin", stdin="\n".join(commits).encode()
+            "rev-list", "--no-walk", "--merges", "--stdin", stdin=children
         )
         merges = set(listing.decode().split())
-        expanded: list[str] = []
-        for commit in commits:
-            if commit in merges:
-                span = f"{commit}^..{commit}"
-                expanded += self.repository.git(
-                    "rev-list", "--reverse", "--topo-order", span
+        commits: list[str] = []
+        for step in steps:
+            if step.child in merges:
+                span = (step.child, "--not", step.parent, cleared)
+                commits += self.repository.git(
+                    "rev-list", "--reverse", "--topo-order", *span
                 ).split()
-            else:
-                expanded.append(commit)
-        return list(dict.fromkeys(expanded))
+            commits.append(step.child)
+        return list(dict.fromkeys(commits))
 
     def changing(self, line: Line, paths: Sequence[str] = (), text: str | None = None) -> set[str]:
         """The line's commits that change `paths` (git pathspecs), or add or remove `text`."""

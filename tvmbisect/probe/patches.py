@@ -27,7 +27,7 @@ class Patcher:
         done = Patched(tree)
         for patch in patches:
             if patch.file:
-                name, picked, diff = patch.file.name, [], _read_diff(patch, tree)
+                name, picked, diff = patch.file.name, [], _checked_diff(patch, tree)
             else:
                 commit = self._resolve(patch.cherry_pick or "")
                 name, picked = f"cherry-pick {short(commit)}", [commit]
@@ -56,12 +56,10 @@ class Patcher:
         return self.history.line(ancestor, revision).kind == "break"
 
 
-def _read_diff(patch: Patch, tree: Tree) -> bytes:
-    assert patch.file
-    diff = patch.file.read_bytes()
-    status, _, complaint = tree.repository.attempt("apply", "--numstat", stdin=diff)
+def _checked_diff(patch: Patch, tree: Tree) -> bytes:
+    status, _, complaint = tree.repository.attempt("apply", "--numstat", stdin=patch.diff)
     if status:
         raise BadInput(
             f"{patch.file} is not a patch: {complaint.strip()}", "Make it with git diff."
         )
-    return diff
+    return patch.diff

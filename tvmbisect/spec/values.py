@@ -158,12 +158,19 @@ class Patch(Model):
     """Apply only to this commit and its descendants."""
     until: Revision | None = None
     """Do not apply to this commit or its descendants."""
+    _diff: bytes = b""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if (self.file is None) == (self.cherry_pick is None):
             raise ValueError("a patch has one source; give either file or cherry_pick")
+        self._diff = self.file.read_bytes() if self.file else b""
         return self
+
+    @property
+    def diff(self) -> bytes:
+        """Read with the case, so that it travels to a cluster's workers."""
+        return self._diff
 
 
 Patches = Many[

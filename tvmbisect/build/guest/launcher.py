@@ -5,6 +5,7 @@ the precompiled header. The pieces are joined into the one object that the build
 It runs under the toolchain's Python, which may be as old as 3.6.
 """
 
+import hashlib
 import os
 import re
 import shutil
@@ -35,42 +36,36 @@ class Compiler:
         command = [swaps.get(word, word) for word in self.command]
         run(CCACHE + (without_precompiled_header(command) if plain else command))
 
-    def compile_alone(self, source: str, output: str) -> None:
+    def compile_alone(self, source: str, output: str) -> str:
         uses_header = without_precompiled_header(self.command) != self.command
-        try:
-            self.compile(source, output)
-            return
-        except Refused as refusal:
-            complaints = str(refusal)
-        try:
-            if not uses_header:
-                raise Refused(complaints)
-            self.compile(source, output, plain=True)
-        except Refused as refusal:
-            raise Refused(f"{refusal}tvmbisect: cannot compile {source}\n") from None
+        for plain in [False, True] if uses_header else [False]:
+            try:
+                self.compile(source, output, plain)
+                return output
+            except Refused as refusal:
+                complaints = str(refusal)
+        raise Refused(f"{complaints}tvmbisect: cannot compile {source}\n")
 
     def compile_chunk(self, members: List[str], stem: str) -> List[str]:
         """Return the objects that hold `members` between them."""
-        # Who refused is remembered beside the object, so that a rebuild does not fail again.
-        memo = Path(stem + ".refused")
+        memo = refusals_file(stem)
         refused = set(memo.read_text().splitlines()) if memo.exists() else set()
-        objects = []
-        while len(members) > 1:
+        while True:
             together = [member for member in members if member not in refused]
             if len(together) < 2:
+                objects = [self.compile_alone(m, f"{stem}{n}.o") for n, m in enumerate(members)]
                 break
             Path(stem + ".cxx").write_text("".join(f'#include "{m}"\n' for m in together))
             try:
                 self.compile(stem + ".cxx", stem + ".o")
             except Refused as refusal:
                 refused |= blamed(str(refusal), together) or set(together)
-                memo.write_text("\n".join(sorted(refused)))
                 continue
             rest = [member for member in members if member in refused]
-            return [stem + ".o", *self.compile_chunk(rest, stem + "r")]
-        for number, member in enumerate(members):
-            objects.append(f"{stem}{number}.o")
-            self.compile_alone(member, objects[-1])
+            objects = [stem + ".o", *self.compile_chunk(rest, stem + "r")]
+            break
+        if refused:  # only now, since a file that is simply broken has refused nothing
+            memo.write_text("\n".join(sorted(refused)))
         return objects
 
     def join(self, objects: List[str]) -> None:
@@ -86,6 +81,13 @@ class Compiler:
         Path(self.depfile).write_text(f"{self.output}: {needs}\n")
         for path in filter(os.path.exists, objects):
             os.remove(path)
+
+
+def refusals_file(stem: str) -> Path:
+    """ccache keeps no failures, so who refused a chunk is kept beside it."""
+    folder = Path(os.environ["CCACHE_DIR"], "refusals")
+    folder.mkdir(exist_ok=True)
+    return folder / hashlib.sha256(os.path.abspath(stem).encode()).hexdigest()
 
 
 def run(command: List[str]) -> None:

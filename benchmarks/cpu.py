@@ -1,0 +1,140 @@
+"""CPU seconds, children included, of real bisections: tvmbisect beside `git bisect run`.
+
+Usage: python -m benchmarks.cpu FOLDER tvm|tvm-ffi [baseline] [tvmbisect] [probes]
+Both sides run on this machine with the same toolchain, whose installation is timed apart.
+"""
+
+import json
+import os
+import resource
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from benchmarks import histories
+from tvmbisect.build.store import Store
+from tvmbisect.cache import Cache
+from tvmbisect.files import empty_folder, remove
+from tvmbisect.options import Options
+from tvmbisect.probe.lab import Lab
+from tvmbisect.probe.model import Target
+from tvmbisect.probe.workshop import Workshop
+from tvmbisect.progress import Progress
+from tvmbisect.sandbox.prefixes import Prefixes
+from tvmbisect.spec.load import Overrides, load_spec
+
+_HERE = Path(__file__).resolve().parent
+_CASES = _HERE.parent / "cases"
+
+
+@dataclass(frozen=True)
+class Race:
+    project: str
+    cache: Cache
+    repo: Path
+    oldest: str
+    kind: str
+    repro: Path
+
+    def prepare(self) -> dict[str, str]:
+        """Install everything, and return the baseline's environment."""
+        lab = self._lab()
+        plan = lab.bench.plan(Target(lab.history.tip()))
+        for toolchain in [plan.toolchain, *(build.toolchain for build in plan.builds)]:
+            lab.sandbox.install(toolchain)
+        with_cython = replace(plan.toolchain, pip=plan.toolchain.pip + plan.builds[0].toolchain.pip)
+        places = Prefixes(self.cache, Progress()).places(with_cython)
+        return {
+            "PATH": f"{places['TOOLCHAIN']}/bin:/usr/bin:/bin",
+            "CMAKE_PREFIX_PATH": places["TOOLCHAIN"],
+            "PYTHONPATH": places["SITE"],
+            "CC": "gcc",
+            "CXX": "g++",
+        }
+
+    def baseline(self, env: dict[str, str]) -> None:
+        folder = empty_folder(self.cache.root / "baseline")
+        subprocess.run(["git", "clone", "-q", self.repo, folder / "tvm"], check=True)
+        command = [_HERE / "baseline.sh", self.project, self.kind, self.oldest, "main", self.repro]
+        with measured("git bisect run, cold"), (folder / "log").open("w") as log:
+            env = env | {"CCACHE_DIR": str(folder / "ccache")}
+            subprocess.run(command, cwd=folder / "tvm", env=env, stdout=log, stderr=log, check=True)
+        print("   ", subprocess.getoutput(f"git -C '{folder}/tvm' log -1 --format=%s bisect/bad"))
+
+    def tvmbisect(self, label: str, repro: Path) -> None:
+        good, bad = (self.oldest, "main") if self.kind == "break" else ("main", self.oldest)
+        flags = [
+            f"--repo={self.repo}",
+            f"--good={good}",
+            f"--bad={bad}",
+            "--backend=local",
+            "--json",
+        ]
+        flags += [f"--cache-dir={self.cache.root}", f"--out={self.cache.root}/run"]
+        before = len(Store(self.cache).records())
+        with measured(f"tvmbisect, {label}"):
+            output = subprocess.check_output(
+                [sys.executable, "-m", "tvmbisect", "run", repro, *flags]
+            )
+        builds = len(Store(self.cache).records()) - before
+        print(
+            f"    {json.loads(output)['results'][0]['change']['title']}; {builds} builds",
+            flush=True,
+        )
+
+    def cached_probes(self) -> None:
+        """All that a probe costs beside its repro, when each is on another stored build."""
+        lab = self._lab()
+        revisions = {s.revision for s in Store(self.cache).records() if not s.part}
+        started = time.monotonic()
+        lab.observe([Target(revision) for revision in revisions])
+        in_repro = sum(lab.known(Target(revision))[-1].seconds for revision in revisions)
+        each = (time.monotonic() - started - in_repro) / len(revisions)
+        print(f"overhead of a cached probe: {each:.2f} s, over {len(revisions)} probes")
+
+    def _lab(self) -> Lab:
+        spec = load_spec(self.repro, Overrides(keys={"repo": str(self.repo), "bad": "main"}))
+        return Lab(spec, Workshop(Options(self.cache.root, "local"), Progress()))
+
+
+@contextmanager
+def measured(label: str) -> Iterator[None]:
+    def now() -> tuple[float, float]:
+        usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+        return sum(usage.ru_utime + usage.ru_stime for usage in usages), os.times().elapsed
+
+    cpu, wall = now()
+    yield
+    print(f"{label}: {now()[0] - cpu:.0f} CPU s, {now()[1] - wall:.0f} s of wall time", flush=True)
+
+
+def main(folder: str, project: str, *sides: str) -> None:
+    cache = Cache(Path(folder).resolve())
+    with measured("downloads, clone and toolchain"):
+        is_full = project == "tvm"
+        repo = histories.full_compiler_fix(cache) if is_full else histories.ffi_releases(cache)
+        oldest = subprocess.check_output(
+            ["git", "-C", repo, "rev-list", "main"], text=True
+        ).split()[-1]
+        kind, repro = ("fix", "tvm_mod_bound.py") if is_full else ("break", "ffi_contains_float.py")
+        race = Race(project, cache, repo, oldest, kind, _CASES / repro)
+        env = race.prepare()
+    if "baseline" in sides:
+        race.baseline(env)
+    if "tvmbisect" in sides:
+        for name in ("builds", "ccache", "slots", "journals"):
+            remove(cache.folder(name))
+        race.tvmbisect("cold", race.repro)
+        race.tvmbisect("the same case again", race.repro)
+        if is_full:
+            race.tvmbisect("another case on the range", _HERE / "another_case.py")
+    if "probes" in sides:
+        race.cached_probes()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

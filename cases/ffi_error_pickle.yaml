@@ -1,0 +1,5 @@
+# The message was reworded on the way, which is not the fix.
+repo: pypi:apache-tvm-ffi
+bad: 0.1.0
+good: 0.1.16
+script: ffi_error_pickle.py

@@ -1,0 +1,5 @@
+# Compiles through LLVM.
+repo: pypi:apache-tvm
+bad: 0.25.0
+good: 0.27.0.post1
+script: tvm_dilated_deconv.py

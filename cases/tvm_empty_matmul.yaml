@@ -1,0 +1,5 @@
+# A wrong result, whose message holds uninitialised memory.
+repo: pypi:apache-tvm
+bad: 0.25.0
+good: 0.27.0.post1
+script: tvm_empty_matmul.py

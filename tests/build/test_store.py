@@ -1,0 +1,63 @@
+from tests.support.cli import finish, wait_until
+from tests.support.toy import BUG, BUILD, GOOD, PACKAGE, REPRO
+
+
+def stored(toy):
+    return [
+        (build["revision"], build["part"])
+        for build in toy.cli("cache", "ls", "--json").json["builds"]
+    ]
+
+
+def test_gc_removes_the_least_recently_used_but_never_one_in_use(toy):
+    idle, busy = toy.history((2, GOOD))
+    running, release = toy.folder / "running", toy.folder / "release"
+    toy.cli("check", toy.case(None, idle), "--at", idle)
+    waits = toy.case(None, busy, run=f"touch {running}; until [ -e {release} ]; do sleep 0.1; done")
+    process = toy.cli.start("check", waits, "--at", busy)
+    wait_until(running.exists, process)
+    assert stored(toy) == [(idle, ""), (busy, "")]
+    assert toy.cli("cache", "gc", "--cache-limit", "0", "--work").stdout == "removed 1 build\n"
+    release.touch()
+    assert finish(process).code == 0
+    assert stored(toy) == [(busy, "")]
+
+
+def test_the_limit_holds_during_a_search(toy):
+    commits = toy.history((2, GOOD), (2, BUG))
+    assert toy.bisect(commits[0], commits[-1], "--cache-limit", "1").culprit == commits[2]
+    assert len(stored(toy)) == 1
+
+
+def test_a_part_is_stored_apart_from_the_main_build(toy):
+    ledger = {"LEDGER": str(toy.ledger)}
+    main = {
+        "name": "main",
+        "inputs": "src",
+        "build": "true",
+        "parts": {"ffi": "ffi"},
+        "env": {"PYTHONPATH": "$SRC/python"},
+    }
+    part = {
+        "name": "ffi",
+        "inputs": "src",
+        "build": BUILD,
+        "env": ledger | {"PYTHONPATH": "$BUILD"},
+    }
+    toy.configure({"recipes": [main, part]})
+    changes = [
+        PACKAGE | {"src/a": "0", "ffi/src/core.py": GOOD},
+        {"src/a": "1"},
+        {"ffi/src/core.py": BUG},
+    ]
+    commits = toy.repo.commits(changes)
+    assert toy.bisect(commits[0], commits[-1]).culprit == commits[2]
+    assert sorted(part for _, part in stored(toy)) == ["", "", "ffi", "ffi"]
+
+
+def test_a_repro_that_tampers_with_its_build_or_tree_spoils_no_other_probe(toy):
+    tamper = "import os\nfor f in '$BUILD/core.py', '$SRC/python/tvm/__init__.py':\n    open(os.path.expandvars(f), 'w')\n"
+    commits = toy.repo.commits(
+        [PACKAGE | {"src/core.py": GOOD}, {"README": ""}, {"src/core.py": BUG}]
+    )
+    assert toy.bisect(commits[0], commits[-1], repro=REPRO + tamper).culprit == commits[2]

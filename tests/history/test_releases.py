@@ -1,0 +1,118 @@
+"""Searches over synthetic releases, served by a stand-in index."""
+
+import hashlib
+
+import pytest
+
+from tests.support.toy import BUG, GOOD, PACKAGE, REPRO, version
+
+USES_HELPER = "from helper import work\n"
+
+
+@pytest.fixture
+def wheels(toy, index, toolchain_cache):
+    """Wheels run on a Python from conda-forge, so these tests share the lasting cache."""
+    toy.cli.env |= {"TVMBISECT_CACHE_DIR": str(toolchain_cache), "TVMBISECT_FRESH": "1"}
+    toy.configure({"index": index.url})
+    return lambda number, day, code, **keys: index.wheel(
+        "toy", number, day, {"tvm/__init__.py": code}, **keys
+    )
+
+
+def test_wheels_are_taken_in_version_order_less_yanked_and_pre_releases(toy, wheels):
+    for number, day, code in [
+        ("0.9", 1, GOOD),
+        ("0.11", 2, BUG),
+        ("0.10", 3, BUG),
+        ("0.10rc1", 4, BUG),
+    ]:
+        wheels(number, day, code)
+    wheels("0.9.1", 5, BUG, yanked=True)
+    outcome = toy.bisect("0.9", "latest", repo="pypi:toy")
+    assert (outcome.culprit, outcome.result["parent"]) == ("0.10", "0.9")
+    refused = toy.bisect("0.9.1", "0.11", repo="pypi:toy")
+    assert refused.code == 2
+    assert "there are: 0.9, 0.10, 0.11" in refused.stderr
+
+
+def test_dependencies_are_those_of_each_releases_date_and_their_change_is_listed(
+    toy, wheels, index
+):
+    index.wheel("helper", "1", 1, {"helper.py": GOOD})
+    index.wheel("helper", "2", 3, {"helper.py": BUG})
+    wheels("1.0", 2, USES_HELPER, requires=["helper"])
+    wheels("2.0", 4, USES_HELPER, requires=["helper"])
+    outcome = toy.bisect("1.0", "2.0", repo="pypi:toy")
+    assert outcome.culprit == "2.0"
+    assert outcome.result["notes"] == ["Also changed between these two releases: helper 1 to 2."]
+
+
+def test_a_cases_own_packages_do_not_follow_the_date(toy, wheels, index):
+    for number, day in [("1", 1), ("2", 9)]:
+        index.wheel("frontend", number, day, {"frontend.py": f"VERSION = {number}"})
+    wheels("1.0", 2, GOOD)
+    wheels("2.0", 10, BUG)
+    repro = f"import frontend\nassert frontend.VERSION == 2\n{REPRO}"
+    assert toy.bisect("1.0", "2.0", repo="pypi:toy", pip=["frontend"], repro=repro).culprit == "2.0"
+
+
+def test_wheels_narrow_a_git_range_and_source_builds_prove_it(toy, wheels, index):
+    core = "def work():\n    return {}\n".format
+    commits = toy.history((81, core(1)), (119, core(2)))
+    wheels("1.0", 1, core(1))
+    toy.repo.git("tag", "v1.0", commits[79])
+    says_its_commit = {
+        "tvm/__init__.py": core(2),
+        "tvm/_version.py": f"commit_id = 'g{commits[83][:9]}'",
+    }
+    index.wheel("toy", "2.0", 2, says_its_commit)
+    toy.configure({"index": index.url, "releases": "toy"})
+    outcome = toy.bisect(commits[0], commits[-1], repro="import tvm\nassert tvm.work() == 1\n")
+    assert outcome.culprit == commits[81]
+    assert {c["commit"]: c["verdict"] for c in outcome.result["checks"]} == {
+        "1.0": "good",
+        "2.0": "bug",
+    }
+    assert toy.builds <= 5
+
+
+@pytest.mark.parametrize(("new_core", "status"), [(USES_HELPER, "ambiguous"), (BUG, "found")])
+def test_source_is_blamed_only_if_the_flip_holds_in_one_environment(toy, index, new_core, status):
+    index.wheel("helper", "1", 1, {"helper.py": GOOD})
+    index.wheel("helper", "2", 3, {"helper.py": BUG})
+    index.sdist("toy", "1.0", 2, version(USES_HELPER, 1))
+    index.sdist("toy", "2.0", 4, version(new_core, 2) | {".git/config": "", "../escape": ""})
+    toy.configure({"index": index.url}, pip=["helper"])
+    result = toy.bisect("1.0", "2.0", repo="pypi-source:toy", match="255 vs. 256").result
+    assert (result["status"], result["candidates"]) == (status, ["2.0"])
+    assert "helper 1 to 2" in " ".join([result["reason"], *result["notes"]])
+
+
+def test_an_index_that_is_down_is_trouble_and_an_unknown_package_is_bad_input(
+    toy, index, closed_port
+):
+    toy.configure({"index": index.url})
+    assert toy.bisect("1", "2", repo="pypi:toy").code == 2
+    toy.configure({"index": f"http://127.0.0.1:{closed_port}"})
+    assert toy.bisect("1", "2", repo="pypi:toy").code == 3
+
+
+def test_downloads_are_fetched_once_and_checked_and_test_data_is_kept(toy, index):
+    index.files["/weights.bin"] = b"42"
+    download = {"url": f"{index.root}/weights.bin", "sha256": hashlib.sha256(b"42").hexdigest()}
+    repro = f"""\
+import os, pathlib
+assert open("weights.bin").read() == "42"
+with open(pathlib.Path.home() / ".tvm_test_data" / "runs", "a") as file:
+    file.write(".")
+print("run number", os.path.getsize(os.environ["TEST_DATA_ROOT_PATH"] + "/runs"))
+{REPRO}"""
+    commits = toy.repo.commits([version(GOOD, 0), PACKAGE | {"src/core.py": BUG}])
+    outcome = toy.bisect(*commits, repro=repro, downloads=[download])
+    assert outcome.culprit == commits[1]
+    assert index.requests == ["/weights.bin"]
+    logs = [(toy.folder / "out" / probe["log"]).read_text() for probe in outcome.result["probes"]]
+    assert any("run number 2" in log for log in logs)
+    tampered = toy.bisect(*commits, downloads=[download | {"sha256": "0" * 64}])
+    assert tampered.code == 2
+    assert f"has SHA-256 {download['sha256']}" in tampered.stderr

@@ -1,0 +1,78 @@
+"""Real TVM source, built by the shipped recipes."""
+
+from pathlib import Path
+
+import pytest
+
+from benchmarks import histories
+from tests.support.cli import Cli
+from tvmbisect.cache import Cache
+
+CASES = Path(__file__).parents[2] / "cases"
+
+CUDA_KERNEL = """\
+import subprocess
+import tvm
+from tvm.script import tirx as T
+
+@T.prim_func
+def double(a: T.Buffer((32,), "float32")):
+    for i in T.thread_binding(32, "threadIdx.x"):
+        a[i] = a[i] * 2
+
+assert tvm.get_global_func("device_api.cuda", allow_missing=True), "no CUDA runtime"
+module = tvm.tirx.build(double, target={"kind": "cuda", "arch": "sm_80"})
+with open("kernel.cu", "w") as file:
+    file.write(module.imports[0].inspect_source("cuda"))
+print(subprocess.check_output(["nvcc", "-arch=sm_80", "-ptx", "-o", "/dev/stdout", "kernel.cu"], text=True))
+"""
+
+
+@pytest.fixture
+def cli(tmp_path, toolchain_cache):
+    cli = Cli(tmp_path, toolchain_cache)
+    cli.env["TVMBISECT_FRESH"] = "1"
+    return cli
+
+
+def passing_output(cli, repo, script, features):
+    (cli.folder / "repro.py").write_text(script)
+    (cli.folder / "case.yaml").write_text(f"bad: main\nscript: repro.py\nfeatures: {features}")
+    outcome = cli("check", "case.yaml", "--repo", repo, "--at", "main", "--json", "--out", "out")
+    assert (outcome.json["verdict"], outcome.json["profile"]) == ("good", "fast"), outcome.stderr
+    return (cli.folder / "out" / outcome.json["log"]).read_text()
+
+
+@pytest.mark.parametrize("backend", ["local", "docker"])
+def test_tvm_ffi_is_bisected_from_source(cli, request, backend):
+    flags = request.getfixturevalue("docker_flags") if backend == "docker" else []
+    outcome = cli.run(CASES / "ffi_contains_float.yaml", *flags)
+    assert (outcome.culprit, outcome.result["parent"]) == ("0.1.8.post0", "0.1.7")
+    environment = outcome.result["environment"]
+    assert environment["sandbox"].startswith(backend)
+    assert "$BUILD/lib/libtvm_ffi.so" in environment["loaded"]
+
+
+@pytest.mark.slow
+def test_a_fix_in_the_full_compiler(cli):
+    repo = histories.full_compiler_fix(Cache(cli.cache))
+    outcome = cli.run(
+        CASES / "tvm_mod_bound.py", "--repo", repo, "--bad", "main~11", "--good", "main"
+    )
+    assert outcome.code == 0, outcome.stderr
+    assert outcome.result["change"]["files"] == ["src/arith/const_int_bound.cc"]
+    assert "bound is [7, 3]" in outcome.result["error"]
+    assert "llvmdev" in outcome.result["environment"]
+
+
+@pytest.mark.slow
+def test_the_full_compiler_compiles_a_cuda_kernel_without_a_gpu(cli):
+    repo = histories.vendored_tvm(Cache(cli.cache), "0.1.14")
+    assert ".entry double_kernel" in passing_output(cli, repo, CUDA_KERNEL, "[llvm, cuda]")
+
+
+@pytest.mark.slow
+def test_a_tree_of_late_2025_builds_and_imports(cli):
+    repo = histories.vendored_tvm(Cache(cli.cache), "0.1.7")
+    script = "import tvm\nprint('LLVM', tvm.target.codegen.llvm_version_major())"
+    assert "LLVM 19" in passing_output(cli, repo, script, "[llvm]")

@@ -1,0 +1,54 @@
+"""The shipped cases on upstream's real wheels. The answers come from trying every release."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.support.cli import Cli
+
+CASES = Path(__file__).parents[2] / "cases"
+slow = pytest.mark.slow  # each apache-tvm wheel is 100 MB
+
+
+@pytest.fixture
+def cli(tmp_path, toolchain_cache):
+    cli = Cli(tmp_path, toolchain_cache)
+    cli.env["TVMBISECT_FRESH"] = "1"
+    return cli
+
+
+@pytest.mark.parametrize(
+    ("case", "answers"),
+    [
+        ("ffi_negative_index", [("fix", "0.1.8.post0")]),
+        ("ffi_error_pickle", [("fix", "0.1.14.post0")]),
+        ("ffi_list_key", [("break", "0.1.11")]),
+        pytest.param("ffi_contains_float", [("break", "0.1.8.post0")], marks=slow),
+        pytest.param("ffi_shallow_copy", [("break", "0.1.9"), ("fix", "0.1.11")], marks=slow),
+        pytest.param("tvm_dilated_deconv", [("fix", "0.26.0")], marks=slow),
+        pytest.param("tvm_empty_matmul", [("fix", "0.26.0")], marks=slow),
+        pytest.param("tvm_mod_bound", [("fix", "0.26.0")], marks=slow),
+        pytest.param("tvm_expr_dtype", [("break", "0.26.0")], marks=slow),
+    ],
+)
+def test_a_real_bug_gives_its_known_answer(cli, case, answers):
+    package = "apache-tvm-ffi" if case.startswith("ffi") else "apache-tvm"
+    outcome = cli.run(CASES / f"{case}.yaml", "--repo", f"pypi:{package}")
+    assert [(r["kind"], r["culprit"]) for r in outcome.results] == answers, outcome.stderr
+    assert outcome.code == 0
+
+
+@slow
+def test_a_bug_that_was_only_reworded_has_no_fix(cli):
+    outcome = cli.run(CASES / "watched/tvm_deconv_nwc.yaml", "--good", "0.27.0.post1")
+    assert (outcome.code, outcome.result["status"]) == (1, "bad_endpoints")
+    result = cli.run(CASES / "watched/tvm_deconv_nwc.yaml").result
+    assert result["status"] == "no_good_version"
+
+
+@slow
+def test_a_scan_shows_a_bug_that_came_and_went(cli):
+    ends = ["--repo", "pypi:apache-tvm-ffi", "--good", "0.1.0", "--bad", "0.1.16"]
+    stretches = cli("scan", CASES / "ffi_shallow_copy.py", *ends, "--json").json["stretches"]
+    found = [(stretch["first"], stretch["verdict"]) for stretch in stretches]
+    assert found == [("0.1.0", "good"), ("0.1.9", "bug"), ("0.1.11", "good")]
