@@ -18,42 +18,51 @@ wheels:
     env: {TOPHUB_LOCATION: NONE}
 
 shared:
-  # Toolchains. gxx builds the faithful profile and clangxx the fast one. conda-forge wants
-  # clangxx and llvmdev of one version.
+  # Toolchains. gxx builds the faithful profile and clangxx the fast one.
   tools-for-relay:
-    why: cmake 4 refuses these trees. Relay uses aliases that numpy 1.24 removed.
+    why: cmake 4 refuses the older trees. Relay uses aliases that numpy 1.24 removed.
     packages: [cmake=3.26, ninja, ccache, make, binutils, gxx=9, mold]
     pip: [attrs, decorator, numpy<1.24, psutil, pytest, scipy, tornado]
 
-  toolchain-2019:
-    why: The oldest LLVM that conda-forge can install beside its clang.
-    use: [tools-for-relay]
-    packages: [python=3.7, clangxx=9]
-    pip_as_of: 2019-12-31
+  llvm-10:
+    why: Some later LLVMs, 16 among them, crash `import tvm` from 2024-03 to 2024-11.
+    packages: [clangxx=10] # conda-forge wants clangxx and llvmdev of one version
     features:
       llvm:
-        packages: [llvmdev=9, zlib]
+        packages: [llvmdev=10, zlib]
+    fast:
+      why: Left alone, a clang this old takes the machine's headers and libraries, not gxx's.
+      cmake:
+        CMAKE_C_COMPILER_TARGET: x86_64-conda-linux-gnu
+        CMAKE_CXX_COMPILER_TARGET: x86_64-conda-linux-gnu
+        CMAKE_C_COMPILER_EXTERNAL_TOOLCHAIN: $TOOLCHAIN
+        CMAKE_CXX_COMPILER_EXTERNAL_TOOLCHAIN: $TOOLCHAIN
+        CMAKE_SYSROOT: $TOOLCHAIN/x86_64-conda-linux-gnu/sysroot
+        CMAKE_BUILD_RPATH: $TOOLCHAIN/lib
+
+  toolchain-2019:
+    why: LLVM 8 is of 0.6.dev's time. No clangxx installs beside it, so gxx builds both profiles.
+    use: [tools-for-relay]
+    packages: [python=3.7]
+    pip_as_of: 2019-12-31
+    env: {CC: gcc, CXX: g++}
+    features:
+      llvm:
+        packages: [llvmdev=8, zlib]
 
   toolchain-2020:
     why: From 2020-01 until C++17 in 2022-08.
-    use: [tools-for-relay]
-    packages: [python=3.7, clangxx=10]
+    use: [tools-for-relay, llvm-10]
+    packages: [python=3.7]
     pip: [cloudpickle, typed_ast]
     pip_as_of: 2022-08-01
-    features:
-      llvm:
-        packages: [llvmdev=10, zlib]
 
   toolchain-2022:
-    why: The same compilers with a later Python, until Relay goes in 2025-02.
-    use: [tools-for-relay]
-    packages: [python=3.9, clangxx=10]
+    why: The same with a later Python, until Relay goes in 2025-02.
+    use: [tools-for-relay, llvm-10]
+    packages: [python=3.9]
     pip: [cloudpickle, ml_dtypes, packaging, typing_extensions]
     pip_as_of: 2024-12-01
-    features:
-      llvm:
-        why: Some later LLVMs, 16 among them, crash `import tvm` from 2024-03 to 2024-11.
-        packages: [llvmdev=10, zlib]
 
   toolchain-2025:
     why: C++17 and C++20. LLVM 19 is accepted from 2024-12 on.

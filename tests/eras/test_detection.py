@@ -45,7 +45,7 @@ HISTORY = [
             "+vta/config/vta_config.py",
             "+vta/python/vta/pkg_config.py",
         ],
-        "+python=3.7 +llvmdev=9 +tvm +tvm_runtime +tvm_topi +nnvm_compiler +vta"
+        "+python=3.7 +llvmdev=8 +tvm +tvm_runtime +tvm_topi +nnvm_compiler +vta"
         " +USE_LLVM +USE_CUDA +CUDA_CUDA_LIBRARY +USE_SORT +USE_RANDOM +TVM_LIBRARY_PATH=$BUILD"
         " +$SRC/python +$SRC/topi/python +$SRC/nnvm/python +$SRC/vta/python",
     ),
@@ -64,7 +64,7 @@ HISTORY = [
     Change(
         "src/target",
         ["-src/codegen/llvm/llvm_module.cc", "+src/target/llvm/llvm_module.cc"],
-        "-llvmdev=9 +llvmdev=10",
+        "-llvmdev=8 +llvmdev=10",
     ),
     Change("C++14 always", ["-CMakeLists.txt: -std=c++11"], ""),
     Change("vta/vta-hw", ["-vta/config/vta_config.py", "+vta/vta-hw/config/vta_config.py"], ""),
@@ -194,7 +194,7 @@ def trees(folder, *changes):
 
 def fitted(tree):
     features = ["llvm", "cuda", *(["vta_fsim"] if tree.entry("vta") else [])]
-    found = fit(CONFIG, choose_recipe(CONFIG, tree), tree, features, "fast")
+    found = fit(CONFIG, choose_recipe(CONFIG, tree), tree, features, "faithful")
     assert set(found.proofs) == set(features)
     return found
 

@@ -18,7 +18,7 @@ RELAY = {"python/tvm/relay/__init__.py": ""}
 COMMON = "numpy, psutil, pytest, scipy.signal, tornado.ioloop"
 # For each toolchain: what selects it, its C++, Python and LLVM, and the modules of its time.
 ERAS = {
-    "2019": (RELAY, "c++14", "3.7", 9, f"{COMMON}, attr, decorator"),
+    "2019": (RELAY, "c++14", "3.7", 8, f"{COMMON}, attr, decorator"),
     "2020": (RELAY, "c++14", "3.7", 10, f"{COMMON}, attr, decorator, cloudpickle, typed_ast.ast3"),
     "2022": (RELAY, "c++17", "3.9", 10, f"{COMMON}, attr, decorator, cloudpickle, ml_dtypes"),
     "2025": ({}, "c++20", "3.12", 19, f"{COMMON}, cloudpickle, ml_dtypes, typing_extensions"),
@@ -48,6 +48,8 @@ extern "C" int compile_and_run() {
       EngineBuilder(std::move(module)).setMCJITMemoryManager(std::make_unique<Memory>()).create());
   return reinterpret_cast<int (*)()>(engine->getFunctionAddress("f"))();
 }
+
+extern "C" int standard_library() { return _GLIBCXX_RELEASE; }
 
 extern "C" int built_by_clang() {
 #ifdef __clang__
@@ -103,7 +105,8 @@ def test_the_toolchain_links_its_llvm_and_imports_its_packages(check, tmp_path, 
         import sys, tvm, {modules}
         assert sys.version.startswith("{python}.")
         assert tvm.lib.compile_and_run() == {llvm}
-        assert tvm.lib.built_by_clang() == {profile == "fast"}
+        assert tvm.lib.standard_library() == {13 if era == "2025" else 9}  # not the machine's
+        assert tvm.lib.built_by_clang() == {profile == "fast" and era != "2019"}
         """)
     checked = check(stand_in(tmp_path, era, JIT), "main", code, profile=profile)
     assert checked.probe["verdict"] == "good", checked.logs
