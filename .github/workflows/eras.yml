@@ -41,10 +41,10 @@ jobs:
       AT: ${{ matrix.at }}
       FEATURES: llvm, cuda${{ matrix.vta && ', vta_fsim' || '' }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - run: pip install .
@@ -58,7 +58,7 @@ jobs:
           CASE
           tvmbisect check era.yaml --at "$AT" --out run
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: era-${{ matrix.at }}
           path: run
@@ -77,7 +77,7 @@ jobs:
           - mxnet_mask_dtype
           - fold_scale_axis
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           persist-credentials: false
       - uses: ./
