@@ -59,7 +59,14 @@ class Race:
     def baseline(self, env: dict[str, str]) -> None:
         folder = empty_folder(self.cache.root / "baseline")
         subprocess.run(["git", "clone", "-q", self.repo, folder / "tvm"], check=True)
-        command = [_HERE / "baseline.sh", self.project, self.kind, self.oldest, "main", self.repro]
+        command: list[str | Path] = [
+            _HERE / "baseline.sh",
+            self.project,
+            self.kind,
+            self.oldest,
+            "main",
+            self.repro,
+        ]
         with measured("git bisect run, cold"), (folder / "log").open("w") as log:
             env = env | {"CCACHE_DIR": str(folder / "ccache")}
             subprocess.run(command, cwd=folder / "tvm", env=env, stdout=log, stderr=log, check=True)

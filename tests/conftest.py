@@ -9,6 +9,11 @@ from platformdirs import user_cache_path
 from tests.support.index import PackageIndex
 from tests.support.required import missing
 from tests.support.toy import Toy
+from tvmbisect.cache import Cache
+from tvmbisect.progress import Progress
+from tvmbisect.sandbox.prefixes import Prefixes
+from tvmbisect.toolchain.conda import solve_layers
+from tvmbisect.toolchain.model import Toolchain
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -59,3 +64,15 @@ def closed_port():
 def index():
     with PackageIndex() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def conda_programs(toolchain_cache):
+    """Installs packages from conda-forge, and returns the folder with their programs."""
+
+    def install(*packages):
+        cache, quiet = Cache(toolchain_cache), Progress()
+        toolchain = Toolchain(solve_layers(cache, "conda-forge", [packages], quiet))
+        return Path(Prefixes(cache, quiet).places(toolchain)["TOOLCHAIN"], "bin")
+
+    return install

@@ -46,7 +46,9 @@ def test_each_failure_in_the_way_is_named_with_its_own_stretch(toy):
 
 def test_a_reworded_message_is_not_the_fix(toy):
     commits = toy.history((4, BUG), (5, REWORDED), (3, GOOD))
-    assert toy.bisect(commits[-1], commits[0]).culprit == commits[9]
+    outcome = toy.bisect(commits[-1], commits[0])
+    assert outcome.culprit == commits[9]
+    assert "worded differently" in outcome.result["notes"][0]
 
 
 def test_with_match_a_reworded_message_is_at_worst_another_failure(toy):

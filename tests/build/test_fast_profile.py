@@ -100,6 +100,13 @@ def test_a_new_file_disturbs_only_its_own_chunk(toy, project):
     assert len(chunks[1]) == 1
 
 
+def test_objects_reach_ccaches_remote_storage(toy, project):
+    commit = toy.repo.commit(project | {"src/f00.cc": f"int f{uuid.uuid4().hex};"})
+    toy.cli.env["TVMBISECT_CCACHE_REMOTE"] = f"file:{toy.folder}/remote"
+    assert check(toy, commit)["verdict"] == "good"
+    assert len([path for path in (toy.folder / "remote").rglob("*") if path.is_file()]) > 1
+
+
 def test_only_a_real_error_makes_a_commit_unbuildable_and_only_once(toy, project):
     gcc_only = {"src/f01.cc": only_if("__clang__", "#error no clang", "")}
     commits = toy.repo.commits([project | gcc_only, {"src/f01.cc": "int broken("}])

@@ -56,7 +56,10 @@ def test_a_part_is_stored_apart_from_the_main_build(toy):
 
 
 def test_a_repro_that_tampers_with_its_build_or_tree_spoils_no_other_probe(toy):
-    tamper = "import os\nfor f in '$BUILD/core.py', '$SRC/python/tvm/__init__.py':\n    open(os.path.expandvars(f), 'w')\n"
+    tamper = """import os
+for path in "$BUILD/core.py", "$SRC/python/tvm/__init__.py":
+    open(os.path.expandvars(path), "w")
+"""
     commits = toy.repo.commits(
         [PACKAGE | {"src/core.py": GOOD}, {"README": ""}, {"src/core.py": BUG}]
     )

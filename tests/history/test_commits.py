@@ -43,7 +43,7 @@ def test_an_unknown_revision_is_named(tmp_path, repo, text):
     repo.commit({"a": "1"})
     with pytest.raises(BadInput, match="unknown revision") as raised:
         open_commits(tmp_path, repo).resolve(text)
-    assert ("Did you mean 'main'" in raised.value.remedy) == text.startswith("m")
+    assert ("Did you mean 'main'" in raised.value.remedy) == (text == "mian")
 
 
 def test_a_branch_is_looked_up_again_but_a_hash_needs_no_remote(tmp_path, repo):

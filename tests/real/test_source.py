@@ -24,7 +24,8 @@ assert tvm.get_global_func("device_api.cuda", allow_missing=True), "no CUDA runt
 module = tvm.tirx.build(double, target={"kind": "cuda", "arch": "sm_80"})
 with open("kernel.cu", "w") as file:
     file.write(module.imports[0].inspect_source("cuda"))
-print(subprocess.check_output(["nvcc", "-arch=sm_80", "-ptx", "-o", "/dev/stdout", "kernel.cu"], text=True))
+subprocess.check_call(["nvcc", "-arch=sm_80", "-ptx", "kernel.cu"])
+print(open("kernel.ptx").read())
 """
 
 

@@ -1,6 +1,7 @@
 """Two sandboxes, one behaviour."""
 
 import os
+import re
 import signal
 import uuid
 from pathlib import Path
@@ -56,7 +57,7 @@ def test_a_repro_sees_its_own_settings_and_no_token(toy, flags):
 
 def test_a_timeout_ends_the_whole_process_tree_and_says_where_it_was(toy, flags):
     seconds = unique_seconds()
-    daemons = f"setsid sleep {seconds} & env -i sleep {seconds} & (trap '' ABRT; sleep {seconds}) &"
+    daemons = f"setsid sleep {seconds} & env -i sleep {seconds} & (trap '' QUIT; sleep {seconds}) &"
     toy.write("hang.py", "import time\ntime.sleep(600)")
     probe, _ = check(toy, flags, f"{daemons} python3 hang.py", timeout="3s")
     assert probe["summary"] == "timeout (in hang.py:2)"
@@ -119,20 +120,20 @@ for _ in range(99): threading.Thread(target=time.sleep, args=(1,)).start()'
     assert "interfaces: lo\n" not in check(toy, docker_flags, attempts, network=True)[1]
 
 
-def test_docker_builds_each_layer_once(toy, docker_flags):
+def test_a_feature_is_a_layer_on_top_and_each_layer_is_made_once(toy, flags):
+    toy.configure(packages=["ninja"], features={"more": {"packages": ["jq"]}})
     commit = toy.history((1, GOOD))[0]
-    case = toy.case(
-        None,
-        commit,
-        run="ninja --version && python3 -c 'import six'",
-        packages=["ninja"],
-        pip=["six"],
-    )
-    first, again = (
-        toy.cli("check", case, "--at", commit, "--fresh", *docker_flags) for _ in range(2)
-    )
-    assert (first.code, again.code) == (0, 0), first.stderr
-    assert "layer" not in again.stderr
+
+    def run(command, **keys):
+        case = toy.case(None, commit, run=f"$TOOLCHAIN/bin/ninja --version && {command}", **keys)
+        outcome = toy.cli("check", case, "--at", commit, "--fresh", *flags)
+        assert outcome.code == 0, outcome.stderr
+        return len(re.findall(r"installing|building the image", outcome.stderr))
+
+    run("test ! -e $TOOLCHAIN/bin/jq")
+    with_more = "$TOOLCHAIN/bin/jq --version && python3 -c 'import six'"
+    assert run(with_more, features=["more"], pip=["six"]) <= 2
+    assert run(with_more, features=["more"], pip=["six"]) == 0
 
 
 def test_without_an_engine_auto_says_local_and_docker_is_trouble(toy):

@@ -77,6 +77,6 @@ def finish(process, stdin=""):
 def wait_until(condition, process=None):
     deadline = time.monotonic() + 300
     while not condition():
-        assert process is None or process.poll() is None, process.communicate()
+        assert process is None or process.poll() is None, process.communicate()[1]
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.05)

@@ -15,14 +15,17 @@ class PackageIndex:
         index = self
 
         class Handler(BaseHTTPRequestHandler):
-            def do_GET(self):
-                index.requests.append(self.path)
+            def do_HEAD(self):
                 body = index.files.get(self.path)
                 self.send_response(404 if body is None else 200)
                 self.send_header("Content-Type", "application/vnd.pypi.simple.v1+json")
                 self.send_header("Content-Length", str(len(body or b"")))
                 self.end_headers()
-                self.wfile.write(body or b"")
+
+            def do_GET(self):
+                index.requests.append(self.path)
+                self.do_HEAD()
+                self.wfile.write(index.files.get(self.path, b""))
 
             def log_message(self, *args):
                 """Quiet."""

@@ -64,6 +64,8 @@ RESHAPE = relay_error("transform.cc", "a == b (172380 vs. 173056) : the shapes a
         ),
         (RESHAPE, relay_error("pad.cc", "ndim > 0"), "other", False),
         (Run("wrong sum: 3", 1), Run("wrong sum: 4", 1), "bug", False),
+        (Run("wrong sum: 3", 1), Run("error: wrong total sum", 1), "bug", True),
+        (Run("wrong sum: 3", 1), Run("cannot open the config", 1), "other", False),
         (Run("wrong sum: 3", 1), Run("bash: tool: command not found", 127), "other", False),
     ],
 )
@@ -85,7 +87,7 @@ def test_a_learned_bug(bad_end, run, verdict, reworded):
         (Run('  File "$WORK/r.py", line 1\n    x("bound is wrong"\nSyntaxError: (', 1), "other"),
         (
             Run(
-                '____ test_b ____\n    def test_b():\n>       assert b, "bound is wrong"\nE   NameError',
+                '____ test_b ____\n>       assert b, "bound is wrong"\nE   NameError',
                 1,
             ),
             "other",

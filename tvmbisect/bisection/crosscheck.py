@@ -25,6 +25,7 @@ class CrossCheck:
 
     def doubt(self) -> Doubt | None:
         self._note_added_check()
+        self._note_rewording()
         return self._doubt_patches() or self._doubt_environment() or self._doubt_profile()
 
     def confirm(self, bad: str) -> Doubt | None:
@@ -97,6 +98,14 @@ class CrossCheck:
         if len(fell_back) == 1 or self._holds_under_faithful():
             return None
         return Doubt("Only one of the pair builds under the fast profile, and that makes the flip.")
+
+    def _note_rewording(self) -> None:
+        for judgement in map(self.examiner.judgement, self._pair):
+            if judgement.reworded:
+                self.examiner.record.note(
+                    "At the boundary the failure is worded differently from the bad end's. Check"
+                    f" that it is the same bug: {judgement.summary}"
+                )
 
     def _note_added_check(self) -> None:
         bug, history = self.examiner.judge.bug, self.examiner.lab.history

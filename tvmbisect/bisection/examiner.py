@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from tvmbisect.files import digest
-from tvmbisect.history.model import short
+from tvmbisect.history.model import Line, short
 from tvmbisect.probe.lab import Lab
 from tvmbisect.probe.model import Target
 from tvmbisect.record.folder import Record
@@ -38,7 +38,8 @@ class Examiner:
     good_end: Target | None = None
     rate: float = 1
     """How often the bug shows where it is present."""
-    positions: dict[str, int] = field(default_factory=dict)
+    line: Line | None = None
+    """The range, on which probes are given their positions."""
     purposes: dict[Target, str] = field(default_factory=dict)
     """Of every target in the record. Empty for the search's own probes."""
     _judged: dict[tuple[Judge, Run], Judgement] = field(default_factory=dict)
@@ -110,6 +111,10 @@ class Examiner:
         for target, own_purpose in self.purposes.items():
             self.write(target, own_purpose)
 
+    def _position(self, revision: str) -> int | None:
+        stops = self.line.oldest_first() if self.line else ()
+        return stops.index(revision) if revision in stops else None
+
     def _is_in_doubt(self, tally: Tally, enough: int) -> bool:
         if self.judge.metric:
             return tally.decisive > 0 and tally.runs < FEWEST_SAMPLES
@@ -127,7 +132,7 @@ class Examiner:
             verdict=judgement.verdict,
             title=self.lab.describe(target.subject).title,
             purpose=purpose,
-            position=None if purpose else self.positions.get(target.subject),
+            position=None if purpose else self._position(target.subject),
             profile="faithful" if telling.fell_back else target.profile,
             runs=len(judgements),
             bug_runs=sum(j.verdict == "bug" for j in judgements),

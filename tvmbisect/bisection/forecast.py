@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from tvmbisect.bisection.case import Prepared
 from tvmbisect.bisection.costs import Estimator
-from tvmbisect.bisection.hunt import first_profile
+from tvmbisect.bisection.profiles import first_profile
 from tvmbisect.errors import BadInput
 from tvmbisect.history.model import Kind
 from tvmbisect.probe.model import Target

@@ -4,29 +4,26 @@ from dataclasses import dataclass
 
 from tvmbisect.bisection.clues import suspects
 from tvmbisect.bisection.crosscheck import CrossCheck
-from tvmbisect.bisection.ends import check_ends, describe_end
-from tvmbisect.bisection.examiner import Examiner, judge_for
+from tvmbisect.bisection.ends import describe_end
+from tvmbisect.bisection.examiner import Examiner
 from tvmbisect.bisection.finding import Finding, find, so_far
 from tvmbisect.bisection.narrow import Narrowing
+from tvmbisect.bisection.profiles import examine_ends
 from tvmbisect.bisection.provenance import command_for, record_environment
 from tvmbisect.bisection.submodules import follow_bump
 from tvmbisect.bisection.wheel_hint import window_from_wheels
 from tvmbisect.errors import STOPS
 from tvmbisect.history.model import Line, Step
 from tvmbisect.probe.lab import Lab
-from tvmbisect.probe.model import Target
 from tvmbisect.record.folder import Record
 from tvmbisect.search.outward import outward
 from tvmbisect.search.prior import prior
-from tvmbisect.spec.case import Case, Profile
 from tvmbisect.units import count
 
-_SCAN = "To see what happens in between, run tvmbisect scan."
-
-
-def first_profile(case: Case) -> Profile:
-    """Timings and compiler errors are only meaningful under upstream's flags."""
-    return case.profile or ("faithful" if case.metric or case.expect == "build_failure" else "fast")
+_WHY_AMBIGUOUS = {
+    "blocked": "The commits round the boundary cannot be tested. Patches in the case may help.",
+    "unclear": "Repeated runs did not settle on one commit: the change is gradual, or too noisy.",
+}
 
 
 @dataclass(frozen=True)
@@ -37,11 +34,11 @@ class Hunt:
 
     def between(self, good: str, bad: str) -> None:
         line = self._announce(good, bad)
-        if examiner := self._examine_ends(good, bad, line):
+        if examiner := examine_ends(self.lab, self.record, good, bad, line):
             self._search(examiner, line)
 
     def outward_from(self, bad: str, *, older_only: bool) -> None:
-        if not (examiner := self._examine_ends(None, bad, None)):
+        if not (examiner := examine_ends(self.lab, self.record, None, bad, None)):
             return
         older, newer = self.lab.history.releases_around(bad)
         tried = outward(older, [] if older_only else newer)
@@ -70,48 +67,9 @@ class Hunt:
         self.lab.progress.say(f"{self.lab.spec.name}: looking for the {line.kind} among {among}")
         return line
 
-    def _examine_ends(self, good: str | None, bad: str, line: Line | None) -> Examiner | None:
-        case = self.lab.spec.case
-        ends = [end for end in (good, bad) if end]
-        examiner, complaint = self._try_ends(first_profile(case), good, bad, line)
-        if (
-            complaint
-            and not case.profile
-            and examiner.profile == "fast"
-            and self._profiles_differ(ends)
-        ):
-            said = f"Under the fast profile: {complaint} The faithful profile was used instead."
-            self.lab.progress.say(said)
-            self.record.note(said)
-            examiner.rewrite("under the fast profile")
-            examiner, complaint = self._try_ends("faithful", good, bad, line)
-        elif first_profile(case) == "faithful" and not case.profile:
-            self.record.note("The faithful profile was used: the case depends on compiler flags.")
-        record_environment(examiner, examiner.target(bad))
-        if complaint:
-            self.record.set(status="bad_endpoints", reason=f"{complaint} {_SCAN}")
-            return None
-        return examiner
-
-    def _try_ends(
-        self, profile: Profile, good: str | None, bad: str, line: Line | None
-    ) -> tuple[Examiner, str | None]:
-        examiner = Examiner(self.lab, self.record, profile, judge_for(self.lab.spec.case))
-        examiner.positions = _positions(line) if line else {}
-        self.record.set(profile=profile)
-        bad_end = examiner.target(bad)
-        complaint = check_ends(examiner, examiner.target(good) if good else None, bad_end)
-        if examiner.tally(bad_end).bug:
-            self.record.set(error=examiner.judgement(bad_end).summary)
-        return examiner, complaint
-
-    def _profiles_differ(self, ends: list[str]) -> bool:
-        plans = [self.lab.plan(Target(end)) for end in ends]
-        return any(build.fallback for plan in plans if plan for build in plan.builds)
-
     def _search(self, examiner: Examiner, line: Line) -> bool:
         """False if the good end turns out to have the bug too."""
-        examiner.positions = _positions(line)
+        examiner.line = line
         hints = suspects(self.lab, line, examiner.judge.bug), window_from_wheels(examiner, line)
         narrowing = Narrowing(examiner, line, examiner.target, prior(len(line.stops) - 1, *hints))
         try:
@@ -130,16 +88,8 @@ class Hunt:
             return False
         if finding.step:
             self._accuse(examiner, finding.step, line.stops[-1])
-        elif conclusion.outcome == "blocked":
-            reason = (
-                "The commits round the boundary cannot be tested. Patches in the case may help."
-            )
-            self.record.set(status="ambiguous", reason=reason)
         else:
-            reason = (
-                "Repeated runs did not settle on one commit: the change is gradual, or too noisy."
-            )
-            self.record.set(status="ambiguous", reason=reason)
+            self.record.set(status="ambiguous", reason=_WHY_AMBIGUOUS[conclusion.outcome])
         return True
 
     def _write(self, finding: Finding) -> None:
@@ -170,7 +120,3 @@ class Hunt:
             change=self.lab.describe(step.child),
             submodule=submodule,
         )
-
-
-def _positions(line: Line) -> dict[str, int]:
-    return {stop: position for position, stop in enumerate(line.oldest_first())}

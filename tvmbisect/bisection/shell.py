@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from tvmbisect.bisection.hunt import first_profile
+from tvmbisect.bisection.profiles import first_profile
 from tvmbisect.errors import BadInput
 from tvmbisect.history.model import short
 from tvmbisect.probe.lab import Lab

@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 from tvmbisect.bisection.case import Prepared
 from tvmbisect.bisection.ends import check_ends
 from tvmbisect.bisection.examiner import Examiner, judge_for
-from tvmbisect.bisection.hunt import first_profile
+from tvmbisect.bisection.profiles import first_profile
 from tvmbisect.record.folder import Record
 from tvmbisect.verdict.model import Judgement, Verdict
 

@@ -67,9 +67,11 @@ def watch(case: Prepared, folder: RunFolder, path: Path, branch: str | None) -> 
     good, bad = (before, tip) if now.has_bug else (tip, before)
     with case.recording(folder, good, bad) as record:
         Hunt(lab, record).between(good, bad)
-    if folder.read().results[-1].status == "bad_endpoints":  # flaky: one tip had passed by luck
+    if folder.read().results[-1].status == "bad_endpoints":
+        # No news after all: a flaky bug had hidden at one of the tips, or the case was edited.
         record.withdraw()
-        return Pass(now.model_copy(update={"has_bug": True}))
+        has_bug = examiner.judgement(examiner.target(tip)).verdict == "bug"
+        return Pass(now.model_copy(update={"has_bug": has_bug}))
     return Pass(now, has_result=True)
 
 

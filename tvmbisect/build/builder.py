@@ -10,6 +10,7 @@ from tvmbisect.build.archive import pack, select_outputs
 from tvmbisect.build.compiler import Compiler
 from tvmbisect.build.model import Build
 from tvmbisect.build.remote import RemoteStore
+from tvmbisect.build.script import FEATURE_IS_OFF
 from tvmbisect.build.store import ARCHIVE, Store, Stored
 from tvmbisect.cache import Cache
 from tvmbisect.history.model import short
@@ -46,12 +47,12 @@ class Builder:
         with ExitStack() as in_use:
             in_use.enter_context(self._store.using(build.key))
             stored, seconds = self._obtain(build, revision, slot)
-            if not stored.succeeded and build.fallback:
+            log = self._store.log(build.key)
+            # Other flags cannot turn a feature on, and would take hours to show it.
+            if not stored.succeeded and build.fallback and FEATURE_IS_OFF not in log:
                 in_use.enter_context(self._store.using(build.fallback.key))
-                refused = re.search(r"cannot compile \$SRC/(.*)", self._store.log(build.key))
-                stored, more = self._obtain(
-                    build.fallback, revision, slot, refused[1] if refused else ""
-                )
+                suspect = next(iter(re.findall(r"cannot compile \$SRC/(.*)", log)), "")
+                stored, more = self._obtain(build.fallback, revision, slot, suspect)
                 seconds += more
             if seconds:
                 self._store.shrink(self._limit)

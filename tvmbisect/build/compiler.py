@@ -53,7 +53,7 @@ class Compiler:
             env=self._environment(build, desk) | {"SUSPECT": suspect or "-"},
             # Only Ninja can pick up where it was stopped.
             timeout=self.options.seconds_left(_GRACE_SECONDS) if build.uses_cmake else None,
-            network=self.options.ccache_remote is not None,
+            network=True,
         )
         finished = self.sandbox.run(job, self._watch_ninja)
         if finished.timed_out:

@@ -11,6 +11,7 @@ from tvmbisect.spec.case import Profile
 from tvmbisect.spec.config import Config, Recipe, Settings, When
 from tvmbisect.spec.messages import did_you_mean
 
+PROFILES: tuple[Profile, ...] = ("fast", "faithful")
 _STRUCTURE = {"name", "why", "when", "use", "rules", "features", "fast", "faithful"}
 
 

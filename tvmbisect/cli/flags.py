@@ -77,7 +77,7 @@ class MachineFlags:
     )
     base_image: Annotated[str | None, _machine_flag("base-image", "IMAGE", "For Docker.")] = None
     build_network: Annotated[
-        str | None, _machine_flag("build-network", "NAME", "For building images, such as host.")
+        str | None, _machine_flag("build-network", "NAME", "For builds in Docker, such as host.")
     ] = None
     cluster: Annotated[
         str | None, _machine_flag("cluster", "ADDRESS", "A Dask scheduler to run probes on.")

@@ -60,7 +60,7 @@ class _Errand:
 class Cluster:
     def __init__(self, options: Options, cache: Cache, progress: Progress) -> None:
         try:
-            self._client = Client(options.cluster, timeout=_PATIENCE_SECONDS, set_as_default=False)
+            self._client = Client(options.cluster, timeout=_PATIENCE_SECONDS)
         except (OSError, ValueError) as error:
             raise MachineTrouble(
                 f"no Dask scheduler at {options.cluster}: {error}", _REMEDY

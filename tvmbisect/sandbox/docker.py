@@ -21,7 +21,7 @@ from tvmbisect.options import Backend
 from tvmbisect.progress import Progress
 from tvmbisect.sandbox.images import Images
 from tvmbisect.sandbox.model import (
-    ABORT_GRACE_SECONDS,
+    QUIT_GRACE_SECONDS,
     Finished,
     Job,
     OutputListener,
@@ -99,8 +99,8 @@ class DockerSandbox:
             seconds = time.monotonic() - started
             if timed_out:
                 with suppress(APIError):  # it may end by itself at any moment
-                    container.kill("SIGABRT")
-                    transcript.ends_within(ABORT_GRACE_SECONDS)
+                    container.kill("SIGQUIT")
+                    transcript.ends_within(QUIT_GRACE_SECONDS)
                     container.kill()
             exit_code = container.wait()["StatusCode"]
             self._client.ping()  # an engine that shuts down kills the job, which is no verdict

@@ -17,7 +17,7 @@ from tvmbisect.errors import MachineTrouble
 from tvmbisect.options import Backend
 from tvmbisect.progress import Progress
 from tvmbisect.sandbox.model import (
-    ABORT_GRACE_SECONDS,
+    QUIT_GRACE_SECONDS,
     Finished,
     Job,
     OutputListener,
@@ -65,8 +65,8 @@ class LocalSandbox:
             timed_out = not _ends_within(process, job.timeout)
             seconds = time.monotonic() - started
             if timed_out:
-                _signal_group(process, signal.SIGABRT)
-                transcript.ends_within(ABORT_GRACE_SECONDS)
+                _signal_group(process, signal.SIGQUIT)
+                transcript.ends_within(QUIT_GRACE_SECONDS)
         output = with_names_for_paths(transcript.text(), self.places(job))
         process.stdout.close()
         return Finished(output, _shell_code(process.returncode), timed_out, seconds)

@@ -9,8 +9,9 @@ from typing import Protocol
 from tvmbisect.options import Backend
 from tvmbisect.toolchain.model import Toolchain
 
-ABORT_GRACE_SECONDS = 2
-"""A job past its timeout gets SIGABRT, and this long to print where it was."""
+_SEARCH_PATHS = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH")
+QUIT_GRACE_SECONDS = 2
+"""A job past its timeout gets SIGQUIT, and this long to print where it was."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,8 @@ class Job:
     gpu: bool = False
 
     def command(self) -> list[str]:
-        return ["bash", "-c", f"ulimit -c 0\n{self.script}"]
+        # The trap lets the foreground command finish its dying words before bash follows it.
+        return ["bash", "-c", f"ulimit -c 0; trap 'exit 131' QUIT\n{self.script}"]
 
     def environment(self, places: Mapping[str, str], system_path: str) -> dict[str, str]:
         env = {
@@ -65,7 +67,7 @@ def layered(*layers: Mapping[str, str]) -> dict[str, str]:
     merged: dict[str, str] = {}
     for layer in layers:
         for name, value in layer.items():
-            if name.endswith("PATH") and name in merged:
+            if name in _SEARCH_PATHS and name in merged:
                 folders = f"{value}:{merged[name]}".split(":")
                 value = ":".join(dict.fromkeys(f for f in folders if f and f != f"${name}"))
             merged[name] = value

@@ -1,15 +1,17 @@
 """Toolchains installed on this machine, each in a folder of its own."""
 
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from tvmbisect import shipped
 from tvmbisect.cache import Cache
-from tvmbisect.files import empty_folder
+from tvmbisect.files import digest, empty_folder
 from tvmbisect.progress import Progress
 from tvmbisect.toolchain.model import Toolchain
 from tvmbisect.toolchain.pip import package_error, run_uv
@@ -24,12 +26,11 @@ class Prefixes:
 
     def places(self, toolchain: Toolchain) -> dict[str, str]:
         """Install what is missing, and say where `$TOOLCHAIN` and `$SITE` are."""
-        prefix = self._once(
-            "toolchains", toolchain.conda_key, lambda folder: self._conda(toolchain, folder)
-        )
-        site = self._once(
-            "sites", toolchain.key, lambda folder: self._pip(toolchain, prefix, folder)
-        )
+        prefix = self._once("toolchains", toolchain.conda_key, partial(self._conda, toolchain))
+        own_python = prefix / "bin" / "python3"
+        python = str(own_python if own_python.exists() else shutil.which("python3"))
+        key = digest(toolchain.key, python)
+        site = self._once("sites", key, partial(self._pip, toolchain, python))
         return {"TOOLCHAIN": str(prefix), "SITE": str(site)}
 
     def _once(self, kind: str, key: str, install: Callable[[Path], None]) -> Path:
@@ -53,14 +54,13 @@ class Prefixes:
         if done.returncode:
             raise package_error(done.stderr.strip().rpartition("\nrattler.")[2])
 
-    def _pip(self, toolchain: Toolchain, prefix: Path, site: Path) -> None:
+    def _pip(self, toolchain: Toolchain, python: str, site: Path) -> None:
         if not toolchain.pip:
             return
         self._progress.step(f"installing {len(toolchain.pip)} Python packages")
-        python = prefix / "bin" / "python3"
         run_uv(
             *("pip", "install", "--no-deps", "-r", "-", f"--target={site}"),
-            f"--python={python if python.exists() else python.name}",
+            f"--python={python}",
             f"--default-index={toolchain.index}",
             stdin="\n".join(toolchain.pip),
         )

@@ -85,7 +85,7 @@ class Settings(Model):
     """Diffs or cherry-picks that make a broken stretch testable."""
 
     env: Variables = {}
-    """Variables for the build and the repro. Those whose names end in PATH accumulate."""
+    """Variables for the build and the repro. Search paths, such as PYTHONPATH, accumulate."""
     env_without_gpu: Variables = {}
     """Variables for repros that do not ask for a GPU."""
     links: dict[InnerPath, Many[InnerPath]] = {}
@@ -125,7 +125,7 @@ class Docker(Model):
     base_image: str = "debian:bookworm-slim"
     """Any image with apt and Python 3.11 or later in its archive."""
     build_network: str | None = None
-    """The network for building images, and for repros that ask for one. Omitted: the engine's."""
+    """The network for builds, and for repros that ask for one. Omitted: the engine's."""
     memory: Size = parse_size("8G")
     """A repro's memory limit."""
     processes: int = Field(default=1024, ge=1)

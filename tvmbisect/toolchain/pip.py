@@ -29,7 +29,7 @@ _NETWORK = re.compile(r"error sending request|Failed to (fetch|download)|No spac
 def run_uv(*args: str, stdin: str = "") -> str:
     """A package set that cannot be had is `Unavailable`; anything else is the machine's fault."""
     command = [find_uv_bin(), "--no-config", "--no-python-downloads", "--color=never", *args]
-    env = {"UV_NATIVE_TLS": "1", "UV_HTTP_TIMEOUT": "180", **os.environ}
+    env = {"UV_SYSTEM_CERTS": "1", "UV_HTTP_TIMEOUT": "180", **os.environ}
     done = subprocess.run(command, input=stdin, env=env, capture_output=True, text=True)
     if done.returncode == 0:
         return done.stdout

@@ -15,7 +15,7 @@ _NOISE = re.compile(
     r"|[^\x20-\x7e]+|(?:\\x[0-9a-f]{2})+",
     re.IGNORECASE,
 )
-_ALIKE = 0.85
+_ALIKE, _RELATED = 0.85, 0.4
 _SHORTEST_QUOTE = 12
 
 
@@ -46,12 +46,15 @@ class Failure:
             return "different"
         same_kind, same_origin = self.kind == other.kind, self.origin == other.origin
         words, other_words = gist(self.message), gist(other.message)
-        if SequenceMatcher(None, words, other_words, autojunk=False).ratio() >= _ALIKE:
+        similarity = SequenceMatcher(None, words, other_words, autojunk=False).ratio()
+        if similarity >= _ALIKE:
             if same_kind and same_origin:
                 return "same"
             # Files move and exception types are renamed, but then the message must vouch for it.
             return "reworded" if words and (same_kind or same_origin) else "different"
-        return "reworded" if same_kind and same_origin else "different"
+        # An exit code alone says too little: with no place to go by, some words must survive.
+        is_anchored = self.site or self.origin or similarity >= _RELATED
+        return "reworded" if same_kind and same_origin and is_anchored else "different"
 
     def quotes(self) -> list[str]:
         """Pieces of the message that probably stand as they are in the source, longest first."""

@@ -5,6 +5,7 @@ It runs under the toolchain's Python, which may be as old as 3.6.
 
 import faulthandler
 import os
+import signal
 import sys
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import ModuleType
@@ -46,5 +47,6 @@ class Finder:
 
 
 faulthandler.enable(2)
+faulthandler.register(signal.SIGQUIT, 2, chain=True)  # sent at the timeout
 if "TVMBISECT_LOADED" in os.environ:
     sys.meta_path.insert(0, Finder())

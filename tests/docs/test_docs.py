@@ -1,0 +1,46 @@
+"""The docs say what the product does."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.cli import Cli
+from tvmbisect.spec.case import Case
+from tvmbisect.spec.config import Config, Docker, Settings, When
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize(
+    ("page", "models"), [("cases.md", [Case]), ("config.md", [Config, Docker, Settings, When])]
+)
+def test_every_key_is_in_the_reference(page, models):
+    documented = set(re.findall(r"`(\w+)[`:]", (ROOT / "docs" / page).read_text()))
+    assert {key for model in models for key in model.model_fields} - documented == set()
+
+
+def test_links_lead_somewhere():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    links = [
+        (page, link)
+        for page in pages
+        for link in re.findall(r"\]\(([^:)#]+)[#)]", page.read_text())
+    ]
+    assert links
+    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.slow
+def test_each_recipe_gives_the_answer_in_its_last_line(tmp_path, toolchain_cache):
+    env = Cli(tmp_path, toolchain_cache).env | {"TVMBISECT_FRESH": "1"}
+    recipes = re.findall(
+        r"```sh\n(.*?)# (.*?)\n```", (ROOT / "docs/recipes.md").read_text(), re.DOTALL
+    )
+    assert len(recipes) == 8
+    for commands, answer in recipes:
+        output = subprocess.check_output(
+            ["bash", "-ec", commands], cwd=tmp_path, env=env, text=True
+        )
+        assert answer in output, commands

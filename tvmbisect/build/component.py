@@ -1,0 +1,71 @@
+"""A folder of a tree with the recipe that builds it: the main build, or a part stored apart."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from string import Template
+
+from tvmbisect.build.model import Build
+from tvmbisect.build.recipe import PROFILES, Fitted, fit
+from tvmbisect.build.script import build_script
+from tvmbisect.errors import Unavailable
+from tvmbisect.history.tree import Tree
+from tvmbisect.spec.case import Profile
+from tvmbisect.spec.config import Config, Settings
+from tvmbisect.toolchain.model import Toolchain
+
+
+@dataclass(frozen=True)
+class Component:
+    tree: Tree
+    fitted: Mapping[Profile, Fitted]
+    part: str = ""
+    folder: str = "."
+
+    @classmethod
+    def part_of(cls, whole: Tree, config: Config, name: str, folder: str) -> "Component":
+        if not (tree := whole.folder(folder)):
+            raise Unavailable(f"the tree has no folder {folder} for the part {name}")
+        recipe = next(recipe for recipe in config.recipes if recipe.name == name)
+        return cls(tree, {p: fit(config, recipe, tree, [], p) for p in PROFILES}, name, folder)
+
+    def build(
+        self, profile: Profile, toolchain: Toolchain, machine: Callable[[Toolchain], str]
+    ) -> Build | None:
+        """None if there is nothing to build."""
+        fitted = self.fitted[profile]
+        settings = fitted.settings
+        has_cmake = bool(settings.cmake or self.tree.entry("CMakeLists.txt"))
+        uses_cmake = has_cmake and not settings.build
+        if not (uses_cmake or settings.build or settings.after):
+            return None
+        if self.part:  # features are the main build's, so that all cases share the part
+            toolchain = replace(toolchain, layers=toolchain.layers[:1])
+        build = Build(
+            self.part,
+            self.tree.only(fitted.inputs),
+            build_script(fitted, profile, uses_cmake=uses_cmake),
+            settings.env,
+            tuple(settings.outputs or ["*.so"] * uses_cmake),
+            toolchain,
+            machine(toolchain),
+            profile,
+            uses_cmake,
+        )
+        faithful = self.build("faithful", toolchain, machine) if profile == "fast" else None
+        return build.backed_by(faithful) if faithful else build
+
+    def settings_in_whole(self, profile: Profile) -> Settings:
+        """With a part's paths as the whole tree and the whole build see them."""
+        settings = self.fitted[profile].settings
+        if not self.part:
+            return settings
+        places = {"SRC": f"$SRC/{self.folder}", "BUILD": f"$BUILD/{self.part}"}
+        return Settings.model_construct(
+            pip=settings.pip,
+            build_pip=settings.build_pip,
+            env={name: Template(v).safe_substitute(places) for name, v in settings.env.items()},
+            links={
+                f"{self.folder}/{folder}": [f"{self.part}/{glob}" for glob in globs]
+                for folder, globs in settings.links.items()
+            },
+        )
