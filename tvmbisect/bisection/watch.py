@@ -48,7 +48,7 @@ def save_state(path: Path, state: State) -> None:
 
 def watch(case: Prepared, folder: RunFolder, path: Path, branch: str | None) -> Pass:
     lab = case.lab
-    state = _load_state(path, redact(lab.spec.repo))
+    state = load_state(path, redact(lab.spec.repo))
     tip = lab.resolve(branch or lab.history.tip(), "--branch" if branch else "the tip")
     before = state.revision and lab.resolve(state.revision, str(path))
     examiner = examiner_for(case, folder.aside(lab.spec.name))
@@ -75,7 +75,7 @@ def watch(case: Prepared, folder: RunFolder, path: Path, branch: str | None) -> 
     return Pass(now, has_result=True)
 
 
-def _load_state(path: Path, repo: str) -> State:
+def load_state(path: Path, repo: str) -> State:
     if not path.exists():
         return State(repo=repo)
     try:

@@ -1,0 +1,56 @@
+"""What an earlier release stored still opens. The samples are never edited."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tvmbisect.bisection.watch import load_state
+from tvmbisect.build.archive import unpack
+from tvmbisect.build.store import ARCHIVE, Store
+from tvmbisect.cache import Cache
+from tvmbisect.journal import Journal
+from tvmbisect.probe.notebook import Notebook
+from tvmbisect.record.folder import RunFolder
+from tvmbisect.report.folder import write_reports
+from tvmbisect.spec.load import Overrides, load_spec
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return shutil.copytree(Path(__file__).parent / "v1", tmp_path / "v1")
+
+
+def test_a_case_and_its_config(stored):
+    spec = load_spec(stored / "case.yaml", Overrides())
+    case = spec.case
+    assert (case.good, case.bad, case.fixed, case.timeout) == (
+        "0.10",
+        "0123456",
+        "2021-01-15",
+        5400,
+    )
+    assert (case.args, case.patches[0].since) == (["--size", "3"], "v0.7.0")
+    assert spec.config.recipes[0].rules[0].cmake == {"USE_VTA_FSIM": "ON"}
+
+
+def test_a_runs_journal_and_the_watch_state(stored):
+    [result] = write_reports(RunFolder(stored / "run")).results
+    assert (result.status, result.change.title) == ("found", "Change 1 (#1001)")
+    assert sorted(probe.verdict for probe in result.probes) == ["bug", "good"]
+    state = load_state(stored / "state.json", result.repo)
+    assert (state.revision, state.has_bug) == (result.culprit, True)
+
+
+def test_a_caches_builds_and_observations(stored):
+    cache = Cache(stored / "cache")
+    store = Store(cache)
+    assert len(store.records()) == 2
+    for record in store.records():
+        assert store.verified(record.key)
+        unpack(store.folder(record.key) / ARCHIVE, stored / record.key)
+        assert "def work" in (stored / record.key / "core.py").read_text()
+    [journal] = cache.folder("journals").iterdir()
+    notebook = Notebook(cache, journal.stem)
+    plans = {entry["plan"] for entry in Journal(journal).read()}
+    assert sorted(notebook.observations(plan)[0].run.exit_code for plan in plans) == [0, 1]
