@@ -16,6 +16,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmarks import histories
+from tvmbisect.bisection.costs import Estimator
 from tvmbisect.build.store import Store
 from tvmbisect.cache import Cache
 from tvmbisect.files import empty_folder, remove
@@ -96,7 +97,10 @@ class Race:
     def cached_probes(self) -> None:
         """All that a probe costs beside its repro, when each is on another stored build."""
         lab = self._lab()
-        revisions = {s.revision for s in Store(self.cache).records() if not s.part}
+        line = lab.history.line(lab.history.resolve(self.oldest), lab.history.tip())
+        stored = Estimator(lab, line, Target).stored
+        revisions = {record.revision for record in stored.values()}
+        lab = self._lab()  # one that has planned nothing yet
         started = time.monotonic()
         lab.observe([Target(revision) for revision in revisions])
         in_repro = sum(lab.known(Target(revision))[-1].seconds for revision in revisions)

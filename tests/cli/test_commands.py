@@ -10,7 +10,8 @@ import pytest
 
 from tests.github.server import GitHubServer
 from tests.support.toy import BUG, GOOD, OTHER, REPRO, Toy
-from tvmbisect import __version__
+from tvmbisect import __version__, shipped
+from tvmbisect.spec.load import load_config
 
 CASES = Path(__file__).parents[2] / "cases"
 
@@ -32,6 +33,8 @@ def commits(toy):
         ({"timout": "1s"}, [], ["case.yaml:4: unknown key 'timout'", "Did you mean 'timeout'?"]),
         ({}, ["--good=--upload-pack=x"], ["--good:", "looks like an option"]),
         ({}, ["--repo", "nowhere"], ["does not appear to be a git repository"]),
+        ({}, ["--pip", "onnx", "--pip", "a b"], ["--pip: 'a b' is not a requirement"]),
+        ({}, ["--features", "cuda"], ["no feature 'cuda'"]),
         ({}, ["--budget", "soon"], ["--budget: 'soon' is not a duration"]),
         ({}, ["--post", "7301"], ["--post:", "OWNER/REPO#NUMBER"]),
         ({}, ["--out", "bisect.yaml"], ["is not a folder"]),
@@ -86,6 +89,13 @@ def test_the_users_checkout_is_never_changed_even_from_a_git_hook(toy, commits):
     }
     assert toy.cli.run(toy.case(commits[0], "HEAD"), env=hook).culprit == commits[2]
     assert snapshot() == before
+
+
+def test_a_config_without_recipes_is_laid_over_the_shipped_one(toy, commits):
+    toy.write("bisect.yaml", "repo: repo\ndocker: {memory: 16G}")
+    config = load_config(toy.folder / "bisect.yaml")
+    assert (config.repo, config.docker.memory) == (str(toy.repo), 16 * 1024**3)
+    assert config.recipes == load_config(shipped.CONFIG).recipes
 
 
 def test_check_gives_each_verdict(toy):

@@ -70,7 +70,7 @@ def test_a_repo_path_is_relative_to_where_it_was_written():
 
 
 def test_a_repo_is_needed(load, refusal):
-    write("bisect.yaml", "format: 1")
+    write("bisect.yaml", "recipes: []")
     assert "--repo" in refusal(load, BASE).remedy
 
 

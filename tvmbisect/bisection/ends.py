@@ -45,11 +45,9 @@ def _run_both(examiner: Examiner, good: Target, bad: Target) -> None:
     width = lab.workshop.workers.width() if unseen else 1
     for start in range(0, len(unseen), width):
         lab.observe(unseen[start : start + width], good)
-    # One more try, in case a failure at the good end was a fluke.
-    if [run.built and run.exit_code != 0 and not run.timed_out for run in examiner.runs(good)] == [
-        True
-    ]:
-        lab.observe([good], good)
+    first, *later = examiner.runs(good)
+    if first.built and first.exit_code and not (first.timed_out or later):
+        lab.observe([good], good)  # in case that failure was a fluke
     examiner.judge = examiner.judge.trusting(examiner.runs(good))
 
 

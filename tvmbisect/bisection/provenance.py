@@ -23,12 +23,17 @@ _IGNORED_OPTIONS = re.compile(r"variables were not used by the project:\s*\n((?:
 
 
 def command_for(spec: Spec, good: str | None, bad: str) -> str:
-    flags = {"config": spec.config_flag, "repo": redact(spec.repo), "good": good, "bad": bad}
-    for key in ("match", "metric", "timeout", "profile"):
+    flags: dict[str, object] = {
+        "config": spec.config_flag,
+        "repo": redact(spec.repo),
+        "good": good,
+        "bad": bad,
+    }
+    for key in ("match", "metric", "timeout", "pip", "features", "profile"):
         if spec.places[key].startswith("--"):
-            value = getattr(spec.case, key)
-            flags[key] = value[0] if isinstance(value, list) else value
-    words = [word for key, value in flags.items() if value for word in (f"--{key}", str(value))]
+            flags[key] = getattr(spec.case, key)
+    listed = {key: value if isinstance(value, list) else [value] for key, value in flags.items()}
+    words = [f"--{key}={value}" for key, values in listed.items() for value in values if value]
     return shlex.join(["tvmbisect", "run", str(spec.path), *words])
 
 

@@ -124,6 +124,10 @@ class CaseFlags:
     match: Annotated[str | None, _case_flag("TEXT", "Output that marks the bug.")] = None
     metric: Annotated[str | None, _case_flag("REGEX", "For a slowdown: the number.")] = None
     timeout: Annotated[str | None, _case_flag("TIME", "For one run of the repro.")] = None
+    pip: Annotated[list[str] | None, _case_flag("PACKAGE", "For the repro. Repeatable.")] = None
+    features: Annotated[
+        list[str] | None, _case_flag("NAME", "llvm, cuda or vta_fsim. Repeatable.")
+    ] = None
     profile: Annotated[
         Literal["fast", "faithful"] | None, _case_flag("fast|faithful", "Force a build profile.")
     ] = None

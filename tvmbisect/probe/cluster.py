@@ -44,11 +44,8 @@ class _Errand:
         sandbox = open_sandbox(self.options.backend, self.spec.config.docker, cache, quiet)
         bench = Bench.set_up(self.spec, self.repro, sandbox, cache, self.options, quiet)
         if isinstance(bench.history, Commits):
-            for target in filter(None, [self.target, self.good_end]):
-                for commit in filter(
-                    None, [target.revision, target.environment_of, *(target.edit or ())]
-                ):
-                    bench.history.fetch_commit(commit)
+            for commit in self.target.commits | (self.good_end or self.target).commits:
+                bench.history.fetch_commit(commit)
         if (plan := bench.plan(self.target)).key != self.plan_key:
             raise MachineTrouble(
                 f"a worker ({plan.machine}) would not build what this machine would",

@@ -27,6 +27,11 @@ class Target:
         """The commit that a search is asking about: the innermost pinned one, if any."""
         return self.pins[-1][1] if self.pins else self.revision
 
+    @property
+    def commits(self) -> set[str]:
+        """Of the main repository: all that planning it reads."""
+        return {self.revision, self.environment_of or self.revision, *(self.edit or ())}
+
     def pinning(self, path: str, commit: str) -> "Target":
         return replace(self, pins=(*self.pins, (path, commit)))
 

@@ -89,7 +89,12 @@ def is_script(path: Path) -> bool:
 
 
 def load_config(path: Path) -> Config:
-    return _validate(Config, read_document(path), {})
+    """A config without recipes is laid over the shipped one."""
+    config = _validate(Config, read_document(path), {})
+    if "recipes" in config.model_fields_set:
+        return config
+    own = {key: getattr(config, key) for key in config.model_fields_set - {"shared"}}
+    return load_config(shipped.CONFIG).model_copy(update=own)
 
 
 def _validate(model: type[M], document: Document, flags: dict[str, str]) -> M:

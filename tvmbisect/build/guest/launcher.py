@@ -78,6 +78,8 @@ class Compiler:
             run([*linker, "-o", self.output, *objects])
         rules = [Path(path + ".d").read_text().partition(": ")[2] for path in objects]
         needs = " \\\n".join(rule.strip() for rule in rules)
+        # Our own scratch sources are newer than the command, and would make Ninja run it again.
+        needs = re.sub(re.escape(self.output) + r"_r*\.cxx", "", needs)
         Path(self.depfile).write_text(f"{self.output}: {needs}\n")
         for path in filter(os.path.exists, objects):
             os.remove(path)
