@@ -17,6 +17,7 @@ class GitBisect:
         self._git("fast-import", "--quiet", stdin="".join(map(commit.format, range(last + 1))))
         self._git("symbolic-ref", "HEAD", "refs/heads/main")
         self._commits = self._git("rev-list", "--reverse", "main").split()
+        self._git("bisect", "start", "--no-checkout", self._commits[-1], self._commits[0])
         self._choose = cache(self._ask_git)
 
     def __call__(self, world: World) -> int | None:
@@ -35,12 +36,16 @@ class GitBisect:
         if len(skipped) == high - low - 1:
             return None
         commits = self._commits
-        self._git("bisect", "start", "--no-checkout", commits[high], commits[low])
-        if skipped:
-            # Written directly, since `git bisect skip` takes a process for each.
-            for at in skipped:
-                (self._folder / f"refs/bisect/skip-{commits[at]}").write_text(commits[at])
-            self._git("bisect", "next")
+        # The marks are written as files, since `git bisect good` and `skip` take a process each.
+        marks = {"bad": high, f"good-{commits[low]}": low}
+        marks |= {f"skip-{commits[at]}": at for at in skipped}
+        folder = self._folder / "refs/bisect"
+        present = {path.name for path in folder.iterdir()} - {"bad"}
+        for name in present - marks.keys():
+            (folder / name).unlink()
+        for name in marks.keys() - present:
+            (folder / name).write_text(commits[marks[name]])
+        self._git("bisect", "next")
         chosen = commits.index((self._folder / "BISECT_HEAD").read_text().strip())
         return chosen if low < chosen < high and chosen not in skipped else None
 

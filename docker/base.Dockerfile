@@ -4,7 +4,7 @@ FROM $PARENT
 LABEL tvmbisect=1
 
 # The host's CA bundle, for proxies that re-sign traffic. It is empty if the host names none.
-COPY ca-bundle.crt installers.txt install_conda.py /opt/tvmbisect/
+COPY ca-bundle.crt installers.txt conda_tool.py /opt/tvmbisect/
 RUN if [ -s /opt/tvmbisect/ca-bundle.crt ]; then \
       echo 'Acquire::https::CaInfo "/opt/tvmbisect/ca-bundle.crt";' >/etc/apt/apt.conf.d/99ca; \
     fi \

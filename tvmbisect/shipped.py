@@ -7,4 +7,4 @@ _ROOT = _PACKAGE / "_shipped" if (_PACKAGE / "_shipped").is_dir() else _PACKAGE.
 
 CONFIG = _ROOT / "bisect.yaml"
 DOCKER = _ROOT / "docker"
-CONDA_INSTALLER = _PACKAGE / "toolchain" / "guest" / "install_conda.py"
+CONDA_TOOL = _PACKAGE / "toolchain" / "guest" / "conda_tool.py"

@@ -18,15 +18,14 @@ def work():
 """
 
 
-@pytest.mark.parametrize("rate", [0.2, 0.5])
-def test_a_flaky_bug_is_found_by_repeating_tests_rather_than_builds(toy, rate):
-    commits = toy.history(
-        (11, flaky(toy.folder / "runs", 0)), (5, flaky(toy.folder / "runs", rate))
-    )
+@pytest.mark.parametrize("period", [2, 5])
+def test_a_flaky_bug_is_found_by_repeating_tests_rather_than_builds(toy, period):
+    commits = toy.history((11, GOOD), (21, flaky(toy.folder, period)))
     outcome = toy.bisect(commits[0], commits[-1])
     assert outcome.culprit == commits[11]
-    assert outcome.result["failure_rate"] == pytest.approx(rate, abs=0.2)
-    assert toy.builds <= 8 < sum(probe["runs"] for probe in outcome.result["probes"]) / 3
+    assert outcome.result["failure_rate"] == pytest.approx(1 / period, abs=0.15)
+    assert toy.builds <= 10
+    assert sum(probe["runs"] for probe in outcome.result["probes"]) > 2 * toy.builds
     toy.repo.git("checkout", "-qf", "main")
     assert f"{commits[11]} is the first bad" in toy.repo.git(
         "bisect", "replay", toy.folder / "out/bisect.log"
@@ -34,7 +33,7 @@ def test_a_flaky_bug_is_found_by_repeating_tests_rather_than_builds(toy, rate):
 
 
 def test_a_good_end_that_only_passed_by_luck_is_found_out(toy):
-    commits = toy.history((4, flaky(toy.folder / "runs", 0.3, seed=1)))
+    commits = toy.history((4, flaky(toy.folder, 3)))
     result = toy.bisect(commits[0], commits[-1]).result
     assert result["status"] == "bad_endpoints"
     assert "It passed at first" in result["reason"]

@@ -97,6 +97,14 @@ def test_an_index_that_is_down_is_trouble_and_an_unknown_package_is_bad_input(
     assert toy.bisect("1", "2", repo="pypi:toy").code == 3
 
 
+def test_packages_that_do_not_exist_are_bad_input_and_a_dead_channel_is_trouble(toy, closed_port):
+    commits = toy.history((2, GOOD))
+    outcome = toy.bisect(*commits, packages=["ninja=0.0.1"])
+    assert (outcome.code, "ninja" in outcome.stderr) == (2, True)
+    toy.configure({"channel": f"http://127.0.0.1:{closed_port}/channel"})
+    assert toy.bisect(*commits, packages=["ninja"]).code == 3
+
+
 def test_downloads_are_fetched_once_and_checked_and_test_data_is_kept(toy, index):
     index.files["/weights.bin"] = b"42"
     download = {"url": f"{index.root}/weights.bin", "sha256": hashlib.sha256(b"42").hexdigest()}

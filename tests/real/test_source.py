@@ -21,7 +21,8 @@ def double(a: T.Buffer((32,), "float32")):
         a[i] = a[i] * 2
 
 assert tvm.get_global_func("device_api.cuda", allow_missing=True), "no CUDA runtime"
-module = tvm.tirx.build(double, target={"kind": "cuda", "arch": "sm_80"})
+with tvm.target.Target({"kind": "cuda", "arch": "sm_80"}) as target:
+    module = tvm.tirx.build(double, target=target)
 with open("kernel.cu", "w") as file:
     file.write(module.imports[0].inspect_source("cuda"))
 subprocess.check_call(["nvcc", "-arch=sm_80", "-ptx", "kernel.cu"])

@@ -61,13 +61,15 @@ class Toy:
         return len(self.ledger.read_text().splitlines()) if self.ledger.exists() else 0
 
 
-def flaky(counter, rate, seed=0):
-    """Code that has the bug in a share of runs. The runs are numbered, so the luck is seeded."""
+def flaky(folder, period):
+    """Code that has the bug in every `period`th run of each commit, so never in its first."""
     return f"""\
-import os, random
+import os
 def work():
-    with open({str(counter)!r}, "a") as file:
+    with open(os.environ["SRC"] + "/src/serial.txt") as serial:
+        counter = {str(folder)!r} + "/runs-" + serial.read()
+    with open(counter, "a") as file:
         file.write(".")
-    if random.Random({seed} * 10000 + os.path.getsize({str(counter)!r})).random() < {rate}:
+    if os.path.getsize(counter) % {period} == 0:
         raise ValueError("the shapes are not compatible")
 """

@@ -28,9 +28,10 @@ def examine_ends(
         return examiner, check_ends(examiner, good_end, examiner.target(bad))
 
     examiner, complaint = attempt(first_profile(case))
-    if examiner.profile == "faithful" and not case.profile:
+    had_choice = not case.profile and _profiles_differ(lab, [good or bad, bad])
+    if had_choice and examiner.profile == "faithful":
         record.note("The faithful profile was used: the case depends on compiler flags.")
-    elif complaint and not case.profile and _profiles_differ(lab, [good or bad, bad]):
+    elif had_choice and complaint:
         said = f"Under the fast profile: {complaint} The faithful profile was used instead."
         lab.progress.say(said)
         record.note(said)

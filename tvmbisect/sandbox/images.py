@@ -16,8 +16,8 @@ from tvmbisect.files import digest
 from tvmbisect.progress import Progress
 from tvmbisect.sandbox.network import ca_bundle, proxy_settings
 from tvmbisect.spec.config import Docker
+from tvmbisect.toolchain.failures import package_error
 from tvmbisect.toolchain.model import Toolchain
-from tvmbisect.toolchain.pip import package_error
 
 
 class Images:
@@ -56,7 +56,7 @@ class Images:
         base_files = {
             "ca-bundle.crt": bundle.read_text() if bundle else "",
             "installers.txt": f"py-rattler=={version('py-rattler')}\nuv=={version('uv')}\n",
-            "install_conda.py": shipped.CONDA_INSTALLER.read_text(),
+            "conda_tool.py": shipped.CONDA_TOOL.read_text(),
         }
         image = self._layer("base", self.base_id, base_files)
         for lock in toolchain.layers:

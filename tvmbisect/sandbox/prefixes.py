@@ -1,20 +1,16 @@
 """Toolchains installed on this machine, each in a folder of its own."""
 
-import json
 import shutil
-import subprocess
-import sys
-import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from tvmbisect import shipped
 from tvmbisect.cache import Cache
 from tvmbisect.files import digest, empty_folder
 from tvmbisect.progress import Progress
+from tvmbisect.toolchain.conda import install_lock
 from tvmbisect.toolchain.model import Toolchain
-from tvmbisect.toolchain.pip import package_error, run_uv
+from tvmbisect.toolchain.pip import run_uv
 
 _COMPLETE = ".complete"
 
@@ -46,13 +42,7 @@ class Prefixes:
         if not toolchain.records:
             return
         self._progress.step(f"installing {len(toolchain.records)} conda packages")
-        with tempfile.NamedTemporaryFile("w") as lock:
-            json.dump(toolchain.records, lock)
-            lock.flush()
-            command = [sys.executable, str(shipped.CONDA_INSTALLER), lock.name, str(prefix)]
-            done = subprocess.run(command, capture_output=True, text=True)
-        if done.returncode:
-            raise package_error(done.stderr.strip().rpartition("\nrattler.")[2])
+        install_lock(toolchain.records, prefix)
 
     def _pip(self, toolchain: Toolchain, python: str, site: Path) -> None:
         if not toolchain.pip:

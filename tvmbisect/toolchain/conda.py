@@ -1,21 +1,20 @@
-"""Solves conda packages, one layer on top of another."""
+"""Solves conda packages, one layer on top of another, and installs them."""
 
-import asyncio
 import json
 import platform
 import re
+import subprocess
+import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
+from tvmbisect import shipped
 from tvmbisect.cache import Cache
-from tvmbisect.download import NETWORK_REMEDY
-from tvmbisect.errors import MachineTrouble, Unavailable
 from tvmbisect.files import digest
 from tvmbisect.progress import Progress
-from tvmbisect.redact import redact
+from tvmbisect.toolchain.failures import package_error
 from tvmbisect.toolchain.model import CondaLock
 
-# Solved for an old glibc rather than this machine's, so that a lock works in any image.
-_GLIBC = "2.28"
 _SUBDIRS = {"x86_64": "linux-64", "aarch64": "linux-aarch64", "arm64": "linux-aarch64"}
 
 
@@ -35,6 +34,10 @@ def solve_layers(
     return tuple(locks)
 
 
+def install_lock(lock: CondaLock, prefix: Path) -> None:
+    _run_tool(lock, "install", str(prefix))
+
+
 def channel_url(channel: str) -> str:
     from rattler import Channel
 
@@ -52,38 +55,17 @@ def _solve_once(
 
     def solve() -> CondaLock:
         progress.step(f"resolving {' '.join(specs)}")
-        return _solve(channel, subdir, specs, below)
+        request = {"channel": channel, "subdir": subdir, "specs": specs, "below": below}
+        lock: CondaLock = json.loads(_run_tool(request, "solve"))
+        return lock
 
     key = digest(channel, subdir, specs, [record["fn"] for record in below])
     return cache.remember("conda", key, solve)
 
 
-def _solve(channel: str, subdir: str, specs: list[str], below: CondaLock) -> CondaLock:
-    # Imported here: it is slow to load, and a warm cache never needs it.
-    import rattler
-    from rattler import exceptions
-
-    from tvmbisect.toolchain.guest.install_conda import records_from
-
-    virtual = {"__unix": "0", "__linux": "4.18", "__glibc": _GLIBC}
-    solving = rattler.solve(
-        [channel],
-        specs,
-        platforms=[rattler.Subdir(subdir), rattler.Subdir("noarch")],
-        locked_packages=records_from(below),
-        constraints=[f"sysroot_{subdir}<={_GLIBC}"],
-        virtual_packages=[
-            rattler.GenericVirtualPackage(
-                rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
-            )
-            for name, version in virtual.items()
-        ],
-    )
-    try:
-        records = asyncio.run(solving)
-    except (exceptions.SolverError, exceptions.InvalidMatchSpecError) as error:
-        cause = f"no set of conda packages satisfies {' '.join(specs)}: {error}"
-        raise Unavailable(cause.strip(), "Check the recipe's and the case's packages.") from error
-    except (exceptions.GatewayError, exceptions.FetchRepoDataError) as error:
-        raise MachineTrouble(redact(f"cannot read {channel}: {error}"), NETWORK_REMEDY) from error
-    return sorted((json.loads(record.to_json()) for record in records), key=lambda r: r["name"])
+def _run_tool(given: object, *args: str) -> str:
+    command = [sys.executable, str(shipped.CONDA_TOOL), *args]
+    done = subprocess.run(command, input=json.dumps(given), capture_output=True, text=True)
+    if done.returncode:
+        raise package_error(done.stderr or f"the conda tool ended with {done.returncode}")
+    return done.stdout

@@ -2,7 +2,6 @@
 
 import os
 import platform
-import re
 import subprocess
 import sys
 import tempfile
@@ -16,14 +15,9 @@ from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
 from tvmbisect.cache import Cache
-from tvmbisect.download import NETWORK_REMEDY
-from tvmbisect.errors import MachineTrouble, Unavailable
 from tvmbisect.files import digest
 from tvmbisect.progress import Progress
-from tvmbisect.redact import redact
-
-_UNSATISFIABLE = re.compile(r"No solution found|Failed to build")
-_NETWORK = re.compile(r"error sending request|Failed to (fetch|download)|No space left")
+from tvmbisect.toolchain.failures import package_error
 
 
 def run_uv(*args: str, stdin: str = "") -> str:
@@ -34,13 +28,6 @@ def run_uv(*args: str, stdin: str = "") -> str:
     if done.returncode == 0:
         return done.stdout
     raise package_error(done.stderr)
-
-
-def package_error(output: str) -> MachineTrouble | Unavailable:
-    cause = redact(f"cannot get the packages: {output.strip()[-2000:]}")
-    if _UNSATISFIABLE.search(output) and not _NETWORK.search(output):
-        return Unavailable(cause, "Check the recipe's and the case's pip lists, and its python.")
-    return MachineTrouble(cause, NETWORK_REMEDY)
 
 
 @dataclass(frozen=True)
