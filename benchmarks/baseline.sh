@@ -21,7 +21,8 @@ build() {
   if [ "$project" = tvm-ffi ]; then
     build_ffi .
   else
-    build_ffi 3rdparty/tvm-ffi && cmake -S . -B build -G Ninja -DUSE_LLVM=llvm-config && ninja -C build
+    build_ffi 3rdparty/tvm-ffi && cmake -S . -B build -G Ninja -DUSE_LLVM=llvm-config &&
+      ninja -C build tvm_compiler tvm_runtime
   fi
 }
 
@@ -33,12 +34,15 @@ probe() {
   if [ "$kind" = break ]; then return $passed; else return $((1 - passed)); fi
 }
 
-export project=$1 kind=$2 repro=$5
-export -f build_ffi build probe
+project=$1 kind=$2 repro=$5
+if [ "${6:-}" = probe ]; then
+  probe || exit
+  exit 0
+fi
 
 git checkout -q "$3"
 probe
 git checkout -q "$4"
 probe || [ $? = 1 ]
 git bisect start "$4" "$3"
-git bisect run bash -c probe
+git bisect run "$0" "$@" probe

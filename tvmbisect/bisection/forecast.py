@@ -12,7 +12,7 @@ from tvmbisect.history.model import Kind
 from tvmbisect.probe.model import Target
 from tvmbisect.search.outlook import expected_work
 
-_UNTIMED_BUILD_CPU_SECONDS = 700  # the full compiler under the fast profile; see docs/benchmarks.md
+_UNTIMED_BUILD_CPU_SECONDS = 650  # the full compiler under the fast profile; see docs/benchmarks.md
 
 
 @dataclass(frozen=True)
