@@ -5,6 +5,7 @@ import io
 import json
 import tarfile
 import threading
+import uuid
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -33,7 +34,9 @@ class PackageIndex:
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
         self.root = f"http://127.0.0.1:{self._server.server_port}"
-        self.url = f"{self.root}/simple"
+        # Ports come round again, and lasting caches must not take this index for an earlier one.
+        self._path = f"/{uuid.uuid4().hex}"
+        self.url = self.root + self._path
         return self
 
     def __exit__(self, *error):
@@ -74,4 +77,4 @@ class PackageIndex:
             }
         )
         page = {"meta": {"api-version": "1.1"}, "name": name, "files": listing}
-        self.files[f"/simple/{name}/"] = json.dumps(page).encode()
+        self.files[f"{self._path}/{name}/"] = json.dumps(page).encode()
