@@ -41,7 +41,7 @@ def describe_end(examiner: Examiner, name: str, end: Target) -> str:
 def _run_both(examiner: Examiner, good: Target, bad: Target) -> None:
     """Nothing is written yet: a verdict would be premature before both are in."""
     lab = examiner.lab
-    unseen = [end for end in dict.fromkeys([good, bad]) if not lab.known(end)]
+    unseen = lab.unseen([good, bad])
     width = lab.workshop.workers.width() if unseen else 1
     for start in range(0, len(unseen), width):
         lab.observe(unseen[start : start + width], good)

@@ -81,7 +81,7 @@ class Examiner:
 
     def ensure(self, targets: Sequence[Target], purpose: str = "") -> None:
         """Run those that have never been run."""
-        if unseen := [target for target in dict.fromkeys(targets) if not self.lab.known(target)]:
+        if unseen := self.lab.unseen(targets):
             self.lab.observe(unseen, self.good_end)
         for target in targets:
             self.write(target, purpose)

@@ -34,7 +34,7 @@ def examiner_for(case: Prepared, record: Record) -> Examiner:
 def learn_at(examiner: Examiner, good: str | None, bad: str) -> None:
     """What one run of each end can teach, without insisting that they behave."""
     ends = [examiner.target(end) for end in (good, bad) if end]
-    if unseen := [end for end in ends if not examiner.lab.known(end)]:
+    if unseen := examiner.lab.unseen(ends):
         examiner.lab.observe(unseen)
     if good:
         examiner.judge = examiner.judge.trusting(examiner.runs(ends[0]))

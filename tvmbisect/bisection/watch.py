@@ -14,7 +14,6 @@ from tvmbisect.files import as_filename, write_text
 from tvmbisect.history.model import short
 from tvmbisect.record.folder import RunFolder
 from tvmbisect.redact import redact
-from tvmbisect.verdict.failure import gist
 
 
 class State(BaseModel):
@@ -55,7 +54,7 @@ def watch(case: Prepared, folder: RunFolder, path: Path, branch: str | None) -> 
     known_bad = before if before and state.has_bug else case.bad
     judgement = verdict_at(examiner, tip, case.good or case.fixed, known_bad)
     if judgement.verdict not in ("good", "bug"):
-        obstacle = " ".join(gist(judgement.summary))
+        obstacle = examiner.tally(examiner.target(tip)).obstacle
         remark = f"the tip, {short(tip)}, cannot be tested: {judgement.summary}"
         is_news = obstacle != state.obstacle
         return Pass(

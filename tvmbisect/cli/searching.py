@@ -36,7 +36,7 @@ def run(
     from tvmbisect.cli.session import batch
     from tvmbisect.cli.summary import exit_code, summarise
     from tvmbisect.report.folder import write_reports
-    from tvmbisect.report.publish import post_case, summarise_step
+    from tvmbisect.report.publish import summarise_step
     from tvmbisect.spec.values import check_issue
 
     issue = post and parsed("--post", check_issue, post)
@@ -45,8 +45,7 @@ def run(
             with work.isolating(case.lab.spec.name):
                 case.bisect(work.folder, confirm=confirm)
                 if issue:
-                    url = post_case(write_reports(work.folder), case.lab.spec.name, issue)
-                    work.workshop.progress.say(f"posted {url}")
+                    work.post(case.lab.spec.name, issue)
         results = write_reports(work.folder)
     summarise_step(results)
     summarise(results, work.folder.path, as_json=as_json)
@@ -72,7 +71,7 @@ def watch(
     from tvmbisect.cli.summary import exit_code, summarise
     from tvmbisect.cli.terminal import show
     from tvmbisect.report.folder import write_reports
-    from tvmbisect.report.publish import post_case, summarise_step
+    from tvmbisect.report.publish import summarise_step
 
     remarks = []
     with batch(cases, flags, machine, out) as work:
@@ -82,8 +81,7 @@ def watch(
                 path = watching.state_path(state, name)
                 outcome = watching.watch(case, work.folder, path, branch)
                 if outcome.has_result and post and issue:
-                    url = post_case(write_reports(work.folder), name, issue)
-                    work.workshop.progress.say(f"posted {url}")
+                    work.post(name, issue)
                 watching.save_state(path, outcome.state)
                 remarks += [f"{name}: {outcome.remark}"] if outcome.remark else []
         results = write_reports(work.folder)

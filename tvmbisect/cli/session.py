@@ -12,6 +12,8 @@ from tvmbisect.errors import STOPS, Interrupted, as_stop
 from tvmbisect.probe.workshop import Workshop
 from tvmbisect.progress import Progress
 from tvmbisect.record.folder import RunFolder
+from tvmbisect.report.folder import write_reports
+from tvmbisect.report.publish import post_case
 from tvmbisect.spec.load import Overrides, find_cases, load_spec
 
 
@@ -37,6 +39,11 @@ class Batch:
         for case in prepared:
             if not self.is_interrupted:
                 yield case
+
+    def post(self, case: str, issue: str) -> None:
+        """The reports are written first, so that a failed post loses nothing."""
+        url = post_case(write_reports(self.folder), case, issue)
+        self.workshop.progress.say(f"posted {url}")
 
     @contextmanager
     def isolating(self, case: str) -> Iterator[None]:

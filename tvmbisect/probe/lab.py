@@ -60,6 +60,9 @@ class Lab:
             return self.notebook.observations(plan.key)
         return [self._unavailable[target]]
 
+    def unseen(self, targets: Sequence[Target]) -> list[Target]:
+        return [target for target in dict.fromkeys(targets) if not self.known(target)]
+
     def observe(self, targets: Sequence[Target], good_end: Target | None = None) -> None:
         """Run the repro once more on each."""
         self.workshop.check_budget()
