@@ -124,6 +124,59 @@ shared:
       - tvm/tirx/stmt_functor.h
       - tvm/tirx/transform.h
 
+  headers-after-relay:
+    why: >-
+      Public headers that several unity chunks include. Their reflection code costs more to
+      instantiate in each chunk than to load in all of them. topi's are left out, since they clash.
+    when: {missing: [python/tvm/relay]}
+    precompile:
+      - array
+      - cmath
+      - deque
+      - filesystem
+      - future
+      - list
+      - map
+      - numeric
+      - random
+      - set
+      - stack
+      - variant
+      - tvm/arith/int_solver.h
+      - tvm/arith/iter_affine_map.h
+      - tvm/ffi/extra/serialization.h
+      - tvm/ir/scope_stack.h
+      - tvm/relax/analysis.h
+      - tvm/relax/attrs/create.h
+      - tvm/relax/attrs/datatype.h
+      - tvm/relax/attrs/image.h
+      - tvm/relax/attrs/index.h
+      - tvm/relax/attrs/linear_algebra.h
+      - tvm/relax/attrs/manipulate.h
+      - tvm/relax/attrs/nn.h
+      - tvm/relax/attrs/op.h
+      - tvm/relax/attrs/search.h
+      - tvm/relax/attrs/statistical.h
+      - tvm/relax/dataflow_matcher.h
+      - tvm/relax/expr_functor.h
+      - tvm/relax/nested_msg.h
+      - tvm/relax/op_attr_types.h
+      - tvm/relax/transform.h
+      - tvm/script/ir_builder/ir/ir.h
+      - tvm/script/printer/ir_docsifier.h
+      - tvm/target/codegen.h
+      - tvm/te/operation.h
+      # Before tir is divided, and after.
+      - tvm/meta_schedule/task_scheduler.h
+      - tvm/tir/analysis.h
+      - tvm/tir/builtin.h
+      - tvm/tir/data_layout.h
+      - tvm/tir/transform.h
+      - tvm/s_tir/data_layout.h
+      - tvm/s_tir/meta_schedule/task_scheduler.h
+      - tvm/s_tir/stmt.h
+      - tvm/s_tir/transform.h
+
   every-era:
     use: [standard-headers]
     inputs: [CMakeLists.txt, cmake, include, src, 3rdparty]
@@ -279,7 +332,7 @@ recipes:
   - name: tvm-tirx
     why: From 2026-10 the core is a submodule, with the FFI nested in it and every option renamed.
     when: {exists: [3rdparty/tvm-tirx]}
-    use: [toolchain-2025, every-era, headers-2026, python-2025]
+    use: [toolchain-2025, every-era, headers-2026, headers-after-relay, python-2025]
     parts: {tvm-ffi: 3rdparty/tvm-tirx/3rdparty/tvm-ffi}
     inputs: [tests/cpp/CMakeLists.txt] # read even with the tests off
     exclude: [3rdparty/tvm-tirx/python, 3rdparty/tvm-tirx/docs]
@@ -309,7 +362,8 @@ recipes:
   - name: tvm
     why: From 0.6.dev until the core moves out.
     when: {exists: [python/tvm]}
-    use: [every-era, headers-2020, headers-2026, vta, antlr, synr, cython-in-tree]
+    use:
+      [every-era, headers-2020, headers-2026, headers-after-relay, vta, antlr, synr, cython-in-tree]
     targets: [tvm_runtime]
     features:
       llvm:

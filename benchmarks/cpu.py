@@ -4,17 +4,14 @@ Usage: python -m benchmarks.cpu FOLDER tvm|tvm-ffi [baseline] [tvmbisect] [probe
 Both sides run on this machine with the same toolchain, whose installation is timed apart.
 """
 
-import os
-import resource
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmarks import histories
+from benchmarks.measure import measured
 from benchmarks.stages import Stages
 from tvmbisect import Case, bisect
 from tvmbisect.bisection.costs import CostEstimator
@@ -100,17 +97,6 @@ class Race:
     def _prober(self) -> Prober:
         spec = load_spec(self.repro, Overrides(keys={"repo": str(self.repo), "bad": "main"}))
         return Prober(spec, Session(Options(self.cache.root, "local"), Progress()))
-
-
-@contextmanager
-def measured(label: str) -> Iterator[None]:
-    def now() -> tuple[float, float]:
-        usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-        return sum(usage.ru_utime + usage.ru_stime for usage in usages), os.times().elapsed
-
-    cpu, wall = now()
-    yield
-    print(f"{label}: {now()[0] - cpu:.0f} CPU s, {now()[1] - wall:.0f} s of wall time", flush=True)
 
 
 def forget_builds(cache: Cache) -> None:

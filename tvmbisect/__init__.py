@@ -7,10 +7,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tvmbisect.api import bisect, check, explain, mark, plan, scan, try_patch, watch
+    from tvmbisect.api import bisect, check, explain, mark, plan, prebuild, scan, try_patch, watch
     from tvmbisect.batch import Findings
     from tvmbisect.bisection.forecast import Forecast
     from tvmbisect.bisection.person import Question
+    from tvmbisect.bisection.prebuild import Prebuilt
     from tvmbisect.bisection.survey import Stretch
     from tvmbisect.errors import BadInput, BudgetSpent, Error, MachineTrouble
     from tvmbisect.progress import Event, Remarked, StepBegan
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from tvmbisect.record.trial import Trial
     from tvmbisect.spec.case import Case
 
-__version__ = "1.1.0"
+__version__ = "1.2.0"
 __all__ = [
     "BadInput",
     "BudgetSpent",
@@ -31,6 +32,7 @@ __all__ = [
     "Findings",
     "Forecast",
     "MachineTrouble",
+    "Prebuilt",
     "Probe",
     "Probed",
     "Problem",
@@ -46,16 +48,18 @@ __all__ = [
     "explain",
     "mark",
     "plan",
+    "prebuild",
     "scan",
     "try_patch",
     "watch",
 ]
 
 _NAMES_BY_MODULE = {
-    "api": ("bisect", "check", "explain", "mark", "plan", "scan", "try_patch", "watch"),
+    "api": ("bisect", "check", "explain", "mark", "plan", "prebuild", "scan", "try_patch", "watch"),
     "batch": ("Findings",),
     "bisection.forecast": ("Forecast",),
     "bisection.person": ("Question",),
+    "bisection.prebuild": ("Prebuilt",),
     "bisection.survey": ("Stretch",),
     "errors": ("BadInput", "BudgetSpent", "Error", "MachineTrouble"),
     "progress": ("Event", "Remarked", "StepBegan"),

@@ -11,6 +11,7 @@ from typing import Unpack, get_args
 
 from tvmbisect.batch import Findings, start_batch
 from tvmbisect.bisection import forecast, run, survey, trial
+from tvmbisect.bisection import prebuild as prebuilding
 from tvmbisect.bisection import watch as watching
 from tvmbisect.bisection.case import OpenCase, find_revision, open_case, open_range, resolve
 from tvmbisect.bisection.left_out import warn_of_uncommitted
@@ -192,6 +193,20 @@ def plan(
     source = _one(case)
     with start_batch("plan", [source], {**keywords, "fresh": False}, None, on_event) as batch:
         return forecast.forecast(batch.open(source, open_range))
+
+
+def prebuild(
+    case: CaseSource, *, on_event: Listener | None = None, **keywords: Unpack[Keywords]
+) -> prebuilding.Prebuilt:
+    """Put every distinct build between a case's ends into `store`. The repro is not run.
+
+    What the store has is not built again, so the same call resumes, and a later end extends it.
+    """
+    source = _one(case)
+    with start_batch(
+        "prebuild", [source], keywords, None, on_event, defaults=_NO_REPRO, fills_store=True
+    ) as batch:
+        return prebuilding.prebuild(batch.open(source, open_range))
 
 
 def watch(

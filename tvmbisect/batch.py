@@ -122,10 +122,12 @@ def start_batch(
     posting: str | bool = False,
     *,
     defaults: Mapping[str, tuple[str, str]] | None = None,
+    fills_store: bool = False,
 ) -> Iterator[Batch]:
     """`task` is what is asked of the cases, by which a stopped call is known when repeated."""
     overrides, options = read_keywords(keywords)
     overrides = replace(overrides, defaults=defaults or {})
+    options = replace(options, fills_store=fills_store)
     named = [source.resolve() if isinstance(source, Path) else source for source in sources]
     try:
         with ExitStack() as stack:

@@ -42,6 +42,15 @@ def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode(errors="replace"))
 
 
+def share_file(source: Path, copy: Path) -> None:
+    """A hard link, where the file system has them. A `copy` that exists is left alone."""
+    if not copy.exists():
+        try:
+            copy.hardlink_to(source)
+        except OSError:
+            shutil.copyfile(source, copy)
+
+
 def remove(path: Path) -> None:
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)

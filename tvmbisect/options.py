@@ -40,6 +40,8 @@ class Options:
     """Ignore earlier runs of the repro. Builds are still reused."""
     cluster: str | None = None
     store: str | None = None
+    fills_store: bool = False
+    """A build that does not reach the store is then an error."""
     ccache_remote: str | None = None
 
     def seconds_left(self, grace: float = 0) -> float | None:

@@ -7,13 +7,14 @@ from statistics import median
 import numpy as np
 
 from tvmbisect.bisection.prober import Prober
-from tvmbisect.build.store import Store, Stored
+from tvmbisect.build.store import Summary
 from tvmbisect.history.model import Range
 from tvmbisect.probe.model import Request
 from tvmbisect.search.model import Costs
 
 _LEAST_BUILD_SECONDS = 20  # a quick build was lucky with ccache; the next may not be
 _PROBE_OVERHEAD_SECONDS = 0.5
+_MOST_PLANNED = 32
 
 
 class CostEstimator:
@@ -25,7 +26,7 @@ class CostEstimator:
         self._candidates = candidates
         self._builds = np.cumsum([0, *self._needs_new_build()])
         self.stored = self._find_stored()
-        """By build number: what the store had when the search began."""
+        """By build number: what the cache and the store had when the search began."""
 
     def __call__(self, probed: Collection[int]) -> Costs:
         seen = [o for at in probed for o in self._prober.known(self._candidates[at])]
@@ -51,16 +52,23 @@ class CostEstimator:
         )
         return [changing is None or step.child in changing for step in steps]
 
-    def _find_stored(self) -> dict[int, Stored]:
-        store = Store(self._prober.session.cache)
-        built = {stored.revision for stored in store.records()}
-        found = {}
-        for at, revision in enumerate(self._span.revisions):
-            if revision in built or at in (0, self._span.last):
-                plan = self._prober.plan(self._candidates[at])
-                if plan and plan.builds and (stored := store.record(plan.builds[-1].key)):
-                    found[int(self._builds[at])] = stored
-        return found
+    def _find_stored(self) -> dict[int, Summary]:
+        """A store may have every revision, and planning each to learn its key would be slow."""
+        known = self._prober.executor.builder.known()
+        first_built = {stored.revision: stored for stored in known.values()}
+        revisions = self._span.revisions
+        likely = [at for at, revision in enumerate(revisions) if revision in first_built]
+
+        def stored_at(at: int) -> Summary | None:
+            plan = self._prober.plan(self._candidates[at])
+            return known.get(plan.builds[-1].key) if plan and plan.builds else None
+
+        sample = likely[:: len(likely) // _MOST_PLANNED + 1]
+        found = {at: stored_at(at) for at in (0, *sample, self._span.last)}
+        is_whole = all(found[at] for at in sample)
+        for at in set(likely) - found.keys():
+            found[at] = first_built[revisions[at]] if is_whole else stored_at(at)
+        return {int(self._builds[at]): stored for at, stored in found.items() if stored}
 
 
 def question_costs(

@@ -181,7 +181,8 @@ def _check_repairs(boundary: Boundary) -> Proof:
 def _check_again(boundary: Boundary) -> Proof:
     """With none of the search's runs, and with the culprit's files outside any unity chunk."""
     asked = boundary.child
-    apart = tuple(sorted({*asked.apart, *_touched(boundary)}))
+    paths = touched(boundary.plan(boundary.parent), boundary.plan(boundary.child))
+    apart = tuple(sorted({*asked.apart, *paths}))
     again = boundary.both(series=f"{asked.series}proof", apart=apart)
     sides = (boundary.parent, again.parent), (boundary.child, again.child)
     is_rebuilt = any(boundary.plan(old).key != boundary.plan(new).key for old, new in sides)
@@ -198,8 +199,8 @@ def _check_again(boundary: Boundary) -> Proof:
     return Proof(ruled_out=(flukes, *([chunks] if is_rebuilt else [])))
 
 
-def _touched(boundary: Boundary) -> list[str]:
-    old, new = boundary.plan(boundary.parent).tree, boundary.plan(boundary.child).tree
+def touched(parent: Plan, child: Plan) -> list[str]:
+    old, new = parent.tree, child.tree
     return Graph(new.repository).changed_paths(old.sha, new.sha) if old and new else []
 
 

@@ -1,4 +1,4 @@
-"""A build's outputs, as one compressed file."""
+"""A build's outputs as one compressed file, less the large ones, which are packed apart."""
 
 import os
 import tarfile
@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-import zstandard
+import pyzstd
+
+_PACKED_APART = range(32 * 1024, 512 * 1024**2)  # bytes; packing takes several times that in memory
 
 
 def select_outputs(folder: Path, globs: Sequence[str]) -> Iterator[Path]:
@@ -22,14 +24,25 @@ def select_outputs(folder: Path, globs: Sequence[str]) -> Iterator[Path]:
         folders[:] = [path.name for path in paths if path.is_dir() and path not in chosen]
 
 
-def pack(folder: Path, outputs: Sequence[Path], archive: Path) -> None:
-    with zstandard.open(archive, "wb") as stream, tarfile.open(fileobj=stream, mode="w|") as tar:
+def pack(folder: Path, outputs: Sequence[Path], archive: Path) -> list[str]:
+    """Return the paths of the large files, which are left out."""
+    large = []
+
+    def unless_large(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+        # The archive may name one of several hard links later.
+        if member.size in _PACKED_APART and (folder / member.name).stat().st_nlink == 1:
+            large.append(member.name)
+            return None
+        return _relocatable(member, folder)
+
+    with pyzstd.ZstdFile(archive, "w") as stream, tarfile.open(fileobj=stream, mode="w|") as tar:
         for path in outputs:
-            tar.add(path, str(path.relative_to(folder)), filter=lambda m: _relocatable(m, folder))
+            tar.add(path, str(path.relative_to(folder)), filter=unless_large)
+    return large
 
 
 def unpack(archive: Path, folder: Path) -> None:
-    with zstandard.open(archive, "rb") as stream, tarfile.open(fileobj=stream, mode="r|") as tar:
+    with pyzstd.ZstdFile(archive) as stream, tarfile.open(fileobj=stream, mode="r|") as tar:
         tar.extraction_filter = getattr(tarfile, "tar_filter", None)  # from Python 3.11.4
         tar.extractall(folder)
 

@@ -1,18 +1,22 @@
 """Gets a build: from the store, from another machine, or by compiling it."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from datetime import date
+from functools import partial
 from pathlib import Path
 
-from tvmbisect.build.archive import pack, select_outputs
+from tvmbisect.build.archive import select_outputs
 from tvmbisect.build.compiler import Compiler
 from tvmbisect.build.model import Build
-from tvmbisect.build.remote import RemoteStore
-from tvmbisect.build.store import ARCHIVE, Doubt, Store, Stored
+from tvmbisect.build.neighbours import most_alike, refused_source, suspects, why_missing
+from tvmbisect.build.remote import Damaged, RemoteStore
+from tvmbisect.build.store import Doubt, Store, Stored, Summary
 from tvmbisect.cache import Cache
-from tvmbisect.history.model import short
+from tvmbisect.errors import MachineTrouble
+from tvmbisect.history.model import History, short
 from tvmbisect.options import Options
 from tvmbisect.progress import Progress
 from tvmbisect.redact import redact
@@ -21,79 +25,133 @@ from tvmbisect.sandbox.model import Sandbox
 
 @dataclass(frozen=True)
 class Built:
-    """A finished build, good or failed, that is ready to unpack."""
+    """A finished build, good or failed."""
 
     part: str
     stored: Stored
     log: str
-    archive: Path
+    unpack: Callable[[Path], None]
     seconds: float
     """Spent now; zero if it was stored."""
 
 
 class Builder:
     def __init__(
-        self, sandbox: Sandbox, cache: Cache, options: Options, progress: Progress
+        self, history: History, sandbox: Sandbox, cache: Cache, options: Options, progress: Progress
     ) -> None:
+        self.remote = RemoteStore(options.store, progress) if options.store else None
+        self._may_push = bool(self.remote and self.remote.is_writable)
         self._store = Store(cache)
-        self._remote = RemoteStore(options.store) if options.store else None
         self._compiler = Compiler(sandbox, cache, options, progress)
+        self._history = history
         self._sandbox = sandbox
         self._cache = cache
-        self._limit = options.cache_limit
+        self._options = options
         self._progress = progress
 
+    def known(self) -> dict[str, Summary]:
+        """By key: every build that can be had without compiling."""
+        shared = self.remote.entries() if self.remote else {}
+        return {**shared, **{stored.key: stored for stored in self._store.records()}}
+
     @contextmanager
-    def built(
-        self, build: Build, revision: str, slot: Path, suspect: str, doubt: Doubt
-    ) -> Iterator[Built]:
-        """The build stays in the store while the block runs. `suspect` is compiled first."""
+    def built(self, build: Build, revision: str, slot: Path, doubt: Doubt) -> Iterator[Built]:
+        """The build stays in the store while the block runs."""
         # The next probe often needs a part again, and asks only after another part was compiled.
         self._cache.hold(f"latest build of {build.part}", self._cache.using(build.key))
         with self._cache.using(build.key):
-            stored, seconds = self._obtain(build, revision, slot, suspect, doubt)
-            if seconds:
-                self._store.shrink(self._limit)
-            archive = self._store.folder(stored.key) / ARCHIVE
-            yield Built(build.part, stored, self._store.log(stored.key), archive, seconds)
+            stored, seconds = self._obtain(build, revision, slot, doubt)
+            unpack = partial(self._store.unpack, stored)
+            yield Built(build.part, stored, self._store.log(stored.key), unpack, seconds)
 
     def _obtain(
-        self, build: Build, revision: str, slot: Path, suspect: str, doubt: Doubt
+        self, build: Build, revision: str, slot: Path, doubt: Doubt
     ) -> tuple[Stored, float]:
         with self._cache.lock(f"build-{build.key}"):
             known = self._store.verified(build.key)
-            if self._remote and not (known and not doubt.covers(known)):
-                known = self._remote.pull(build.key, self._store) or known
             if known and not doubt.covers(known):
+                self._share(known, unless_there=True)
                 return known, 0
-            stored = self._compile(build, revision, slot, suspect, known.attempts if known else 0)
-            if self._remote:
-                self._remote.push(stored, self._store)
-            return stored, stored.seconds
+            known, seconds = self._fetch(build, revision) or known, 0.0
+            if not known or doubt.covers(known):
+                known = self._compile(build, revision, slot, known.attempts if known else 0)
+                seconds = known.seconds
+                self._share(known)
+        self._store.shrink(self._options.cache_limit)
+        return known, seconds
 
-    def _compile(
-        self, build: Build, revision: str, slot: Path, suspect: str, failures: int
-    ) -> Stored:
+    def _fetch(self, build: Build, revision: str) -> Stored | None:
+        if not self.remote:
+            return None
+        name = _name(build, revision)
+        self._progress.step(f"fetching the build of {name}")
+        try:
+            if stored := self.remote.pull(build.key, self._store):
+                return stored
+            why = why_missing(build, self.remote.entries().values())
+            self._progress.say(f"the store has no build of {name}: {why}")
+        except Damaged as damage:
+            self._progress.say(f"the store's build of {name} cannot be used: {damage}")
+        return None
+
+    def _share(self, stored: Stored, *, unless_there: bool = False) -> None:
+        if not (self.remote and self._may_push):
+            return
+        try:
+            if not (unless_there and self.remote.entry(stored.key)):
+                self.remote.push(stored, self._store)
+        except MachineTrouble as error:
+            if self._options.fills_store:
+                raise
+            self._may_push = False
+            self._progress.say(f"from now on the store is only read, since {error.cause}")
+
+    def _compile(self, build: Build, revision: str, slot: Path, failures: int) -> Stored:
         self._sandbox.install(build.toolchain)
-        what = f"{build.part} for {short(revision)}" if build.part else short(revision)
-        self._progress.step(f"building {what} ({build.profile})")
-        finished, folder = self._compiler.compile(build, slot, suspect)
-        log, archive = redact(finished.output), None
-        if finished.exit_code == 0:
-            outputs = list(select_outputs(folder, build.outputs or ["*"]))
-            if outputs or not build.outputs:
-                archive = folder.with_name(ARCHIVE)
-                pack(folder, outputs, archive)
-            else:
-                log += f"\nerror: nothing in $BUILD matches the outputs {list(build.outputs)}\n"
-        stored = Stored(
+        self._progress.step(f"building {_name(build, revision)} ({build.profile})")
+        dated, known = self._history.describe(revision).date, self.known().values()
+        day = date.fromisoformat(dated) if dated else None
+        finished, folder = self._compiler.compile(build, slot, suspects(build, day, known))
+        log, succeeded = redact(finished.output), finished.exit_code == 0
+        outputs = list(select_outputs(folder, build.outputs or ["*"])) if succeeded else []
+        if succeeded and build.outputs and not outputs:
+            log += f"\nerror: nothing in $BUILD matches the outputs {list(build.outputs)}\n"
+            succeeded = False
+        summary = Summary(
             key=build.key,
-            succeeded=archive is not None,
+            succeeded=succeeded,
             revision=revision,
             part=build.part,
             profile=build.profile,
             seconds=finished.seconds,
-            attempts=1 if archive else failures + 1,
+            attempts=1 if succeeded else failures + 1,
             made=time.time(),
+            day=day,
+            refused="" if succeeded else refused_source(log),
+            key_parts=build.key_parts,
         )
-        return self._store.add(stored, log, archive)
+        with ExitStack() as in_use:
+            like = self._base(most_alike(build, day, known), in_use) if succeeded else None
+            return self._store.add(summary, log, folder, outputs, like)
+
+    def _base(self, alike: list[Summary], in_use: ExitStack) -> Stored | None:
+        """A build to store another against. It is fetched only if that makes the store smaller."""
+        for number, other in enumerate(alike):
+            if stored := self._held(other.key, in_use, may_fetch=self._may_push and not number):
+                return stored
+        return None
+
+    def _held(self, key: str, in_use: ExitStack, *, may_fetch: bool) -> Stored | None:
+        if not (may_fetch or self._store.record(key)):
+            return None
+        in_use.enter_context(self._cache.using(key))
+        if (stored := self._store.verified(key)) or not (self.remote and may_fetch):
+            return stored
+        lock = self._cache.lock(f"build-{key}")  # whoever holds it may be waiting for ours
+        with suppress(Damaged, MachineTrouble, TimeoutError), lock.acquire(blocking=False):
+            return self._store.verified(key) or self.remote.pull(key, self._store)
+        return None
+
+
+def _name(build: Build, revision: str) -> str:
+    return f"{build.part} for {short(revision)}" if build.part else short(revision)

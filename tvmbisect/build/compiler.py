@@ -2,12 +2,14 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
 from tvmbisect.build.model import GUEST, Build, guest_key
+from tvmbisect.build.relocation import ROOM
 from tvmbisect.build.script import APART_FILE, apart_setting
 from tvmbisect.build.slots import holds, mark
 from tvmbisect.cache import Cache
@@ -29,8 +31,10 @@ class Compiler:
     options: Options
     progress: Progress
 
-    def compile(self, build: Build, slot: Path, suspect: str = "") -> tuple[Finished, Path]:
-        """Return how it went, and the folder with the results."""
+    def compile(
+        self, build: Build, slot: Path, suspects: Sequence[str] = ()
+    ) -> tuple[Finished, Path]:
+        """Return how it went, and the folder with the results. `suspects` are compiled first."""
         work_folder = slot / f"{build.part or 'main'}-{build.profile}"
         folder = work_folder / "build"
         build.inputs.check_out(work_folder / "src")
@@ -54,7 +58,7 @@ class Compiler:
             build.toolchain,
             slot,
             mounts,
-            env=self._environment(build, work_folder) | {"SUSPECT": suspect or "-"},
+            env=self._environment(build, work_folder) | {"SUSPECTS": "\n".join(suspects)},
             # Only Ninja can pick up where it was stopped.
             timeout=self.options.seconds_left(_GRACE_SECONDS) if build.uses_cmake else None,
             network=True,
@@ -70,6 +74,8 @@ class Compiler:
         remote = self.options.ccache_remote
         # An entry is only as sound as the code that listed what it depends on.
         compiler = f"{build.toolchain.conda_key} {build.machine} {guest_key('lookups.py')}"
+        is_in_cache = self.sandbox.name == "local" and build.toolchain.layers
+        link_flags = f"{build.env.get('LDFLAGS', '')} {ROOM}".strip()
         return {
             "JOBS": str(self.options.jobs or max(1, min(os.cpu_count() or 1, memory_allows))),
             # With no repository in sight, the compiled-in git hash is the same for every commit.
@@ -81,6 +87,7 @@ class Compiler:
             "CCACHE_MAXSIZE": f"{max(1, self.options.cache_limit // 1024**2)}Mi",
             **({"CCACHE_REMOTE_STORAGE": remote} if remote else {}),
             **build.env,
+            **({"LDFLAGS": link_flags} if is_in_cache else {}),
         }
 
     def _watch_ninja(self, chunk: bytes) -> None:

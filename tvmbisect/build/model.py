@@ -8,7 +8,11 @@ from tvmbisect.spec.case import Profile
 from tvmbisect.toolchain.model import Toolchain
 
 GUEST = Path(__file__).parent / "guest"
-_GUEST_FILES = {"fast": ("lookups.py", "fast.cmake", "launcher.py"), "faithful": ("lookups.py",)}
+_GUEST_FILES = {
+    "fast": ("lookups.py", "fast.cmake", "launcher.py", "visibility.py"),
+    "faithful": ("lookups.py",),
+}
+SOURCES = "sources"
 
 
 @dataclass(frozen=True)
@@ -33,14 +37,30 @@ class Build:
     @cached_property
     def method_key(self) -> str:
         """Builds that agree on this can share a work folder."""
-        guest = guest_key(*_GUEST_FILES[self.profile]) if self.uses_cmake else None
-        return digest(self.script, self.env, self.toolchain.key, self.machine, guest)
+        return digest(self.script, self.env, self.toolchain.key, self.machine, self._guest_key)
 
     @cached_property
     def key(self) -> str:
         part = [self.part] if self.part else []  # main builds keep their keys of release 1.0
         apart = [self.apart] if self.apart else []
         return digest(self.inputs.sha, self.outputs, self.method_key, *part, *apart)
+
+    @cached_property
+    def key_parts(self) -> dict[str, str]:
+        """What the key is made of, under names for people."""
+        return {
+            SOURCES: self.inputs.sha,
+            "files kept outside chunks": digest(self.apart),
+            "profile": self.profile,
+            "recipe or its features": digest(self.script, self.env, self.outputs),
+            "toolchain": self.toolchain.key,
+            "machine": self.machine,
+            "version of tvmbisect": self._guest_key or "",
+        }
+
+    @property
+    def _guest_key(self) -> str | None:
+        return guest_key(*_GUEST_FILES[self.profile]) if self.uses_cmake else None
 
     def backed_by(self, faithful: "Build") -> "Build":
         return self if faithful.key == self.key else replace(self, fallback=faithful)

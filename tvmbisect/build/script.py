@@ -27,16 +27,17 @@ _REFRESH_LISTINGS = """\
 if command -v python3 >/dev/null; then
   export TVMBISECT_LISTINGS="$BUILD/CMakeFiles/tvmbisect.dir/listings"
   python3 -SE "$GUEST/lookups.py" refresh
+  python3 -SE "$GUEST/suspects.py"
 else
   rm -f "$BUILD/.ninja_deps"
 fi"""
 _CLANG = 'if command -v clang++ >/dev/null; then export CC="${CC:-clang}" CXX="${CXX:-clang++}"; fi'
-# The file that last failed to compile goes first, or its chunk: if it is broken, we know at once.
-_SUSPECT_FIRST = """\
-chunks=$(grep -rlF --include='unity_*.cxx' "\\"$SRC/$SUSPECT\\"" "$BUILD" || true)
-printf '%s\\n' "$SRC/$SUSPECT" "${chunks:--}" | while read -r source; do
-  if ninja -C "$BUILD" -t query "$source" >/dev/null 2>&1; then ninja -C "$BUILD" "$source^"; fi
-done"""
+# ccache cannot cache Cython, which has a cache of its own from 3.1.
+_CACHE_CYTHON = """\
+if grep -q ' -m cython ' "$BUILD/build.ninja" && python3 -m cython --help | grep -q -e --cache; then
+  export CYTHON_CACHE_DIR="$CCACHE_DIR/cython"
+  sed -i 's/ -m cython / -m cython --cache /' "$BUILD/build.ninja"
+fi"""
 
 
 def build_script(resolved: ResolvedRecipe, profile: Profile, *, uses_cmake: bool) -> str:
@@ -83,8 +84,8 @@ def _cmake_commands(settings: Settings, profile: Profile) -> list[str]:
         _LAUNCHER,
         *([_CLANG] if profile == "fast" else []),
         f'cmake -S "$SRC" -B "$BUILD" -G Ninja -Wno-dev {defines}',
+        *([_CACHE_CYTHON] if profile == "fast" else []),
         _REFRESH_LISTINGS,
-        _SUSPECT_FIRST,
         f'ninja -C "$BUILD" -j "$JOBS" -- {shlex.join(settings.targets)}',
         "unset TVMBISECT_LISTINGS",  # they do not cover what later commands may generate
     ]

@@ -1,21 +1,32 @@
 """Finished builds by key. A failure is stored too, so that it is not compiled twice."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
+from typing import Annotated, Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
+from tvmbisect.build.archive import pack, unpack
+from tvmbisect.build.packing import Packed, pack_file, unpack_file
 from tvmbisect.cache import Cache
 from tvmbisect.files import remove, replacing, sha256_of, write_text
 from tvmbisect.spec.case import Profile
 
 RECORD, LOG, ARCHIVE = "record.json", "build.log", "outputs.tar.zst"
+_SMALL_FILES = "small.tar.zst"  # under the other name, release 1.0 would take them for all
+# A record may come from another machine, and these become paths on this one.
+Hex = Annotated[str, Field(pattern=r"^[0-9a-f]+$")]
+FileName = Annotated[str, Field(pattern=r"^\w[\w.]*$")]
 
 
-class Stored(BaseModel):
-    key: str
+class Summary(BaseModel):
+    """What is known of a build without its files."""
+
+    key: Hex
     succeeded: bool
     revision: str
     """The first that it was built for."""
@@ -26,8 +37,25 @@ class Stored(BaseModel):
     """How often it has been compiled, with this outcome each time."""
     made: float = 0
     """When it was last compiled, as `time.time()` counts."""
-    checksums: dict[str, str] = {}
+    day: date | None = None
+    """Of that revision."""
+    refused: str = ""
+    """The source file that did not compile, if the log names one."""
+    key_parts: dict[str, str] = {}
+
+
+class Stored(Summary):
+    format: int = 1
+    checksums: dict[FileName, Hex] = {}
     """Of the files beside the record."""
+    packed: list[Packed] = []
+    """From format 2: the outputs that are not in the archive."""
+
+    @model_validator(mode="after")
+    def _has_its_frames(self) -> Self:
+        if any(name not in self.checksums for file in self.packed for name in file.frames):
+            raise ValueError("a frame has no checksum")
+        return self
 
 
 @dataclass(frozen=True)
@@ -62,7 +90,7 @@ class Store:
 
     def verified(self, key: str) -> Stored | None:
         """The record, if the entry is whole. A damaged one counts as missing."""
-        if not (stored := self.record(key)):
+        if not (stored := self.record(key)) or stored.key != key:
             return None
         files = {self.folder(key) / name: sha for name, sha in stored.checksums.items()}
         if not all(path.is_file() and sha256_of(path) == sha for path, sha in files.items()):
@@ -81,15 +109,34 @@ class Store:
             yield scratch
             remove(self.folder(key))
 
-    def add(self, stored: Stored, log: str, archive: Path | None) -> Stored:
-        with self.adding(stored.key) as folder:
+    def add(
+        self, summary: Summary, log: str, root: Path, outputs: Sequence[Path], like: Stored | None
+    ) -> Stored:
+        """Large outputs are kept as changes to those of `like`, which may then be removed."""
+        bases = {file.path: (file, self.folder(like.key)) for file in like.packed} if like else {}
+        with self.adding(summary.key) as folder:
             write_text(folder / LOG, log)
-            if archive:
-                archive.replace(folder / ARCHIVE)
+            large = pack(root, outputs, folder / ARCHIVE) if summary.succeeded else []
+            packed = [pack_file(root, path, folder, bases.get(path)) for path in large]
+            if packed:
+                (folder / ARCHIVE).rename(folder / _SMALL_FILES)
             checksums = {path.name: sha256_of(path) for path in folder.iterdir()}
-            stored = stored.model_copy(update={"checksums": checksums})
+            stored = Stored(**summary.model_dump(), format=2, checksums=checksums, packed=packed)
             write_text(folder / RECORD, stored.model_dump_json())
         return stored
+
+    def unpack(self, stored: Stored, root: Path) -> None:
+        folder = self.folder(stored.key)
+        for file in stored.packed:
+            unpack_file(file, folder, root)
+        unpack(folder / (_SMALL_FILES if stored.packed else ARCHIVE), root)
+
+    def copy_of(self, name: str, sha256: str) -> Path | None:
+        """A frame that some build here already has."""
+        found = self._root.glob(f"[!.]*/{name}") if name.startswith(sha256) else ()
+        with suppress(FileNotFoundError):
+            return next((path for path in found if sha256_of(path) == sha256), None)
+        return None
 
     def last_used(self, stored: Stored) -> float:
         with suppress(FileNotFoundError):
@@ -97,17 +144,27 @@ class Store:
         return 0
 
     def size(self, stored: Stored) -> int:
+        """With its share of the files that others have too."""
         with suppress(FileNotFoundError):
-            return sum(path.stat().st_size for path in self.folder(stored.key).iterdir())
+            stats = [path.stat() for path in self.folder(stored.key).iterdir()]
+            return sum(stat.st_size // stat.st_nlink for stat in stats)
         return 0
 
     def shrink(self, limit: int) -> None:
         """Remove the least recently used builds, except those in use, until the rest fit."""
-        sizes = [(stored, self.size(stored)) for stored in self.records()]
-        total = sum(size for _, size in sizes)
-        for stored, size in sizes:
+        builds = [(stored.key, self._files(stored.key)) for stored in self.records()]
+        holders = Counter(file for _, files in builds for file in files)
+        total = sum(size for _, size in holders)
+        for key, files in builds:
             if total <= limit:
                 break
-            with suppress(BlockingIOError), self._cache.removing(stored.key):
-                remove(self.folder(stored.key))
-                total -= size
+            with suppress(BlockingIOError), self._cache.removing(key):
+                remove(self.folder(key))
+                holders.subtract(files)
+                total -= sum(size for inode, size in files if not holders[inode, size])
+
+    def _files(self, key: str) -> set[tuple[int, int]]:
+        """Each one's inode and size."""
+        with suppress(FileNotFoundError):
+            return {(s.st_ino, s.st_size) for s in map(Path.stat, self.folder(key).iterdir())}
+        return set()

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from tvmbisect import __version__
-from tvmbisect.cli import inspecting, maintenance, parsing, searching, selftest, sharing
+from tvmbisect.cli import inspecting, maintenance, parsing, prebuild, searching, selftest, sharing
 
 app = typer.Typer(
     help="Find the commit that broke or fixed something in Apache TVM.",
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (searching, inspecting, sharing, selftest, maintenance):
+for module in (searching, inspecting, prebuild, sharing, selftest, maintenance):
     app.add_typer(module.app)
 
 

@@ -80,7 +80,8 @@ class MachineFlags:
         str | None, _machine_flag("cluster", "ADDRESS", "A Dask scheduler to run probes on.")
     ] = None
     store: Annotated[
-        str | None, _machine_flag("store", "URL", "Share builds here, such as s3://bucket/tvm.")
+        str | None,
+        _machine_flag("store", "URL", "Builds to share and run: a folder, s3:// or https://."),
     ] = None
     ccache_remote: Annotated[
         str | None, _machine_flag("ccache-remote", "URL", "ccache's remote storage.")

@@ -18,6 +18,7 @@ cache_app = typer.Typer(
     help="List or shrink all that tvmbisect keeps on disk.", no_args_is_help=True
 )
 app.add_typer(cache_app, name="cache")
+_LISTED = {"key", "succeeded", "revision", "part", "profile", "seconds", "attempts"}
 _NO_ENGINE = "no Docker engine answers, so images are not counted"
 
 
@@ -77,10 +78,7 @@ def ls(cache_dir: CacheDir = None, as_json: Json = False) -> None:
     inventory = take_inventory(cache)
     sizes = inventory.by_kind()
     if as_json:
-        listed = [
-            stored.model_dump(exclude={"checksums", "made"}) | {"bytes": size}
-            for stored, size in builds
-        ]
+        listed = [stored.model_dump(include=_LISTED) | {"bytes": size} for stored, size in builds]
         kinds = [
             {"kind": kind.name, "bytes": size, "removable": kind.cost is not None}
             for kind, size in sizes.items()

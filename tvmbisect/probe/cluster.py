@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -78,8 +79,15 @@ class Cluster:
         options = replace(self._options, backend=executor.sandbox.name)
         keys = [executor.plan(assignment.request).key for assignment in assignments]
         shared = executor.spec, executor.repro, options, self._cache.recalled
+        # A worker keeps its place in each batch, and so gets commits near those that it has built.
+        workers = cycle(sorted(self._client.nthreads()) or [None])
         futures = {
-            self._client.submit(_Task(*shared, assignment, key), pure=False): assignment
+            self._client.submit(
+                _Task(*shared, assignment, key),
+                pure=False,
+                workers=(worker := next(workers)),
+                allow_other_workers=bool(worker),
+            ): assignment
             for assignment, key in zip(assignments, keys, strict=True)
         }
         # Dask itself hands the probe of a lost worker to another.

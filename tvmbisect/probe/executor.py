@@ -76,8 +76,8 @@ class Executor:
         self.repro = repro
         self.sandbox = sandbox
         self.history = open_history(spec.repo, spec.config.index, cache, progress)
+        self.builder = Builder(self.history, sandbox, cache, options, progress)
         self._planner = Planner(spec, self.history, Toolchains(spec, sandbox, cache, progress))
-        self._builder = Builder(sandbox, cache, options, progress)
         self._fallbacks = Fallbacks(progress)
         self._mender = Mender(self._diagnose, progress)
         self._cache = cache
@@ -118,8 +118,8 @@ class Executor:
             self.sandbox.sweep(slot)
             workspace = Workspace(self.sandbox, self._cache, slot, self.spec.config.under_test)
 
-            def obtain(build: Build, suspect: str) -> Built:
-                building = self._builder.built(build, request.revision, slot, suspect, doubt)
+            def obtain(build: Build) -> Built:
+                building = self.builder.built(build, request.revision, slot, doubt)
                 return in_use.enter_context(building)
 
             def smoke_test(builds: Sequence[Built]) -> Symptom | None:

@@ -1,6 +1,5 @@
 """Gets a plan's builds, and gives up the fast profile's tricks where they may be what fails."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,7 +13,6 @@ from tvmbisect.progress import Progress
 from tvmbisect.verdict.failure import gist
 
 _MOST_WASTED_BUILDS = 2
-_REFUSED = re.compile(r"cannot compile \$SRC/(.*)")
 
 
 @dataclass(frozen=True)
@@ -33,8 +31,7 @@ class Steps:
     """The steps of one request that `Fallbacks` puts in order."""
 
     name: str
-    obtain: Callable[[Build, str], Built]
-    """Takes the source file to compile first."""
+    obtain: Callable[[Build], Built]
     smoke_test: Callable[[Sequence[Built]], Symptom | None]
     is_mendable: IsMendable
 
@@ -44,8 +41,6 @@ class Fallbacks:
 
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
-        self._suspect = ""
-        """The source file that last failed to compile."""
         self._worked: set[str] = set()
         self._wasted: dict[str, set[str]] = defaultdict(set)
         """By method: the fast builds that failed where upstream's flags then worked."""
@@ -91,17 +86,15 @@ class Fallbacks:
         is_useless = method not in self._worked and len(self._wasted[method]) >= _MOST_WASTED_BUILDS
         if build.fallback and is_useless and build.key not in self._wasted[method]:
             why = "the fast profile has failed at every commit so far, and is no longer tried"
-            return [steps.obtain(build.fallback, self._suspect)], self._announce(steps, why)
-        fast = steps.obtain(build, self._suspect)
-        if not fast.stored.succeeded:
-            self._suspect = next(iter(_REFUSED.findall(fast.log)), self._suspect)
+            return [steps.obtain(build.fallback)], self._announce(steps, why)
+        fast = steps.obtain(build)
         # Other flags cannot turn a feature on, and would take hours to show it.
         if fast.stored.succeeded or not build.fallback or FEATURE_IS_OFF in fast.log:
             return [fast], ""
         if steps.is_mendable(symptom := Symptom.of_build(fast.log, build.part)):
             return [fast], ""
         why = self._announce(steps, f"the fast build fails: {symptom.reason}")
-        if (plain := steps.obtain(build.fallback, self._suspect)).stored.succeeded:
+        if (plain := steps.obtain(build.fallback)).stored.succeeded:
             self._wasted[method].add(build.key)
         return [fast, plain], why
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tvmbisect.build.archive import unpack
 from tvmbisect.build.builder import Built
+from tvmbisect.build.relocation import relocate
 from tvmbisect.build.slots import holds, mark
 from tvmbisect.cache import Cache
 from tvmbisect.files import digest, empty_folder, remove
@@ -77,7 +77,8 @@ class Workspace:
         empty_folder(mounts["GUEST"].path)
         for file in _GUEST.glob("*.py"):
             shutil.copyfile(file, mounts["GUEST"].path / file.name)
-        _unpack_builds(builds, mounts["BUILD"].path)
+        toolchain = self.sandbox.places(job)["TOOLCHAIN"] if builds else ""
+        _unpack_builds(builds, mounts["BUILD"].path, toolchain)
         _lay_out_tree(plan, mounts["SRC"].path, mounts["BUILD"].path)
         self._lay_out_repro(repro)
         if tools:
@@ -113,12 +114,13 @@ class Workspace:
             (self._work / name).mkdir(exist_ok=True)
 
 
-def _unpack_builds(builds: Sequence[Built], folder: Path) -> None:
-    keys = [(built.part, built.stored.key) for built in builds]
+def _unpack_builds(builds: Sequence[Built], folder: Path, toolchain: str) -> None:
+    keys = [(built.part, built.stored.key, toolchain) for built in builds]
     if not holds(folder, digest(keys, _fingerprint(folder))):
         empty_folder(folder)
         for built in builds:
-            unpack(built.archive, folder / built.part)
+            built.unpack(folder / built.part)
+        relocate(folder, toolchain)
         mark(folder, digest(keys, _fingerprint(folder)))
 
 

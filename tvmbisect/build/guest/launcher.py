@@ -12,12 +12,21 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
+from itertools import takewhile
 from pathlib import Path
 from typing import Dict, List, Optional, Set
 
 from lookups import launched  # type: ignore[import-not-found]  # beside this script
+from visibility import hide_inline_functions  # type: ignore[import-not-found]
 
 PRECOMPILED = re.compile(r"cmake_pch\.hxx(\.[gp]ch)?$")
+COMMON_HEADER = "/CMakeFiles/tvmbisect.dir/common.h"
+COMMON_CODE = "/CMakeFiles/tvmbisect.dir/common.cxx"
+MISSING_HEADER = "tvmbisect/no/such/header"
+CLANG_FLAGS = ["-Xclang", "-fno-pch-timestamp", "-fno-spell-checking", "-fno-unique-section-names"]
+# The compiler's heap in huge pages, where the kernel gives those only on request.
+HUGE_PAGES = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864"
 
 
 class Refused(Exception):
@@ -29,24 +38,53 @@ class Compiler:
         self.source, self.output, self.depfile = (
             command[command.index(flag) + 1] for flag in ("-c", "-o", "-MF")
         )
-        self.command = [*command, "-O0", "-g0", "-w"]
+        # Forced inlining copies code even at -O0. The standard library's own spelling is spared.
+        self.command = [*command, "-O0", "-g0", "-w", "-Dalways_inline=unused"]
+        self.uses_header = without_precompiled_header(command) != command
         if "clang" in os.path.basename(command[0]):
-            self.command += ["-ferror-limit=0", "-Xclang", "-fno-pch-timestamp"]
+            self.command += CLANG_FLAGS
+            self.to_first_error, self.to_last_error = "-Wfatal-errors", "-ferror-limit=0"
+        else:
+            self.to_first_error, self.to_last_error = "-fmax-errors=1", "-fmax-errors=0"
 
-    def compile(self, source: str, output: str, plain: bool = False) -> None:
+    def command_for(self, source: str, output: str, plain: bool) -> List[str]:
         swaps = {self.source: source, self.output: output, self.depfile: output + ".d"}
         command = [swaps.get(word, word) for word in self.command]
-        run(*launched(without_precompiled_header(command) if plain else command))
+        return without_precompiled_header(command) if plain else command
+
+    def compile(self, source: str, output: str, plain: bool = False) -> None:
+        run(*launched([*self.command_for(source, output, plain), self.to_first_error]))
 
     def compile_alone(self, source: str, output: str) -> None:
-        uses_header = without_precompiled_header(self.command) != self.command
-        for plain in [False, True] if uses_header else [False]:
+        for plain in [False, True] if self.uses_header else [False]:
             try:
                 self.compile(source, output, plain)
                 return
             except Refused as refusal:
                 complaints = str(refusal)
-        raise Refused(f"{complaints}tvmbisect: cannot compile {source}\n")
+        raise cannot_compile(source, complaints)
+
+    def only_parse(self, source: str, members: List[str]) -> None:
+        """Refuses it if no trick can help: one error shows both alone and after all else."""
+        header = [os.environ["BUILD"] + COMMON_HEADER] if self.uses_header else []
+        earlier = members[: members.index(source)] if members else []
+        alone = self.complaints_about([source])
+        errors = {line for line in alone.splitlines() if " error: " in line}
+        if errors and errors & set(self.complaints_about([*header, *earlier, source]).splitlines()):
+            raise cannot_compile(source, alone)
+
+    def complaints_about(self, files: List[str]) -> str:
+        """Templates take most of the time, and a last header that is missing spares them."""
+        with tempfile.TemporaryDirectory() as folder:
+            scratch = Path(folder, "parsed" + Path(self.source).suffix)
+            scratch.write_text(including([*files, MISSING_HEADER]))
+            command = self.command_for(str(scratch), f"{scratch}.o", plain=True)
+            try:
+                run([*command, "-fsyntax-only", self.to_last_error])
+            except Refused as refusal:
+                lines = str(refusal).splitlines(keepends=True)
+                return "".join(takewhile(lambda line: MISSING_HEADER not in line, lines))
+        return ""
 
     def compile_chunk(self, members: List[str]) -> List[str]:
         """Return the objects that hold `members` between them, in order."""
@@ -59,7 +97,7 @@ class Compiler:
             if len(piece) == 1:
                 self.compile_alone(piece[0], stem + ".o")
             else:
-                Path(stem + ".cxx").write_text("".join(f'#include "{m}"\n' for m in piece))
+                Path(stem + ".cxx").write_text(including(piece))
                 try:
                     self.compile(stem + ".cxx", stem + ".o")
                 except Refused as refusal:
@@ -88,6 +126,14 @@ class Compiler:
             os.remove(path)
 
 
+def cannot_compile(source: str, complaints: str) -> Refused:
+    return Refused(f"{complaints}tvmbisect: cannot compile {source}\n")
+
+
+def including(files: List[str]) -> str:
+    return "".join(f'#include "{file}"\n' for file in files)
+
+
 def cuts_file(output: str) -> Path:
     """ccache keeps no failures, so where a chunk had to be cut is kept beside it."""
     folder = Path(os.environ["CCACHE_DIR"], "refusals")
@@ -114,52 +160,40 @@ def without_precompiled_header(command: List[str]) -> List[str]:
 
 
 def where_to_cut(complaints: str, members: List[str]) -> Set[str]:
-    """The members that must begin a piece: at least one, and few, as each piece parses headers."""
-    errors = involved(complaints, members)
-    clashes = sorted((error[-1], error[-2]) for error in errors if len(error) > 1)
-    cuts: Set[int] = set()
-    for later, earlier in clashes:
-        if not any(earlier < cut <= later for cut in cuts):
-            cuts.add(later)
-    # A clash brings more errors in its wake. Any other file with an error goes alone.
-    for alone in {error[-1] for error in errors} - {later for later, _ in clashes}:
-        cuts |= {alone, alone + 1}
-    return {members[cut] for cut in cuts if 0 < cut < len(members)} or set(members[1:])
+    """The members that must begin a piece, given the first error in them all.
 
-
-def involved(complaints: str, members: List[str]) -> List[List[int]]:
-    """For each error, the places of the members in which it and its notes arose.
-
-    One in a header belongs to the member named last, in the lines on what included the header.
+    It is the last one that the error involves: the later of two that clash. If that is the first
+    of all, it fails by itself, and the next begins a piece.
     """
-    errors: List[Set[int]] = []
-    named: Set[int] = set()
-    for line in complaints.splitlines():
-        named = {n for n, member in enumerate(members) if member + ":" in line} or named
-        if " error: " in line:
-            errors.append(set(named))
-        elif " note: " in line and errors:
-            errors[-1] |= named
-    return [sorted(error) for error in errors if error]
+    involved = [n for n, member in enumerate(members) if member + ":" in complaints]
+    return {members[max(involved[-1], 1)]} if involved else set(members[1:])
 
 
 def main(command: List[str]) -> None:
     compiler = Compiler(command)
-    if PRECOMPILED.search(compiler.output):
+    is_chunk = "/Unity/unity_" in compiler.source
+    members = re.findall(r'#include "(.*)"', Path(compiler.source).read_text()) if is_chunk else []
+    if "TVMBISECT_ONLY_PARSE" in os.environ:
+        compiler.only_parse(os.environ["TVMBISECT_ONLY_PARSE"], members)
+    elif PRECOMPILED.search(compiler.output):
         try:
             compiler.compile(compiler.source, compiler.output)
         except Refused:  # every file will refuse an empty header, and be compiled plainly
             Path(compiler.output).write_bytes(b"")
             # With no listings among its needs, the next build tries it again.
             Path(compiler.depfile).write_text(f"{compiler.output}: {compiler.source}\n")
-    elif "/Unity/unity_" in compiler.source:
-        members = re.findall(r'#include "(.*)"', Path(compiler.source).read_text())
+    elif compiler.source.endswith(COMMON_CODE):
+        compiler.command += ["-Xclang", "-building-pch-with-obj"]
+        compiler.compile_alone(compiler.source, compiler.output)
+        hide_inline_functions(Path(compiler.output))
+    elif is_chunk:
         compiler.join(compiler.compile_chunk(members))
     else:
         compiler.compile_alone(compiler.source, compiler.output)
 
 
 if __name__ == "__main__":
+    os.environ.setdefault("GLIBC_TUNABLES", HUGE_PAGES)
     try:
         main(sys.argv[1:])
     except Refused as refusal:

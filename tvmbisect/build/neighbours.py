@@ -1,0 +1,66 @@
+"""What other builds say about one that is still to be made."""
+
+import re
+from collections.abc import Iterable, Sequence
+from datetime import date
+
+from tvmbisect.build.model import SOURCES, Build
+from tvmbisect.build.store import Summary
+
+_REFUSED_BY_LAUNCHER = re.compile(r"cannot compile \$SRC/(.*)")
+_REFUSED_BY_NINJA = re.compile(r"^FAILED: .*\n.* -c \$SRC/(\S+)", re.MULTILINE)
+_READABLE_PARTS = ("machine", "profile")
+
+
+def refused_source(log: str) -> str:
+    """The file that a failed build could not compile, as a path in its tree."""
+    found = _REFUSED_BY_LAUNCHER.search(log) or _REFUSED_BY_NINJA.search(log)
+    return found[1] if found else ""
+
+
+def suspects(build: Build, day: date | None, known: Iterable[Summary]) -> list[str]:
+    """The sources that failed at the nearest revision that has been built, on either side."""
+    others = _nearest_first([other for other in known if other.part == build.part], day)
+    earlier = [other for other in others if _days_after(other, day) <= 0]
+    later = [other for other in others if _days_after(other, day) > 0]
+    revisions = {side[0].revision for side in (earlier, later) if side}
+    return list(dict.fromkeys(o.refused for o in others if o.refused and o.revision in revisions))
+
+
+def most_alike(build: Build, day: date | None, known: Iterable[Summary]) -> list[Summary]:
+    """The builds whose outputs may have much in common with its own, the likeliest first."""
+    kind = build.part, build.profile
+    others = [other for other in known if other.succeeded and (other.part, other.profile) == kind]
+    return sorted(
+        _nearest_first([other for other in others if other.key != build.key], day),
+        key=lambda other: other.key_parts.get("toolchain") != build.key_parts["toolchain"],
+    )
+
+
+def why_missing(build: Build, known: Iterable[Summary]) -> str:
+    """The parts of its key in which the most similar build differs."""
+    ours = build.key_parts
+
+    def differing(other: Summary) -> list[str]:
+        return [name for name, value in ours.items() if other.key_parts.get(name) != value]
+
+    others = [other for other in known if other.part == build.part and differing(other)]
+    if not others:
+        return "it has none to compare"
+    nearest = min(others, key=lambda other: (SOURCES in differing(other), len(differing(other))))
+    named = [
+        f"the {name} ({nearest.key_parts.get(name)} there, {ours[name]} here)"
+        if name in _READABLE_PARTS
+        else f"the {name}"
+        for name in differing(nearest)
+    ]
+    return f"the most similar differs in {', and in '.join(named)}"
+
+
+def _nearest_first(others: Sequence[Summary], day: date | None) -> list[Summary]:
+    """Within a day, the order of commits is not known, and the latest build is the best guess."""
+    return sorted(others, key=lambda other: (abs(_days_after(other, day)), -other.made))
+
+
+def _days_after(other: Summary, day: date | None) -> int:
+    return ((other.day or date.min) - (day or date.min)).days
