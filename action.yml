@@ -1,12 +1,12 @@
 name: tvmbisect
-description: Bisect or watch one TVM case, going on from where the last run stopped.
+description: Bisect, watch or prebuild one TVM case, going on from where the last run stopped.
 
 inputs:
   case:
     description: The path of the case file.
     required: true
   command:
-    description: run or watch.
+    description: run, watch or prebuild.
     default: run
   budget:
     description: Stop after this long. Leave time to save the caches within the job's six hours.
@@ -18,7 +18,7 @@ inputs:
     description: For posting. The default one can write only to this repository.
     default: ${{ github.token }}
   state-branch:
-    description: The branch of this repository where watch keeps its state.
+    description: The branch of this repository where watch keeps its state, or prebuild its store.
     default: tvmbisect-state
   base-image:
     description: The image that the toolchains are layered on.
@@ -90,7 +90,7 @@ runs:
 
     - name: Fetch the state
       id: state
-      if: inputs.command == 'watch'
+      if: inputs.command != 'run'
       shell: bash
       env:
         BRANCH: ${{ inputs.state-branch }}
@@ -125,6 +125,7 @@ runs:
       shell: bash
       env:
         BRANCH: ${{ inputs.state-branch }}
+        COMMAND: ${{ inputs.command }}
         STATE: ${{ steps.install.outputs.home }}/state
         STATE_TOKEN: ${{ github.token }}
       run: '"$GITHUB_ACTION_PATH/.github/state.sh" push'

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Keeps watch's state on a branch, since the Actions cache drops entries after a week.
-# Usage: STATE=folder BRANCH=name STATE_TOKEN=token state.sh fetch|push
+# Keeps watch's state, or prebuild's store, on a branch: the Actions cache drops entries in a week.
+# Usage: COMMAND=watch|prebuild STATE=folder BRANCH=name STATE_TOKEN=token state.sh fetch|push
 set -euo pipefail
 
 remote=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY
@@ -21,7 +21,7 @@ if [ "$1" = fetch ]; then
   pull
 elif [ -n "$(git status --porcelain)" ]; then
   git add -A
-  git commit -qm "Record the outcome at the tip"
+  git commit -qm "Record what $COMMAND has added"
   # Other jobs of the matrix push too. Each writes a file of its own, so they never conflict.
   for attempt in 1 2 3 4 5; do
     pull

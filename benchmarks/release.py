@@ -13,6 +13,7 @@ from typing import Any
 
 from benchmarks import histories
 from benchmarks.measure import measured
+from tvmbisect.build.store import Store
 from tvmbisect.cache import Cache
 from tvmbisect.files import empty_folder, remove
 
@@ -71,6 +72,7 @@ def wide(side: Side, sources: Cache) -> None:
     side.forget()
     [result] = side.measure("the wide range, cold", "run", case | {"patches": [patch]})["results"]
     assert result["change"]["title"] == "The TVM in tilelang 0.1.12", result
+    _show_builds(side.cache)
 
 
 def broken(side: Side, sources: Cache) -> None:
@@ -80,6 +82,17 @@ def broken(side: Side, sources: Cache) -> None:
         probe = side.measure(label, "check", _wide_case(sources), f"--at={revision}")
         assert probe["verdict"] == "unbuildable" and "z3_prover_off.cc" in probe["summary"], probe
         side.forget("ccache", "slots")
+
+
+def _show_builds(cache: Cache) -> None:
+    """In the order in which they were made, each with the bytes that no earlier one has."""
+    store, seen = Store(cache), set[str]()
+    for stored in sorted(store.records(), key=lambda stored: stored.made):
+        added = [name for name, sha256 in stored.checksums.items() if sha256 not in seen]
+        size = sum((store.folder(stored.key) / name).stat().st_size for name in added)
+        what = f"{stored.part or 'main'} at {stored.revision[:10]}"
+        print(f"    {what}: {stored.seconds:.0f} s of wall time, {size:,} bytes", flush=True)
+        seen.update(stored.checksums.values())
 
 
 def _wide_case(sources: Cache) -> dict[str, Any]:

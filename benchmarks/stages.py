@@ -1,8 +1,8 @@
 """Counts what each stage of a call costs, by listening to its events."""
 
-import os
 from collections import Counter
 
+from benchmarks.measure import cpu_seconds
 from tvmbisect import Event, SearchEnded, StepBegan
 from tvmbisect.bisection.run import PROVING
 
@@ -29,4 +29,4 @@ class Stages:
 
 
 def _cpu_seconds() -> int:
-    return round(sum(os.times()[:4]))
+    return round(cpu_seconds())

@@ -152,3 +152,26 @@ def test_the_nightly_matrix_fits_the_cache(tmp_path):
     compiling = sum(not repo.startswith("pypi:") for repo in repos)
     base_image, journals = parse_size("50M"), parse_size("20M")  # the allowances in docs/service.md
     assert 2 * compiling * 2 * limit + len(repos) * (base_image + 2 * journals) < 10e9
+
+
+def test_the_nightly_prebuild_extends_a_store_on_a_branch(runner, toy):
+    subprocess.run(["git", "init", "-q", "--bare", toy.folder / "github/me/store"], check=True)
+    runner.env |= {"GITHUB_SERVER_URL": str(toy.folder / "github"), "GITHUB_REPOSITORY": "me/store"}
+    workflow = yaml.safe_load((ROOT / ".github/workflows/prebuild.yml").read_text())
+    given = workflow["jobs"]["prebuild"]["steps"][-1]["with"]
+    case = toy.write("prebuild.yaml", (ROOT / given["case"]).read_text())
+    commits = []
+    for core in (GOOD, BUG):
+        commits += toy.history((2, core))
+        done = runner.job(
+            case=str(case),
+            command=given["command"],
+            args=f"--good {commits[0]}",
+            state_branch=given["state-branch"],
+        )
+        assert not done["failed"], done["log"]
+        runner.caches.clear()
+    clone = ["git", "clone", "-qb", given["state-branch"], "github/me/store", "site"]
+    subprocess.run(clone, cwd=toy.folder, check=True)
+    assert toy.bisect(commits[0], commits[-1], "--store", "site").culprit == commits[2]
+    assert toy.builds == 4

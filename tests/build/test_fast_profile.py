@@ -1,14 +1,15 @@
 """A small C++ stand-in, built for real by cmake, Ninja, ccache, clang and gcc from conda-forge."""
 
 import os
+import random
 import re
 import subprocess
 import uuid
 from pathlib import Path
 
 import pytest
+import yaml
 
-import tvmbisect
 from tvmbisect import shipped
 from tvmbisect.build.model import GUEST
 from tvmbisect.build.store import Store
@@ -57,6 +58,11 @@ def project(toy, toolchain_cache):
         "python/tvm/__init__.py": PACKAGE,
         "src/answer.cc": ANSWER(1),
     }
+
+
+def change_recipe(toy, **keys):
+    [recipe] = yaml.safe_load((toy.folder / "bisect.yaml").read_text())["recipes"]
+    toy.configure(**recipe | keys)
 
 
 def build_log(toy, probe):
@@ -125,16 +131,96 @@ def test_only_a_real_error_makes_a_commit_unbuildable_and_only_once(toy, project
     assert broken["build_seconds"] > 0 == check(toy, commits[1])["build_seconds"]
 
 
-def test_the_file_that_last_failed_is_compiled_first(toy, project, toolchain_cache):
-    many = {f"src/g{n:03}.cc": f'#include "h.h"\nint g{n};' for n in range(60)}
-    broken = project | many | {"src/z.cc": "int broken(", "src/h.h": ""}
-    commits = toy.repo.commits([broken, {"src/h.h": "// all need compiling again"}])
-    machine = toy.machine | {"cache_dir": toolchain_cache, "jobs": 1}
-    stretches = tvmbisect.scan(toy.case(*commits), **machine)
-    assert [stretch.verdict for stretch in stretches] == ["unbuildable"]
-    store = Store(Cache(toolchain_cache))
-    [second] = [s for s in store.records() if (s.revision, s.profile) == (commits[1], "fast")]
-    assert len(re.findall(r"Building CXX object \S+unity_", store.log(second.key))) == 1
+def log_of(cache, commit, profile="fast"):
+    store = Store(Cache(cache))
+    [stored] = [s for s in store.records() if (s.revision, s.profile) == (commit, profile)]
+    return store.log(stored.key)
+
+
+@pytest.mark.parametrize("profile", ["fast", "faithful"])
+def test_the_file_that_failed_in_an_earlier_run_is_compiled_first(
+    toy, project, toolchain_cache, profile
+):
+    broken = project | {"src/z.cc": "int broken = undeclared;"}
+    toy.repo.days = random.randrange(1000, 20_000)  # away from other builds in the lasting cache
+    commits = toy.repo.commits([broken, {"src/f00.cc": "int anew;"}])
+    for commit in commits:
+        probe = check(toy, commit, profile=profile)
+        assert probe["verdict"] == "unbuildable" and "src/z.cc" in probe["summary"]
+    compiled = re.findall(
+        r"Building CXX object (\S+)", log_of(toolchain_cache, commits[1], profile)
+    )
+    assert compiled == ([] if profile == "fast" else ["CMakeFiles/tvm.dir/src/z.cc.o"])
+
+
+@pytest.mark.parametrize(
+    "helped", ["int z() { return std::atoi(nullptr); }", "int z() { return f13(); }"]
+)
+def test_a_suspect_that_only_the_header_or_its_chunk_gets_through_is_not_given_up(
+    toy, project, helped
+):
+    toy.repo.days = random.randrange(1000, 20_000)
+    commits = toy.repo.commits([project | {"src/f13a.cc": "int broken("}, {"src/f13a.cc": helped}])
+    probes = [check(toy, commit) for commit in commits]
+    assert [probe["verdict"] for probe in probes] == ["unbuildable", "good"]
+    assert probes[1]["profile"] == "fast"
+
+
+def test_the_headers_code_is_compiled_once_and_what_nothing_calls_may_dangle(toy, project):
+    header = """#pragma once
+        extern int nowhere;
+        inline int dangling() { return nowhere; }
+        struct Dangling { virtual int get() { return nowhere; } };
+        inline Dangling* made() { return new Dangling; }
+        inline int one() { static int count; return ++count > 0; }
+    """
+    listing = "nm -C CMakeFiles/tvm.dir/CMakeFiles/tvm.dir/Unity/*.o >symbols"
+    change_recipe(toy, precompile=["common.h"], outputs=["*.so", "symbols"], after=[listing])
+    files = {
+        "CMakeLists.txt": f"{CMAKE}target_include_directories(tvm PRIVATE src)\n",
+        "src/common.h": header,
+        "src/answer.cc": '#include "common.h"\n' + ANSWER("one()"),
+    }
+    looks = """grep -q ' U one()' "$BUILD/symbols" && python3 -c 'import tvm; tvm.work()'"""
+    probe = check(toy, toy.repo.commit(project | files), run=looks)
+    assert (probe["verdict"], probe["profile"]) == ("good", "fast")
+
+
+def test_a_store_has_the_proofs_builds_and_serves_another_cache_folder(
+    toy, project, toolchain_cache
+):
+    commits = toy.repo.commits([project, {"src/answer.cc": ANSWER(2)}])
+    change_recipe(toy, cmake={"CMAKE_BUILD_RPATH": "$TOOLCHAIN/lib"})
+    finds_toolchain = 'readelf -d "$BUILD/libtvm.so" | grep -F "$TOOLCHAIN/lib"'
+    case = toy.case(*commits, run=f"{finds_toolchain} && python3 -c 'import tvm; tvm.work()'")
+    assert toy.cli("prebuild", case, "--store", "store", "--json").json["builds"] == 4
+    other = toy.folder / ("another cache with a longer name" * 3) / "v1"
+    other.mkdir(parents=True)
+    for name in ("toolchains", "resolved"):
+        (other / name).symlink_to(toolchain_cache / "v1" / name)
+    outcome = toy.cli.run(case, "--store", "store", "--cache-dir", other.parent)
+    assert outcome.culprit == commits[1]
+    assert any("outside" in line for line in outcome.result["ruled_out"])
+    assert not list(other.glob("slots/*/main-*"))
+
+
+def test_cython_is_cached_and_sees_a_change_to_an_included_file(toy, project, toolchain_cache):
+    change_recipe(toy, build_pip=["cython"], outputs=["core.c"])
+    mark = uuid.uuid4().hex
+    files = {
+        "CMakeLists.txt": """cmake_minimum_required(VERSION 3.18)
+            project(toy NONE)
+            add_custom_target(core ALL python3 -m cython ${CMAKE_SOURCE_DIR}/src/core.pyx -o core.c)
+        """,
+        "src/core.pyx": f'include "./part.pxi"  # {mark}\ndef unused():\n    return\n    print()\n',
+        "src/part.pxi": "first_name = 1\n",
+    }
+    changes = [files, {"src/other": ""}, {"src/part.pxi": "second_name = 1\n"}]
+    commits = toy.repo.commits(changes)
+    probes = [check(toy, c, run='grep -q first_name "$BUILD/core.c"') for c in commits[:2]]
+    has_compiled = ["Unreachable code" in log_of(toolchain_cache, c) for c in commits[:2]]
+    assert ([probe["verdict"] for probe in probes], has_compiled) == (["good"] * 2, [True, False])
+    assert check(toy, commits[2], run='grep -q second_name "$BUILD/core.c"')["verdict"] == "good"
 
 
 def test_a_bug_that_needs_optimisation_switches_the_search_to_the_faithful_profile(toy, project):

@@ -1,15 +1,18 @@
 """What an earlier release stored still opens. The samples are never edited."""
 
+import ctypes
 import shutil
 from pathlib import Path
 
 import pytest
 
-from tvmbisect.build.archive import unpack
-from tvmbisect.build.store import ARCHIVE, Store
+from tests.support.site import serving
+from tvmbisect.build.remote import RemoteStore
+from tvmbisect.build.store import Store
 from tvmbisect.cache import Cache
 from tvmbisect.journal import Journal
 from tvmbisect.probe.observations import Observations
+from tvmbisect.progress import Progress
 from tvmbisect.record.folder import read_results
 from tvmbisect.record.state import load_state
 from tvmbisect.report.folder import write_reports
@@ -50,9 +53,31 @@ def test_a_caches_builds_and_observations(stored):
     assert len(store.records()) == 2
     for record in store.records():
         assert store.verified(record.key)
-        unpack(store.folder(record.key) / ARCHIVE, stored / record.key)
+        store.unpack(record, stored / record.key)
         assert "def work" in (stored / record.key / "core.py").read_text()
     [journal] = cache.folder("journals").iterdir()
     observations = Observations(cache, journal.stem)
     plans = {entry["plan"] for entry in Journal(journal).read()}
     assert sorted(observations.under(plan)[0].run.exit_code for plan in plans) == [0, 1]
+
+
+@pytest.mark.parametrize("is_served", [False, True])
+def test_a_store_of_version_1(stored, is_served):
+    shutil.copytree(stored / "cache/v1/builds", stored / "store/v1")
+    store = Store(Cache(stored / "empty"))
+    with serving(stored / "store") as site:
+        remote = RemoteStore(site.url if is_served else str(stored / "store"), Progress())
+        for key in ("20ce97ddcebe38de0b494b78", "2db1c5cca131393ab74cae4d"):
+            store.unpack(remote.pull(key, store), stored / key)
+            assert "def work" in (stored / key / "core.py").read_text()
+            assert store.verified(key)
+
+
+def test_a_store_of_version_2(tmp_path):
+    """Two builds of a synthetic library, the second as a delta."""
+    store = Store(Cache(tmp_path / "cache"))
+    remote = RemoteStore(str(Path(__file__).parent / "v2/store"), Progress())
+    for key, answer in (("a1", 1), ("a2", 2)):
+        store.unpack(pulled := remote.pull(key, store), tmp_path / key)
+        assert len(pulled.packed[0].frames) == answer
+        assert ctypes.CDLL(str(tmp_path / key / "libtoy.so")).answer() == answer

@@ -27,7 +27,7 @@ def test_gives_the_single_machine_answer_though_a_worker_is_killed(toy, conda_pr
         assert outcome.culprit == commits[25]
         probed = len(outcome.result["probes"])
         assert toy.builds == probed + 1  # the lost probe, and no other, was built twice
-        assert len(list(toy.folder.glob("s3/builds/tvm/v1/*/record.json"))) == probed
+        assert len(list(toy.folder.glob("s3/builds/tvm/v2/builds/*.json"))) == probed
 
         # A machine that has built nothing takes the final pair from the store.
         elsewhere = ["--cache-dir", "new-machine"]
@@ -40,3 +40,14 @@ def test_a_store_that_is_down_is_trouble_and_one_that_is_unknown_is_bad_input(to
     case = toy.case(*toy.history((1, GOOD), (1, BUG)))
     assert toy.cli.run(case, "--store", f"ftp://127.0.0.1:{closed_port}/x").code == 3
     assert toy.cli.run(case, "--store", "nonsense://x").code == 2
+
+
+def test_each_worker_prebuilds_a_stretch_of_its_own(toy):
+    toy.configure(build=f'{BUILD}echo "$SRC" >"$LEDGER.$(cat src/serial.txt)"')
+    commits = toy.history((3, GOOD), (3, BUG))
+    case, store = toy.case(commits[0], commits[-1]), ["--store", toy.folder / "store"]
+    with dask_cluster(2, toy.folder, toy.cli.env) as (address, _):
+        assert toy.cli("prebuild", case, *store, "--cluster", address, "--json").json["added"] == 6
+    makers = [(toy.folder / f"builds.txt.{number}").read_text() for number in range(6)]
+    assert makers == [makers[0]] * 3 + [makers[3]] * 3 and makers[0] != makers[3]
+    assert (toy.cli.run(case, *store).culprit, toy.builds) == (commits[3], 6)

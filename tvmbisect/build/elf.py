@@ -12,6 +12,9 @@ from elftools.elf.elffile import ELFFile
 
 from tvmbisect.build.fields import Fields, Places, References, Words, words_of
 
+UNREADABLE = (ELFError, LookupError, ValueError, OverflowError)
+"""What a file that is no well-formed library may raise."""
+_LARGEST = 2**31
 _ROW = 24  # bytes, of a symbol and of a relocation alike
 _CALL, _JUMP = 0xE8, 0xE9
 _OPERAND_MODE, _FROM_NEXT_INSTRUCTION = 0xC7, 0x05  # of the byte before a distance to data
@@ -26,9 +29,14 @@ def fields_of(content: bytes) -> Fields:
         if file["e_machine"] != "EM_X86_64" or file["e_type"] == "ET_REL":
             return Fields()
         headers = {section.name: section.header for section in file.iter_sections()}
-        sections = {n: _Section(h.sh_addr, h.sh_offset, h.sh_size) for n, h in headers.items()}
+        sections = {
+            name: _Section(header.sh_addr, header.sh_offset, header.sh_size)
+            for name, header in headers.items()
+            if header.sh_type == "SHT_NOBITS" or header.sh_offset + header.sh_size <= len(content)
+            if max(header.sh_addr, header.sh_offset, header.sh_size) < _LARGEST
+        }
         return _Library(content, sections).fields()
-    except (ELFError, LookupError):
+    except UNREADABLE:
         return Fields()
 
 

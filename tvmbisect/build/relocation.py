@@ -4,10 +4,10 @@ import os
 import re
 from pathlib import Path
 
-from elftools.common.exceptions import ELFError
 from elftools.elf.dynamic import DynamicSection
 from elftools.elf.elffile import ELFFile
 
+from tvmbisect.build.elf import UNREADABLE
 from tvmbisect.errors import MachineTrouble
 
 _UNUSED_FOLDER = b"/nonexistent"
@@ -36,7 +36,7 @@ def _search_paths(path: Path) -> list[tuple[int, bytes]]:
                 for tag in (*section.iter_tags("DT_RPATH"), *section.iter_tags("DT_RUNPATH")):
                     text = strings.data()[tag["d_val"] :].partition(b"\0")[0]
                     found.append((strings["sh_offset"] + tag["d_val"], text))
-        except ELFError:
+        except UNREADABLE:
             return []
     return found
 

@@ -52,10 +52,15 @@ class Stored(Summary):
     """From format 2: the outputs that are not in the archive."""
 
     @model_validator(mode="after")
-    def _has_its_frames(self) -> Self:
-        if any(name not in self.checksums for file in self.packed for name in file.frames):
-            raise ValueError("a frame has no checksum")
+    def _has_its_files(self) -> Self:
+        frames = [name for file in self.packed for name in file.frames]
+        if not {LOG, *frames, *([self.archive] if self.succeeded else [])} <= self.checksums.keys():
+            raise ValueError("a file of the build has no checksum")
         return self
+
+    @property
+    def archive(self) -> str:
+        return _SMALL_FILES if self.packed else ARCHIVE
 
 
 @dataclass(frozen=True)
@@ -129,7 +134,7 @@ class Store:
         folder = self.folder(stored.key)
         for file in stored.packed:
             unpack_file(file, folder, root)
-        unpack(folder / (_SMALL_FILES if stored.packed else ARCHIVE), root)
+        unpack(folder / stored.archive, root)
 
     def copy_of(self, name: str, sha256: str) -> Path | None:
         """A frame that some build here already has."""

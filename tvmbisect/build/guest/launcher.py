@@ -65,7 +65,8 @@ class Compiler:
         raise cannot_compile(source, complaints)
 
     def only_parse(self, source: str, members: List[str]) -> None:
-        """Refuses it if no trick can help: one error shows both alone and after all else."""
+        """Refuses it if no trick can help: an error shows by itself, and also after the header
+        and the files before it. What this misses, the build finds."""
         header = [os.environ["BUILD"] + COMMON_HEADER] if self.uses_header else []
         earlier = members[: members.index(source)] if members else []
         alone = self.complaints_about([source])

@@ -1,0 +1,280 @@
+"""Stores that machines share, with a synthetic history. Each cache folder stands for a machine."""
+
+import hashlib
+import json
+import shutil
+
+import pytest
+
+import tvmbisect
+from tests.support.site import serving
+from tests.support.toy import BUG, BUILD, GOOD, UNBUILDABLE
+from tvmbisect.build.store import Store
+from tvmbisect.cache import Cache
+
+LARGE = 200_000
+# An output that does not compress, and differs in a few bytes from one commit to the next.
+WITH_LIBRARY = f"""{BUILD}\
+python3 -S -c 'import random, sys; sys.stdout.buffer.write(random.Random(0).randbytes({LARGE}))' \\
+  | cat src/serial.txt - >"$BUILD/library"
+"""
+CHECKS_LIBRARY = f"""\
+import os, tvm
+serial = open(os.environ["SRC"] + "/src/serial.txt", "rb").read()
+library = open(os.environ["BUILD"] + "/library", "rb").read()
+assert library.startswith(serial) and len(library) == len(serial) + {LARGE}
+tvm.work()
+"""
+
+
+class Machines:
+    def __init__(self, toy):
+        toy.configure(build=WITH_LIBRARY)
+        self.toy, self.store, self.said = toy, toy.folder / "store", []
+
+    def history(self, *stretches):
+        self.commits = [*getattr(self, "commits", []), *self.toy.history(*stretches)]
+        self.case = self.toy.case(self.commits[0], self.commits[-1], repro=CHECKS_LIBRARY)
+        return self.commits
+
+    def on(self, name, store=None):
+        def listen(event):
+            if isinstance(event, tvmbisect.Remarked):
+                self.said.append(event.text)
+
+        keywords = {"backend": "local", "cache_dir": self.toy.folder / name, "on_event": listen}
+        return keywords | {"store": str(store or self.store)}
+
+    def prebuild(self, machine="maker", **keywords):
+        return tvmbisect.prebuild(self.case, **self.on(machine), **keywords)
+
+    def culprit(self, machine, store=None):
+        [result] = tvmbisect.bisect(self.case, **self.on(machine, store))
+        return self.commits.index(result.culprit)
+
+    def entry(self, position):
+        entries = json.loads((self.store / "v2/index.json").read_text())["builds"]
+        return next(entry for entry in entries if entry["revision"] == self.commits[position])
+
+    def record(self, position):
+        return json.loads(self.file(self.entry(position)["record"]).read_text())
+
+    def file(self, name):
+        return self.store / "v2/files" / name.removesuffix(".zst")
+
+
+@pytest.fixture
+def machines(toy):
+    return Machines(toy)
+
+
+@pytest.fixture
+def site(machines):
+    machines.history((2, GOOD), (2, BUG))
+    machines.prebuild()
+    machines.toy.ledger.unlink()
+    with serving(machines.toy.folder) as server:
+        server.store = f"{server.url}/store"
+        yield server
+
+
+def size_of(folder):
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+def test_a_search_from_a_web_server_compiles_nothing(machines, site):
+    [forecast] = tvmbisect.plan(machines.case, **machines.on("reader", site.store))
+    assert (forecast.stored_builds, forecast.expected_builds) == (4, 0)
+    assert site.requests == ["/store/v2/index.json"]
+    assert (machines.culprit("reader", f"{site.store}/"), machines.toy.builds) == (2, 0)
+    files = [path for path in site.requests if "/files/" in path]
+    frames = machines.record(3)["packed"][0]["frames"]
+    assert [files.count(f"/store/v2/files/{name[:-4]}") for name in frames] == [1, 1, 1, 1]
+
+
+def test_a_reader_fetches_only_what_its_probe_needs(machines, site):
+    tvmbisect.check(machines.case, at=machines.commits[0], **machines.on("reader", site.store))
+    needed = {machines.entry(0)["record"], *machines.record(0)["checksums"].values()}
+    assert {path.rpartition("/")[2] for path in site.requests} == {"index.json", *needed}
+
+
+def test_a_store_is_used_only_when_it_is_named(machines, site):
+    machines.toy.configure({"store": site.store}, build=WITH_LIBRARY)
+    assert machines.toy.cli.run(machines.case).code == 2
+    machines.toy.configure(build=WITH_LIBRARY)
+    assert machines.toy.cli.run(machines.case).code == 0
+    assert (site.requests, machines.toy.builds) == ([], 4)
+
+
+def flip(path):
+    content = path.read_bytes()
+    path.write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
+
+
+@pytest.mark.parametrize(
+    ("harm", "said"),
+    [
+        ("flip", "another checksum"),
+        ("unlink", "is missing"),
+        ("500", "500"),
+        ("record", "checksum"),
+    ],
+)
+def test_a_damaged_entry_is_built_here(machines, site, harm, said):
+    frame = machines.file(machines.record(3)["packed"][0]["frames"][-1])
+    {
+        "flip": lambda: flip(frame),
+        "unlink": frame.unlink,
+        "500": lambda: setattr(site, "fault", lambda path: 500 * path.endswith(frame.name)),
+        "record": lambda: flip(machines.file(machines.entry(3)["record"])),
+    }[harm]()
+    assert (machines.culprit("reader", site.store), machines.toy.builds) == (2, 1)
+    [remark] = [text for text in machines.said if "cannot be used" in text]
+    assert machines.commits[3][:10] in remark and said in remark
+
+
+def test_a_writer_mends_the_damage_that_it_finds(machines, site):
+    flip(machines.file(machines.record(0)["packed"][0]["frames"][0]))
+    tvmbisect.check(machines.case, at=machines.commits[0], **machines.on("writer"))
+    assert (machines.culprit("reader", site.store), machines.toy.builds) == (2, 1)
+
+
+def with_record(machines, position, change):
+    """Alter a record as its maker could, with checksums to match."""
+    change(record := machines.record(position))
+    text, old = json.dumps(record), machines.entry(position)["record"]
+    machines.file(new := hashlib.sha256(text.encode()).hexdigest()).write_text(text)
+    index = machines.store / "v2/index.json"
+    index.write_text(index.read_text().replace(old, new))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda record, other: record.update(other),
+        lambda record, _: record["checksums"].update({"../x": record["checksums"]["build.log"]}),
+        lambda record, _: record["checksums"].pop(record["packed"][0]["frames"][0]),
+        lambda record, _: record["checksums"].pop("build.log"),
+        lambda record, _: record["checksums"].pop("small.tar.zst"),
+    ],
+)
+def test_a_record_that_does_not_fit_its_entry_is_not_used(machines, site, change):
+    with_record(machines, 2, lambda record: change(record, machines.record(1)))
+    assert (machines.culprit("reader", site.store), machines.toy.builds) == (2, 1)
+
+
+@pytest.mark.parametrize("wrong", [{"path": "../outside"}, {"sha256": "0"}])
+def test_an_output_that_is_not_what_its_record_says_is_trouble(machines, site, wrong):
+    with_record(machines, 3, lambda record: record["packed"][0].update(wrong))
+    with pytest.raises(tvmbisect.MachineTrouble, match="does not unpack"):
+        machines.culprit("reader", site.store)
+    assert not list(machines.toy.folder.rglob("outside"))
+
+
+@pytest.mark.parametrize(("index", "said"), [(None, "is not there"), ("<html>", "is damaged")])
+def test_a_web_server_without_an_index_is_named_and_done_without(machines, site, index, said):
+    (path := machines.store / "v2/index.json").unlink()
+    if index:
+        path.write_text(index)
+    assert (machines.culprit("reader", site.store), machines.toy.builds) == (2, 4)
+    assert sum(said in text for text in machines.said) == 1
+    assert (machines.prebuild().added, machines.entry(3)["succeeded"]) == (0, True)
+
+
+def test_a_web_server_that_is_down_is_trouble(machines, closed_port):
+    machines.history((1, GOOD), (1, BUG))
+    with pytest.raises(tvmbisect.MachineTrouble, match="the store") as caught:
+        machines.culprit("reader", f"http://me:hunter2secret@127.0.0.1:{closed_port}/store")
+    assert "hunter2secret" not in str(caught.value)
+
+
+def test_a_miss_says_which_part_of_the_key_differs(machines, site):
+    def miss(at):
+        tvmbisect.check(machines.case, at=at, **machines.on("reader", site.store))
+        return [text for text in machines.said if "has no build" in text][-1]
+
+    assert miss(machines.history((1, GOOD))[-1]).endswith("differs in the sources")
+    machines.toy.configure(build=f"{WITH_LIBRARY}true")
+    assert miss(machines.commits[0]).endswith("differs in the recipe or its features")
+    index = machines.store / "v2/index.json"
+    index.write_text(index.read_text().replace("local Linux", "local Plan9"))
+    assert "the machine (local Plan9" in miss(machines.commits[1])
+
+
+def test_a_store_that_cannot_be_written_is_only_read(machines, site):
+    machines.history((1, BUG))
+    shutil.make_archive(machines.store, "tar", machines.store, "v2")
+    read_only = f"tar://::{machines.store}.tar"
+    assert (machines.culprit("reader", read_only), machines.toy.builds) == (2, 1)
+    assert sum("is only read" in text for text in machines.said) == 1
+    with pytest.raises(tvmbisect.MachineTrouble):
+        tvmbisect.prebuild(machines.case, **machines.on("maker", read_only))
+    with pytest.raises(tvmbisect.BadInput, match="web server"):
+        tvmbisect.prebuild(machines.case, **machines.on("maker", site.store))
+
+
+def test_prebuild_stops_when_a_build_does_not_reach_the_store(machines):
+    machines.history((3, GOOD))
+    (machines.store / "v2").mkdir(parents=True)
+    (machines.store / "v2/files").touch()
+    with pytest.raises(tvmbisect.MachineTrouble, match="the store"):
+        machines.prebuild()
+    assert machines.toy.builds == 1
+    (machines.store / "v2/files").unlink()
+    assert (machines.prebuild().added, machines.toy.builds) == (3, 3)
+    assert machines.entry(0)["succeeded"]
+
+
+def test_prebuild_makes_each_distinct_build_once_and_in_order(machines, toy):
+    toy.configure(build=f'cat src/serial.txt >>"$LEDGER.order"\n{WITH_LIBRARY}')
+    machines.history((2, GOOD), (1, UNBUILDABLE), (1, BUG))
+    toy.repo.commit({"README": "no build reads this"})
+    ends = ["--good", "main", "--bad", machines.commits[0], "--store", "store"]
+    done = toy.cli("prebuild", *ends, "--json").json
+    assert [done[n] for n in ("revisions", "builds", "added", "failed")] == [5, 4, 4, 1]
+    assert (toy.folder / "builds.txt.order").read_text() == "0123"
+    assert "4 builds for 5 revisions: 0 new, 1 failed" in toy.cli("prebuild", *ends).stdout
+
+
+def test_prebuild_goes_on_after_its_budget_and_extends_a_store_from_any_machine(machines, toy):
+    machines.history((3, GOOD))
+    with pytest.raises(tvmbisect.BudgetSpent):
+        machines.prebuild("first", budget=0.001)
+    assert (toy.builds, machines.entry(0)["succeeded"]) == (1, True)
+    assert machines.prebuild("second").added == 2
+    machines.history((2, BUG))
+    assert (machines.prebuild("third").added, toy.builds) == (2, 5)
+    assert LARGE < size_of(machines.store) < 1.25 * LARGE
+
+
+@pytest.mark.parametrize("missing", ["store", "good"])
+def test_prebuild_needs_a_store_and_a_range(machines, missing):
+    commits = machines.history((2, GOOD))
+    case = machines.toy.case(None if missing == "good" else commits[0], commits[1])
+    with pytest.raises(tvmbisect.BadInput, match=f"--{missing}"):
+        tvmbisect.prebuild(case, **machines.on("maker") | {missing: None})
+
+
+def test_plan_does_not_take_a_store_of_other_builds_for_its_own(machines, toy):
+    machines.history((2, GOOD))
+    machines.prebuild()
+    machines.history((38, BUG))
+    index = json.loads((machines.store / "v2/index.json").read_text())
+    other = [{"revision": commit, "key": commit[:24]} for commit in machines.commits[2:]]
+    index["builds"] += [index["builds"][0] | one for one in other]
+    (machines.store / "v2/index.json").write_text(json.dumps(index))
+    with serving(machines.store) as site:
+        [forecast] = tvmbisect.plan(machines.case, **machines.on("reader", site.url))
+    assert forecast.stored_builds == 2
+
+
+def test_the_cache_shares_bytes_too_and_its_limit_counts_them_once(machines, toy):
+    commits = machines.history((3, GOOD), (3, BUG))
+    store = Store(Cache(toy.cli.cache))
+    toy.cli("scan", machines.case, "--cache-limit", "300K")
+    assert len(store.records()) == 6
+    assert LARGE < sum(map(store.size, store.records())) < 1.25 * LARGE
+    [first] = [one for one in store.records() if len(one.packed[0].frames) == 1]
+    shutil.rmtree(store.folder(first.key))
+    assert toy.cli.run(machines.case, "--fresh").culprit == commits[3]
+    assert toy.builds == 7  # the others needed nothing of its folder
