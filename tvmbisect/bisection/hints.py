@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tvmbisect.bisection.calibrate import Calibration
+from tvmbisect.bisection.executed_hint import ExecutedHint, executed_hint
 from tvmbisect.bisection.judging import JudgingOracle, ProbeList
 from tvmbisect.bisection.oracle import Oracle, settle
 from tvmbisect.bisection.prober import Prober
@@ -27,7 +28,13 @@ class Hints:
 
 
 def gather_hints(
-    prober: Prober, calibration: Calibration, span: Range, probes: ProbeList, paths: Sequence[str]
+    prober: Prober,
+    calibration: Calibration,
+    span: Range,
+    probes: ProbeList,
+    paths: Sequence[str],
+    *,
+    may_record: bool,
 ) -> Hints:
     suspects, window, notes = _suspects(prober, span, calibration.judge.bug), None, []
     touching = (prober.history.changing(span, paths) if paths else None) or set()
@@ -38,7 +45,9 @@ def gather_hints(
         window = _try_wheels(prober, calibration, span, probes)
     except (BadInput, MachineTrouble) as error:
         notes.append(f"The wheels of {prober.spec.config.releases} gave no hint: {error.cause}")
-    return Hints(prior(span.last, suspects, window, named), tuple(notes))
+    executed = executed_hint(prober, calibration, span) if may_record else ExecutedHint()
+    weights = prior(span.last, suspects, window, named, relevance=executed.relevance)
+    return Hints(weights, (*notes, *executed.notes))
 
 
 def _suspects(prober: Prober, span: Range, bug: Failure | None) -> list[list[int]]:

@@ -6,13 +6,16 @@ from pathlib import PurePosixPath
 
 from tvmbisect.bisection.finding import verdicts_across
 from tvmbisect.bisection.prove import Boundary, flips_in_turns
+from tvmbisect.executed.record import Executed, recording
+from tvmbisect.executed.relevance import EXECUTED, Relevance
 from tvmbisect.explaining.dependencies import Dependencies
-from tvmbisect.explaining.subject import CannotApply, Found, Subject, instrumented
-from tvmbisect.explaining.suspicion import DIRECT, Clues, Place, by_suspicion
+from tvmbisect.explaining.subject import CannotApply, Found, Subject
+from tvmbisect.explaining.suspicion import DIRECT, Clues, by_suspicion
 from tvmbisect.history import hunks
 from tvmbisect.history.graph import Graph
 from tvmbisect.history.hunks import Hunk
 from tvmbisect.history.model import Source, Step
+from tvmbisect.history.repository import Repository
 from tvmbisect.history.tree import Tree
 from tvmbisect.probe.model import Request
 from tvmbisect.record.explanation import Hunks
@@ -62,8 +65,7 @@ class _Reduction:
         self._clues = Clues(
             subject.failure,
             subject.result.repro_source,
-            self._executed(parent),
-            self._executed(child),
+            self._executed(parent, child, new.repository),
             _inner_files(subject.result.submodule),
         )
 
@@ -154,12 +156,20 @@ class _Reduction:
             hunk.path in self._built or path.suffix == ".py"
         )
 
-    def _executed(self, request: Request) -> set[Place]:
-        self._subject.progress.step("noting the lines that the repro executes")
-        tracing = instrumented(replace(request, control=None), "trace_lines.py", ".executed")
-        record = self._subject.oracle.ask([tracing])[0].observation.files.get(".executed", b"")
-        places = (line.rpartition(":") for line in record.decode(errors="replace").splitlines())
-        return {(path, int(number)) for path, _, number in places if number.isdigit()}
+    def _executed(self, parent: Request, child: Request, repository: Repository) -> set[Hunk]:
+        """Python is told by its lines, and native code by its functions."""
+        self._subject.progress.step("recording what the repro executes")
+        answers = self._subject.oracle.ask([recording(parent), recording(child)])
+        before, after = (Executed.read(answer.observation.files) for answer in answers)
+        relevance = Relevance(before | after, repository)
+
+        def is_executed(hunk: Hunk) -> bool:
+            if not hunk.path.endswith(".py"):
+                return hunk in self._code and relevance.of_hunk(hunk) == EXECUTED
+            sides = (before, hunk.old_lines), (after, hunk.new_lines)
+            return any((hunk.path, line) in ran.lines for ran, lines in sides for line in lines)
+
+        return set(filter(is_executed, self._all))
 
 
 def _inner_files(submodule: Submodule | None) -> Sequence[str]:

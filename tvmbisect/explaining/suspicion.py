@@ -10,8 +10,6 @@ from pathlib import PurePosixPath
 from tvmbisect.history.hunks import Hunk
 from tvmbisect.verdict.failure import Failure
 
-Place = tuple[str, int]
-
 _BY_INNER_CULPRIT, _QUOTED, _EXECUTED, _NAMED, _MOST_FOR_WORDS = 32, 12, 8, 4, 6
 DIRECT = _NAMED
 """A hunk with a higher `direct_score` was seen to take part."""
@@ -21,21 +19,17 @@ DIRECT = _NAMED
 class Clues:
     failure: Failure | None
     repro_source: str
-    executed_before: Collection[Place] = ()
-    executed_after: Collection[Place] = ()
+    executed: Collection[Hunk] = ()
     inner_files: Collection[str] = ()
     """Those that the culprit inside a submodule changes."""
 
     def direct_score(self, hunk: Hunk) -> int:
         changed, path = hunk.lines(b"+") + hunk.lines(b"-"), hunk.path
         files, quotes = (self.failure.files, self.failure.quotes()) if self.failure else ((), [])
-        is_executed = any((path, line) in self.executed_before for line in hunk.old_lines) or any(
-            (path, line) in self.executed_after for line in hunk.new_lines
-        )
         return (
             _BY_INNER_CULPRIT * (path in self.inner_files)
             + _QUOTED * any(quote in changed for quote in quotes)
-            + _EXECUTED * is_executed
+            + _EXECUTED * (hunk in self.executed)
             + _NAMED * (PurePosixPath(path).name in files)
         )
 

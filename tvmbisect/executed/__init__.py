@@ -1,0 +1,1 @@
+"""What a repro executes, and which changes touch that. It only ever steers a search."""

@@ -1,0 +1,50 @@
+"""Reads the name of a function from its symbol, which is mangled by the Itanium C++ ABI.
+
+A demangler would do, but the host need not have one, and only the start of a symbol matters here.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+_START = re.compile(
+    r"_ZZ*(N?)[rVK]*[RO]?"
+)  # a second Z begins a lambda, with the function round it
+_TOKEN = re.compile(
+    r"(?P<abi_tag>B)?(?P<length>\d+)"
+    r"|[ST][0-9A-Z]*_|S[a-z]|A\d+_|fp\d*_|L\w[a-z]?\d*E|Ut\d*_"  # their digits are no lengths
+    r"|(?P<opens>[INXFJ]|D[tT]|Ul|L(?=[NS_]))|(?P<closes>E)|.",
+    re.DOTALL,
+)
+_SPECIAL_MEMBER = re.compile(r"(?P<structor>[CD]\d|CI\d)|[a-z][a-zA-Z]")
+_ANONYMOUS = "_GLOBAL__N_"
+
+
+def short_name(scopes: Sequence[str]) -> str:
+    """A function with its innermost class or namespace. Overloads and instances share it."""
+    return "::".join(scopes[-2:])
+
+
+def function_name(symbol: str) -> str:
+    """A destructor is named as its constructor, and every operator `operator`."""
+    if not (start := _START.match(symbol)):
+        return symbol.partition(".")[0]  # C, where gcc's clones end in .part.0 and the like
+    scopes: list[str] = []
+    for name in _names(symbol, start.end()):
+        if not name.startswith(_ANONYMOUS):
+            scopes += [name] if name else scopes[-1:]
+        if not start[1]:
+            break
+    return short_name(scopes)
+
+
+def _names(symbol: str, at: int) -> Iterator[str]:
+    """Those outside template arguments, up to the parameters. A constructor's is empty."""
+    depth = 0
+    while depth >= 0 and (token := _TOKEN.match(symbol, at)):
+        if not depth and (special := _SPECIAL_MEMBER.match(symbol, at)):
+            yield "" if special["structor"] else "operator"
+            return
+        at = token.end() + int(token["length"] or 0)
+        if token["length"] and not depth and not token["abi_tag"]:
+            yield symbol[token.end() : at]
+        depth += bool(token["opens"]) - bool(token["closes"])
