@@ -51,7 +51,10 @@ def build_numbers(last: int, native_share: float, luck: random.Random) -> Intege
 
 
 def tvmbisect(
-    world: World, suspects: Sequence[Collection[int]] = (), width: int = 1
+    world: World,
+    suspects: Sequence[Collection[int]] = (),
+    width: int = 1,
+    relevance: Sequence[float] = (),
 ) -> Conclusion | None:
     """None if the bad end never showed the bug."""
     tallies: dict[int, Tally] = {}
@@ -73,7 +76,7 @@ def tvmbisect(
             break
     else:
         return None
-    evidence = Evidence(prior(world.last, suspects), tallies)
+    evidence = Evidence(prior(world.last, suspects, relevance=relevance), tallies)
     while True:
         costs = Costs(world.builds, frozenset(world.built), BUILD_SECONDS, TEST_SECONDS)
         decision = decide(evidence, costs, width)

@@ -7,19 +7,22 @@ braces and indentation alone, and a mistake costs only a hint.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from tvmbisect.executed.symbols import short_name
 
-_PYTHON_TEXT = re.compile(r"#.*|\"\"\"[\s\S]*?\"\"\"|'''[\s\S]*?'''")
+_STRING = r"\"(?:\\.|[^\"\\\n])*\""
+_PYTHON_TEXT = re.compile(rf"#.*|\"\"\"[\s\S]*?\"\"\"|'''[\s\S]*?'''|{_STRING}|'(?:\\.|[^'\\\n])*'")
 _PYTHON_FUNCTION = re.compile(
     r"^(?P<indent> *)(?:@.*\n(?P=indent))*(?:async )?def (?P<name>\w+).*"
-    r"(?:\s*\n(?P=indent)[ \t)].*)*",
+    r"(?:\s*\n(?P=indent)[ \t)\]].*)*",
     re.MULTILINE,
 )
 _NATIVE_TEXT = re.compile(
-    r"//.*|/\*[\s\S]*?\*/|R\"(\w*)\([\s\S]*?\)\1\"|\"(?:\\.|[^\"\\\n])*\"|'(?:\\.|[^'\\\n])'"
-    r"|#(?:.*\\\n)*.*"
+    rf"//.*|/\*[\s\S]*?\*/|R\"(\w*)\([\s\S]*?\)\1\"|{_STRING}|'(?:\\.|[^'\\\n])'|#(?:.*\\\n)*.*"
 )
+_ELSE_BRANCH = re.compile(r"^#el.*\n(?:(?!#).*\n)*", re.MULTILINE)
+_DEEP_LINE_BREAK = "\n" + " " * 16
 _TEMPLATE_ARGUMENTS = re.compile(r"<[^<>]*>")
 _OPERATOR = re.compile(r"\boperator\b\s*(?:\(\)|[^(]*)")
 _SCOPE = re.compile(
@@ -45,28 +48,40 @@ def python_functions(source: str) -> list[Function]:
 
 def native_functions(source: str) -> list[Function]:
     """Named as their symbols are. What a macro defines, such as a registration, is left out."""
-    code = _without(_NATIVE_TEXT, source)
+    code = _without(_NATIVE_TEXT, _ELSE_BRANCH.sub(_if_balanced, source))
     return _numbered(code, _native_spans(code))
+
+
+def _if_balanced(branch: re.Match[str]) -> str:
+    """Otherwise it opens or closes the same block as the `#if` before it."""
+    text = branch[0]
+    return text if text.count("{") == text.count("}") else "\n" * text.count("\n")
 
 
 def _native_spans(code: str) -> Iterator[tuple[str, int, int]]:
     scopes: list[list[str]] = []
-    marks, after = re.finditer(r"[{};]", code), 0
+    marks, start = re.finditer(r"[{};]", code), 0
     for mark in marks:
-        head, after = code[after : mark.start()].lstrip(), mark.end()
+        head, end = code[start : mark.start()].lstrip(), mark.end()
         if mark[0] == "}":
             del scopes[-1:]
         elif mark[0] == "{":
-            plain = _plain(head)
-            if scope := _SCOPE.search(plain):
-                scopes.append(re.findall(r"\w+", scope["name"] or ""))
+            if head.count("(") > head.count(")"):  # an argument, after which the head goes on
+                _end_of_block(marks)
                 continue
-            after = _end_of_block(marks, len(code))
-            called = (name for name in _CALLED.findall(plain) if not _NO_FUNCTION.fullmatch(name))
-            if name := next(called, None):
-                outer = [] if "extern" in plain.split() else [n for one in scopes for n in one]
-                names = [*outer, *re.findall(r"\w+", name)]
-                yield short_name(names), mark.start() - len(head), after
+            if scope := _SCOPE.search(plain := _plain(head)):
+                scopes.append(re.findall(r"\w+", scope["name"] or ""))
+            else:
+                end = _end_of_block(marks) or len(code)
+                if name := _defined_by(plain):
+                    yield short_name([*chain(*scopes), *name]), mark.start() - len(head), end
+        start = end
+
+
+def _defined_by(head: str) -> list[str]:
+    """The parts of a function's name, if this is the head of one."""
+    called = (name for name in _CALLED.findall(head) if not _NO_FUNCTION.fullmatch(name))
+    return re.findall(r"\w+", next(called, ""))
 
 
 def _plain(head: str) -> str:
@@ -77,18 +92,18 @@ def _plain(head: str) -> str:
     return head
 
 
-def _end_of_block(marks: Iterator[re.Match[str]], otherwise: int) -> int:
+def _end_of_block(marks: Iterator[re.Match[str]]) -> int | None:
     depth = 1
     for mark in marks:
         depth += (mark[0] == "{") - (mark[0] == "}")
         if not depth:
             return mark.end()
-    return otherwise
+    return None
 
 
 def _without(text: re.Pattern[str], source: str) -> str:
-    """Comments and strings may look like code. Their line breaks stay."""
-    return text.sub(lambda found: "\n" * found[0].count("\n"), source)
+    """Comments and strings may look like code. Their line breaks stay, and end no indented block."""
+    return text.sub(lambda found: _DEEP_LINE_BREAK * found[0].count("\n"), source)
 
 
 def _numbered(code: str, spans: Iterator[tuple[str, int, int]]) -> list[Function]:

@@ -95,7 +95,7 @@ class Relevance:
             ran = [one for one in functions if (str(path), one.name) in self._executed.python]
         else:
             functions = native_functions(source)
-            # A C function that a header declares has no namespace in its symbol.
+            # A function with C linkage has no namespace in its symbol.
             names = self._executed.native
             ran = [f for f in functions if f.name in names or f.name.rpartition(":")[2] in names]
         return ran, [one for one in functions if one not in ran]

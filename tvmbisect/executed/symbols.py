@@ -6,14 +6,13 @@ A demangler would do, but the host need not have one, and only the start of a sy
 import re
 from collections.abc import Iterator, Sequence
 
-_START = re.compile(
-    r"_ZZ*(N?)[rVK]*[RO]?"
-)  # a second Z begins a lambda, with the function round it
+# A second Z begins a lambda, which is named after the function round it. Th and Tv begin thunks.
+_START = re.compile(r"_Z(?:T[hv](?:n?\d+_)+)?Z*(?P<nested>N?)[rVK]*[RO]?")
 _TOKEN = re.compile(
     r"(?P<abi_tag>B)?(?P<length>\d+)"
-    r"|[ST][0-9A-Z]*_|S[a-z]|A\d+_|fp\d*_|L\w[a-z]?\d*E|Ut\d*_"  # their digits are no lengths
-    r"|(?P<opens>[INXFJ]|D[tT]|Ul|L(?=[NS_]))|(?P<closes>E)|.",
-    re.DOTALL,
+    r"|[ST][0-9A-Z]*_|S[a-z]|A\d+_|f(?:L\d+)?p\d*_|Ut\d*_"  # their digits are no lengths
+    r"|L[a-z]n?\d+E"  # nor are a number's
+    r"|(?P<opens>[INXFJZ]|D[tT]|Ul|L_Z|L(?=[NS]))|(?P<closes>E)|."
 )
 _SPECIAL_MEMBER = re.compile(r"(?P<structor>[CD]\d|CI\d)|[a-z][a-zA-Z]")
 _ANONYMOUS = "_GLOBAL__N_"
@@ -32,7 +31,7 @@ def function_name(symbol: str) -> str:
     for name in _names(symbol, start.end()):
         if not name.startswith(_ANONYMOUS):
             scopes += [name] if name else scopes[-1:]
-        if not start[1]:
+        if not start["nested"]:
             break
     return short_name(scopes)
 

@@ -66,7 +66,8 @@ static void on_trap(int number, siginfo_t *info, void *context) {
 
 /* No commit changes the standard library, whose templates are most of an unoptimised build. */
 static int is_standard(const char *name) {
-  static const char *const prefixes[] = {"_ZSt", "_ZNSt", "_ZNKSt", "_ZNSa", "_ZN9__gnu_cxx"};
+  static const char *const prefixes[] = {"_ZSt",          "_ZNSt", "_ZNKSt", "_ZNSa",
+                                         "_ZN9__gnu_cxx", "_Zn",   "_Zd" /* new and delete */};
   for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
     if (!strncmp(name, prefixes[i], strlen(prefixes[i]))) return 1;
   return 0;
