@@ -30,13 +30,9 @@ class _NoRecord(Exception):
 
 
 def executed_hint(prober: Prober, calibration: Calibration, span: Range) -> ExecutedHint:
-    # Nearly every release changes something that ran.
-    if not prober.history.has_commits or span.last < _FEWEST_COMMITS:
+    if not _can_pay(prober, calibration, span):
         return ExecutedHint()
-    plans = [prober.require_plan(end) for end in calibration.ends]
-    builds = {tuple(build.key for build in plan.builds) for plan in plans}
-    ends = [end for end in calibration.ends if _is_worth_recording(prober, end)]
-    if len(builds) == 1 or not ends or not (tree := plans[-1].tree):
+    if not (ends := [end for end in calibration.ends if _is_worth_recording(prober, end)]):
         return ExecutedHint()
     executed = Executed()
     try:
@@ -45,14 +41,25 @@ def executed_hint(prober: Prober, calibration: Calibration, span: Range) -> Exec
     except _NoRecord as reason:
         return ExecutedHint(notes=(f"What the repro executes gave no hint: {reason}.",))
     prober.progress.step("looking for commits that change what the repro executes")
+    plans = [prober.require_plan(end) for end in calibration.ends]
+    assert plans[0].tree
     built = sorted({path for plan in plans for path in plan.reads})
-    relevance = Relevance(executed, tree.repository).of_steps(span, built)
+    relevance = Relevance(executed, plans[0].tree.repository).of_steps(span, built)
     prober.progress.say(
         f"the repro executes code that is changed in {relevance.count(EXECUTED)}"
         f" of {count(span.last, 'commit')}"
     )
     notes = [f"Only the Python that the repro executes gave a hint: {executed.problem}."]
     return ExecutedHint(relevance, tuple(notes) if executed.problem else ())
+
+
+def _can_pay(prober: Prober, calibration: Calibration, span: Range) -> bool:
+    if not prober.history.has_commits:  # nearly every release changes something that runs
+        return False
+    if any(observation.smoke_failure for observation in prober.known(calibration.bad_end)):
+        return False  # the bug strikes on import, which is not recorded
+    builds = {tuple(b.key for b in prober.require_plan(end).builds) for end in calibration.ends}
+    return span.last >= _FEWEST_COMMITS and len(builds) > 1
 
 
 def _is_worth_recording(prober: Prober, end: Request) -> bool:
@@ -89,9 +96,9 @@ def _record(prober: Prober, calibration: Calibration, end: Request) -> Executed:
     except (BadInput, MachineTrouble) as error:
         raise _NoRecord(error.cause) from error
     observation = prober.known(request)[-1]
-    judgement = calibration.judge(observation.run)
-    if not observation.run.exited_cleanly and judgement.verdict != "bug":
-        raise _NoRecord(f"{name} fails in another way while it is recorded ({judgement.summary})")
+    failure = None if observation.run.exited_cleanly else calibration.judge(observation.run)
+    if failure and failure.verdict != "bug":
+        raise _NoRecord(f"{name} fails in another way while it is recorded ({failure.summary})")
     if not (executed := Executed.read(observation.files)):
         raise _NoRecord(executed.problem or f"nothing of {name} runs after it is imported")
     return executed

@@ -102,7 +102,7 @@ def _end_of_block(marks: Iterator[re.Match[str]]) -> int | None:
 
 
 def _without(text: re.Pattern[str], source: str) -> str:
-    """Comments and strings may look like code. Their line breaks stay, and end no indented block."""
+    """Comments and strings may look like code. Their line breaks stay, deeply indented."""
     return text.sub(lambda found: _DEEP_LINE_BREAK * found[0].count("\n"), source)
 
 

@@ -111,8 +111,8 @@ class Relevance:
 
 def _changed_lines(hunk: Hunk, sign: bytes, no_code: re.Pattern[bytes]) -> Iterator[int]:
     """The numbers of those that are removed, or of those that are added."""
-    side = [line for line in hunk.body.split(b"\n")[1:] if line[:1] in (b" ", sign)]
+    side = [line for line in hunk.body.split(b"\n")[1:] if line[:1] in (b" ", b"", sign)]
     numbers = hunk.old_lines if sign == b"-" else hunk.new_lines
-    for number, line in zip(numbers, side, strict=True):
+    for number, line in zip(numbers, side, strict=False):
         if line.startswith(sign) and not no_code.match(line, 1):
             yield number

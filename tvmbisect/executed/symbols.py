@@ -14,6 +14,7 @@ _TOKEN = re.compile(
     r"|L[a-z]n?\d+E"  # nor are a number's
     r"|(?P<opens>[INXFJZ]|D[tT]|Ul|L_Z|L(?=[NS]))|(?P<closes>E)|."
 )
+_ENUMERATOR = re.compile(r"n?\d+(?=E)")
 _SPECIAL_MEMBER = re.compile(r"(?P<structor>[CD]\d|CI\d)|[a-z][a-zA-Z]")
 _ANONYMOUS = "_GLOBAL__N_"
 
@@ -38,12 +39,20 @@ def function_name(symbol: str) -> str:
 
 def _names(symbol: str, at: int) -> Iterator[str]:
     """Those outside template arguments, up to the parameters. A constructor's is empty."""
-    depth = 0
-    while depth >= 0 and (token := _TOKEN.match(symbol, at)):
-        if not depth and (special := _SPECIAL_MEMBER.match(symbol, at)):
+    inside: list[str] = []
+    while token := _TOKEN.match(symbol, at):
+        if not inside and (special := _SPECIAL_MEMBER.match(symbol, at)):
             yield "" if special["structor"] else "operator"
             return
+        if inside[-1:] == ["L"] and (value := _ENUMERATOR.match(symbol, at)):
+            at = value.end()
+            continue
         at = token.end() + int(token["length"] or 0)
-        if token["length"] and not depth and not token["abi_tag"]:
+        if token["opens"]:
+            inside.append(token["opens"])
+        elif token["closes"]:
+            if not inside:
+                return
+            inside.pop()
+        elif token["length"] and not inside and not token["abi_tag"]:
             yield symbol[token.end() : at]
-        depth += bool(token["opens"]) - bool(token["closes"])

@@ -163,13 +163,13 @@ class _Reduction:
         before, after = (Executed.read(answer.observation.files) for answer in answers)
         relevance = Relevance(before | after, repository)
 
-        def is_executed(hunk: Hunk) -> bool:
-            if not hunk.path.endswith(".py"):
-                return hunk in self._code and relevance.of_hunk(hunk) == EXECUTED
+        def has_executed_line(hunk: Hunk) -> bool:
             sides = (before, hunk.old_lines), (after, hunk.new_lines)
             return any((hunk.path, line) in ran.lines for ran, lines in sides for line in lines)
 
-        return set(filter(is_executed, self._all))
+        native = (hunk for hunk in self._code if not hunk.path.endswith(".py"))
+        in_executed_function = (hunk for hunk in native if relevance.of_hunk(hunk) == EXECUTED)
+        return {*filter(has_executed_line, self._all), *in_executed_function}
 
 
 def _inner_files(submodule: Submodule | None) -> Sequence[str]:
