@@ -94,6 +94,17 @@ def test_builds_that_differ_only_after_the_passes_get_none(toy, lowered):
     )
 
 
+def test_an_error_at_shutdown_does_not_hide_the_pass_that_raised(toy):
+    """The pass cannot be replayed, so only the traceback ties it to the failure."""
+    repro = """import atexit, tvm
+atexit.register(lambda: 1 / 0)
+tvm.Pass("Own", tvm.crash)(tvm.IRModule([]))
+"""
+    package = NATIVE + PIPELINE.format(failure=RAISES, wrong=False, lowered=0)
+    found = explain(toy, repro, package)
+    assert (found.name, found.evidence) == ("Own", "raised")
+
+
 def test_a_pass_whose_exception_was_caught_is_not_blamed(toy):
     caught = "try:\n    tvm.Pass('Probe', lambda words: 1 / 0)(tvm.IRModule([]))\n"
     repro = f"import traceback, tvm\n{caught}except Exception:\n    traceback.print_exc()\n"

@@ -17,6 +17,7 @@ from tvmbisect.record.explanation import Evidence, Pass
 from tvmbisect.search.minimise import minimise
 from tvmbisect.verdict.failure import Failure
 from tvmbisect.verdict.parse import last_traceback
+from tvmbisect.verdict.side_errors import without_side_errors
 
 _MOST_SKIPS_ONCE_CURED = 16
 _MOST_TRIES_AMONG_CALLS = 8
@@ -53,7 +54,8 @@ class _PassSearch:
         subject.progress.step("tracing the passes")
         answer = subject.ask(_traced(self._buggy))
         self._trace, output = _trace_of(answer), answer.observation.run.output
-        self._traceback, self._ending = last_traceback(output), _NEW_FAILURE.split(output)[-1]
+        self._traceback = last_traceback(output)
+        self._ending = _NEW_FAILURE.split(without_side_errors(output))[-1]
         self._needed: list[str] = []
         where = short(self._buggy.revision)
         if self._trace.is_unsupported:
