@@ -113,7 +113,7 @@ SCENARIOS: dict[str, Callable[[random.Random], Recorded]] = {
 
 
 def main(searches: int) -> None:
-    print(f"| History | {RELEASE} | Now | Ratio | Best possible ratio |\n|---|---|---|---|---|")
+    print(f"| History | {RELEASE} | Now | Ratio | Fewest possible |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as release:
         archive = subprocess.check_output(
             ["git", "archive", RELEASE], cwd=Path(__file__).parents[1]
@@ -125,7 +125,7 @@ def main(searches: int) -> None:
             ours = mean(history.builds_needed() for history in histories)
             # It hardly varies from one history to the next, and takes long.
             best = mean(fewest_builds(h.world.builds, h.drawn_from) for h in histories[::10])
-            row = [theirs, ours, ours / theirs, best / theirs]
+            row = [theirs, ours, ours / theirs, best]
             print(f"| {name} | {' | '.join(f'{one:.2f}' for one in row)} |", flush=True)
 
 

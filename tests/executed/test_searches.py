@@ -9,6 +9,7 @@ from tests.executed.project import (
     ANSWER,
     BREAKS_AT_LOAD,
     BREAKS_WHAT_RUNS,
+    FILES,
     IDLE,
     PACKAGE,
     PLAIN_BUILD,
@@ -118,6 +119,24 @@ def test_a_stripped_library_leaves_the_hint_from_python(toy, search, commits):
 def test_a_repro_that_loads_no_library_under_test_is_not_recorded(toy, search, commits):
     toy.configure({"under_test": {"packages": ["tvm"]}}, build=PLAIN_BUILD)
     assert (search(commits).culprit, search.recorded_runs) == (commits[7], 0)
+
+
+def test_a_recorded_run_is_not_mended(toy, search, index):
+    index.wheel("helper", "1", 1, {"helper.py": ""})
+    toy.configure({"index": index.url}, build=PLAIN_BUILD)
+    declaring = {"pyproject.toml": '[project]\ndependencies = ["helper"]\n'}
+    commits = history(toy, 12, {0: declaring, 7: BREAKS_WHAT_RUNS})
+    result = search(commits, IF_RECORDED("import helper") + REPRO)
+    assert (result.culprit, result.repairs, search.recorded_runs) == (commits[7], [], 1)
+
+
+def test_releases_are_not_recorded(toy, search, index):
+    for at in range(13):
+        broken = BREAKS_WHAT_RUNS if at >= 7 else {}
+        index.sdist("toy", f"1.{at}", 1 + at, FILES | {"src/idle.cc": IDLE % at} | broken)
+    toy.configure({"index": index.url}, build=PLAIN_BUILD)
+    result = search(["1.0", "1.12"], repo="pypi-source:toy")
+    assert (result.culprit, search.recorded_runs) == ("1.7", 0)
 
 
 def test_a_short_range_is_not_recorded(search, commits):

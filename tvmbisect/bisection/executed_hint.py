@@ -54,7 +54,7 @@ def executed_hint(prober: Prober, calibration: Calibration, span: Range) -> Exec
 
 
 def _can_pay(prober: Prober, calibration: Calibration, span: Range) -> bool:
-    if not prober.history.has_commits:  # nearly every release changes something that runs
+    if not prober.history.has_commits:  # every release would have to be fetched
         return False
     if any(observation.smoke_failure for observation in prober.known(calibration.bad_end)):
         return False  # the bug strikes on import, which is not recorded
@@ -68,7 +68,7 @@ def _is_worth_recording(prober: Prober, end: Request) -> bool:
     names = (PurePosixPath(path).name for observation in seen for path in observation.loaded)
     if not any(name.startswith(libraries) for name in names):
         return False
-    if seen[-1].run.timed_out or seen[-1].seconds > _LONGEST_RUN_SECONDS:
+    if seen[-1].seconds > _LONGEST_RUN_SECONDS:
         return False
     is_built_now = any(observation.build_seconds for observation in seen)
     return is_built_now or bool(prober.known(_recording(prober, end))) or _is_stored(prober, end)
