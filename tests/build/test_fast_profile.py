@@ -166,9 +166,63 @@ def test_a_suspect_that_only_the_header_or_its_chunk_gets_through_is_not_given_u
     assert probes[1]["profile"] == "fast"
 
 
+@pytest.mark.parametrize("targets", [[], ["tvm"]])
+def test_a_suspect_that_has_left_the_builds_targets_is_not_compiled(toy, project, targets):
+    toy.repo.days = random.randrange(1000, 20_000)
+    change_recipe(toy, targets=targets)
+    optional = f"{CMAKE}add_library(optional SHARED EXCLUDE_FROM_ALL src/more/sdk.cc)\n"
+    broken = {
+        "CMakeLists.txt": f"{optional}target_sources(tvm PRIVATE src/more/sdk.cc)\n",
+        "src/more/sdk.cc": "int broken = undeclared;",
+    }
+    commits = toy.repo.commits([project | broken, {"CMakeLists.txt": optional}])
+    assert [check(toy, commit)["verdict"] for commit in commits] == ["unbuildable", "good"]
+
+
+def with_common_header(header, answer):
+    return {
+        "CMakeLists.txt": f"{CMAKE}target_include_directories(tvm PRIVATE src)\n",
+        "src/common.h": f"#pragma once\n{header}\n",
+        "src/answer.cc": f'#include "common.h"\nstatic int early = {answer};\n' + ANSWER("early"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("header", "profile"),
+    [
+        ("static int value = (rand(), 1); inline int one() { return value; }", "fast"),
+        ('inline void f(int n) { asm("" :: "i"(n)); } inline int one() { return 1; }', "faithful"),
+    ],
+    ids=["reads a constant", "has code that cannot be generated"],
+)
+def test_a_registration_can_call_into_the_header(toy, project, header, profile):
+    change_recipe(toy, precompile=["cstdlib", "common.h"])
+    files = with_common_header(f"#include <cstdlib>\n{header}", "one()")
+    probe = check(toy, toy.repo.commit(project | files))
+    assert (probe["verdict"], probe["profile"]) == ("good", profile)
+
+
+def test_a_header_that_cannot_be_precompiled_is_done_without(toy, project):
+    change_recipe(toy, precompile=["clashing.h"])
+    files = with_common_header("", "1") | {"src/clashing.h": "#error not by itself"}
+    probe = check(toy, toy.repo.commit(project | files))
+    assert (probe["verdict"], probe["profile"]) == ("good", "fast")
+
+
+def test_c_keeps_its_forced_inlining(toy, project):
+    files = {
+        "CMakeLists.txt": f"{CMAKE}enable_language(C)\ntarget_sources(tvm PRIVATE src/one.c)\n",
+        "src/one.c": """inline __attribute__((always_inline)) int inlined(void) { return 1; }
+            int one(void) { return inlined(); }
+        """,
+        "src/answer.cc": 'extern "C" int one();\n' + ANSWER("one()"),
+    }
+    probe = check(toy, toy.repo.commit(project | files))
+    assert (probe["verdict"], probe["profile"]) == ("good", "fast")
+
+
 def test_the_headers_code_is_compiled_once_and_what_nothing_calls_may_dangle(toy, project):
-    header = """#pragma once
-        extern int nowhere;
+    header = """extern int nowhere;
         inline int dangling() { return nowhere; }
         struct Dangling { virtual int get() { return nowhere; } };
         inline Dangling* made() { return new Dangling; }
@@ -176,11 +230,7 @@ def test_the_headers_code_is_compiled_once_and_what_nothing_calls_may_dangle(toy
     """
     listing = "nm -C CMakeFiles/tvm.dir/CMakeFiles/tvm.dir/Unity/*.o >symbols"
     change_recipe(toy, precompile=["common.h"], outputs=["*.so", "symbols"], after=[listing])
-    files = {
-        "CMakeLists.txt": f"{CMAKE}target_include_directories(tvm PRIVATE src)\n",
-        "src/common.h": header,
-        "src/answer.cc": '#include "common.h"\n' + ANSWER("one()"),
-    }
+    files = with_common_header(header, "one()")
     looks = """grep -q ' U one()' "$BUILD/symbols" && python3 -c 'import tvm; tvm.work()'"""
     probe = check(toy, toy.repo.commit(project | files), run=looks)
     assert (probe["verdict"], probe["profile"]) == ("good", "fast")
@@ -204,7 +254,7 @@ def test_a_store_has_the_proofs_builds_and_serves_another_cache_folder(
     assert not list(other.glob("slots/*/main-*"))
 
 
-def test_cython_is_cached_and_sees_a_change_to_an_included_file(toy, project, toolchain_cache):
+def test_cython_is_cached_but_not_across_a_change_or_an_error(toy, project, toolchain_cache):
     change_recipe(toy, build_pip=["cython"], outputs=["core.c"])
     mark = uuid.uuid4().hex
     files = {
@@ -216,11 +266,15 @@ def test_cython_is_cached_and_sees_a_change_to_an_included_file(toy, project, to
         "src/part.pxi": "first_name = 1\n",
     }
     changes = [files, {"src/other": ""}, {"src/part.pxi": "second_name = 1\n"}]
+    changes += [{"src/part.pxi": "undeclared\n"}, {"src/other": "again"}]
     commits = toy.repo.commits(changes)
     probes = [check(toy, c, run='grep -q first_name "$BUILD/core.c"') for c in commits[:2]]
     has_compiled = ["Unreachable code" in log_of(toolchain_cache, c) for c in commits[:2]]
     assert ([probe["verdict"] for probe in probes], has_compiled) == (["good"] * 2, [True, False])
     assert check(toy, commits[2], run='grep -q second_name "$BUILD/core.c"')["verdict"] == "good"
+    for commit in commits[3:]:
+        assert check(toy, commit)["verdict"] == "unbuildable"
+        assert "undeclared name" in log_of(toolchain_cache, commit)
 
 
 def test_a_bug_that_needs_optimisation_switches_the_search_to_the_faithful_profile(toy, project):

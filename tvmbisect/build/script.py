@@ -27,15 +27,17 @@ _REFRESH_LISTINGS = """\
 if command -v python3 >/dev/null; then
   export TVMBISECT_LISTINGS="$BUILD/CMakeFiles/tvmbisect.dir/listings"
   python3 -SE "$GUEST/lookups.py" refresh
-  python3 -SE "$GUEST/suspects.py"
+  python3 -SE "$GUEST/suspects.py" "$@"
 else
   rm -f "$BUILD/.ninja_deps"
 fi"""
 _CLANG = 'if command -v clang++ >/dev/null; then export CC="${CC:-clang}" CXX="${CXX:-clang++}"; fi'
-# ccache cannot cache Cython, which has a cache of its own from 3.1.
+# ccache cannot cache Cython, which has a cache of its own from 3.1. That keeps a failure as an
+# empty archive, and would replay it as a success.
 _CACHE_CYTHON = """\
 if grep -q ' -m cython ' "$BUILD/build.ninja" && python3 -m cython --help | grep -q -e --cache; then
   export CYTHON_CACHE_DIR="$CCACHE_DIR/cython"
+  mkdir -p "$CYTHON_CACHE_DIR" && find "$CYTHON_CACHE_DIR" -name '*.zip' -size 22c -delete
   sed -i 's/ -m cython / -m cython --cache /' "$BUILD/build.ninja"
 fi"""
 
@@ -85,8 +87,9 @@ def _cmake_commands(settings: Settings, profile: Profile) -> list[str]:
         *([_CLANG] if profile == "fast" else []),
         f'cmake -S "$SRC" -B "$BUILD" -G Ninja -Wno-dev {defines}',
         *([_CACHE_CYTHON] if profile == "fast" else []),
+        f"set -- {shlex.join(settings.targets)}",
         _REFRESH_LISTINGS,
-        f'ninja -C "$BUILD" -j "$JOBS" -- {shlex.join(settings.targets)}',
+        'ninja -C "$BUILD" -j "$JOBS" -- "$@"',
         "unset TVMBISECT_LISTINGS",  # they do not cover what later commands may generate
     ]
 

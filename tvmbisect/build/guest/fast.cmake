@@ -140,10 +140,12 @@ function(tvmbisect_precompile target)
   set(common "${CMAKE_BINARY_DIR}/CMakeFiles/tvmbisect.dir/common")
   file(CONFIGURE OUTPUT "${common}.h" CONTENT "${text}")
   target_precompile_headers(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${common}.h>")
-  # The header's inline functions are compiled once, into an object that is linked last.
+  # The header's inline functions are compiled once. They read that object's copy of the header's
+  # constants, so it is linked first, to have them initialised before any registration runs.
   if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER 11)
     file(CONFIGURE OUTPUT "${common}.cxx" CONTENT "")
-    set_property(TARGET ${target} APPEND PROPERTY SOURCES "${common}.cxx")
+    get_property(sources TARGET ${target} PROPERTY SOURCES)
+    set_property(TARGET ${target} PROPERTY SOURCES "${common}.cxx" "${sources}")
     target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fpch-codegen>")
   endif()
 endfunction()

@@ -38,8 +38,11 @@ class Compiler:
         self.source, self.output, self.depfile = (
             command[command.index(flag) + 1] for flag in ("-c", "-o", "-MF")
         )
-        # Forced inlining copies code even at -O0. The standard library's own spelling is spared.
-        self.command = [*command, "-O0", "-g0", "-w", "-Dalways_inline=unused"]
+        self.command = [*command, "-O0", "-g0", "-w"]
+        # Forced inlining copies code even at -O0. The standard library's own spelling is spared,
+        # and so is C, where a function that is not inlined may have no definition.
+        if not self.source.endswith(".c"):
+            self.command.append("-Dalways_inline=unused")
         self.uses_header = without_precompiled_header(command) != command
         if "clang" in os.path.basename(command[0]):
             self.command += CLANG_FLAGS
@@ -184,8 +187,10 @@ def main(command: List[str]) -> None:
             # With no listings among its needs, the next build tries it again.
             Path(compiler.depfile).write_text(f"{compiler.output}: {compiler.source}\n")
     elif compiler.source.endswith(COMMON_CODE):
+        header = command[command.index("-include-pch") + 2]
         compiler.command += ["-Xclang", "-building-pch-with-obj"]
-        compiler.compile_alone(compiler.source, compiler.output)
+        # Unless the header is empty, the other objects count on its code being here.
+        compiler.compile(compiler.source, compiler.output, plain=not os.path.getsize(header))
         hide_inline_functions(Path(compiler.output))
     elif is_chunk:
         compiler.join(compiler.compile_chunk(members))

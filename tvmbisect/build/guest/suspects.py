@@ -1,7 +1,7 @@
 """Compiles the sources that failed at nearby commits first: if one is broken, we know at once.
 
-`$SUSPECTS` has their paths in the tree, one on each line. It runs after cmake, under the
-toolchain's Python, which may be as old as 3.6.
+`$SUSPECTS` has their paths in the tree, one on each line, and the arguments are the build's
+targets. It runs after cmake, under the toolchain's Python, which may be as old as 3.6.
 """
 
 import os
@@ -29,8 +29,10 @@ def objects_with(source: str) -> List[str]:
     return [path for listed in users for path in re.findall(r"(?m)^ +(.+\.o)$", listed)]
 
 
-def compile_first(source: str, output: str) -> None:
+def compile_first(source: str, output: str, targets: List[str]) -> None:
     command = ask_ninja("commands", "-s", output)
+    if command not in ask_ninja("commands", "--", *targets):  # the build would never meet it
+        return
     if "/launcher.py" in command:  # it can tell without the precompiled header, which is slow
         generated = re.findall(r"(?m)^ +\|\| (.+)$", ask_ninja("query", output))
         if generated:
@@ -45,6 +47,6 @@ if __name__ == "__main__":
         for suspect in os.environ.get("SUSPECTS", "").splitlines():
             source = os.path.join(os.environ["SRC"], suspect)
             for output in objects_with(source):
-                compile_first(source, output)
+                compile_first(source, output, sys.argv[1:])
     except subprocess.CalledProcessError as failure:
         sys.exit(failure.returncode)
