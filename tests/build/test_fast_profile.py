@@ -254,6 +254,14 @@ def test_a_store_has_the_proofs_builds_and_serves_another_cache_folder(
     assert not list(other.glob("slots/*/main-*"))
 
 
+def test_a_library_finds_the_toolchains_standard_library(toy, project):
+    files = {"src/f00.cc": "#include <iostream>\nvoid say() { std::cout << 1; }"}
+    lists_libraries = """python3 -c 'import tvm; print(open("/proc/self/maps").read())'"""
+    looks = f'{lists_libraries} | grep -F "$TOOLCHAIN/lib/libstdc++"'
+    probe = check(toy, toy.repo.commit(project | files), run=looks)
+    assert (probe["verdict"], probe["profile"]) == ("good", "fast")
+
+
 def test_cython_is_cached_but_not_across_a_change_or_an_error(toy, project, toolchain_cache):
     change_recipe(toy, build_pip=["cython"], outputs=["core.c"])
     mark = uuid.uuid4().hex

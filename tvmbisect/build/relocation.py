@@ -11,8 +11,11 @@ from tvmbisect.build.elf import UNREADABLE
 from tvmbisect.errors import MachineTrouble
 
 _UNUSED_FOLDER = b"/nonexistent"
-ROOM = f"-Wl,-rpath,{_UNUSED_FOLDER.decode()}{'/' * 600}"
-"""A linker flag that leaves room in a library's search path, which cannot grow later."""
+ROOM = f"-Wl,--disable-new-dtags,-rpath,{_UNUSED_FOLDER.decode()}{'/' * 600}"
+"""A linker flag that leaves room in a library's search path, which cannot grow later.
+
+It is an RPATH, since a RUNPATH would hide that of Python, which leads to the toolchain's libstdc++.
+"""
 _TOOLCHAIN = re.compile(rb"(?<![^:])/[^:]*/v\d+/toolchains/[0-9a-f]{24}")
 
 
