@@ -252,6 +252,9 @@ def test_a_store_has_the_proofs_builds_and_serves_another_cache_folder(
     assert outcome.culprit == commits[1]
     assert any("outside" in line for line in outcome.result["ruled_out"])
     assert not list(other.glob("slots/*/main-*"))
+    elsewhere = "--at", commits[0], "--store", "store", "--cache-dir", other.parent
+    missed = toy.cli("check", case, "--profile", "faithful", *elsewhere).stderr
+    assert "differs in the profile (fast there, faithful here)\n" in missed
 
 
 def test_a_library_finds_the_toolchains_standard_library(toy, project):

@@ -3,6 +3,9 @@
 import hashlib
 import json
 import shutil
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 
@@ -137,6 +140,119 @@ def test_a_writer_mends_the_damage_that_it_finds(machines, site):
     flip(machines.file(machines.record(0)["packed"][0]["frames"][0]))
     tvmbisect.check(machines.case, at=machines.commits[0], **machines.on("writer"))
     assert (machines.culprit("reader", site.store), machines.toy.builds) == (2, 1)
+
+
+@pytest.mark.parametrize("machine", ["maker", "another"])
+@pytest.mark.parametrize("harm", [flip, Path.unlink])
+def test_a_fresh_prebuild_mends_the_store(machines, site, machine, harm):
+    harm(machines.file(machines.record(0)["packed"][0]["frames"][0]))
+    assert machines.prebuild(machine, fresh=True).added == 0
+    built = machines.toy.builds
+    assert (machines.culprit("reader", site.store), machines.toy.builds) == (2, built)
+
+
+def test_the_index_makes_up_for_an_entry_that_was_cut_short(machines, site):
+    (machines.store / f"v2/builds/{machines.entry(2)['key']}.json").write_text("{")
+    assert (machines.culprit("reader"), machines.toy.builds) == (2, 0)
+
+
+@contextmanager
+def failing(machines):
+    """The commits marked as fussy do not build, as on a machine with an old tool."""
+    (machines.toy.folder / "builds.txt.old-tool").touch()
+    yield
+    (machines.toy.folder / "builds.txt.old-tool").unlink()
+
+
+@pytest.fixture
+def fussy(machines):
+    refusal = 'echo "src/core.py: error: it does not parse"; exit 1'
+    test = 'if [ -e "$LEDGER.old-tool" ] && grep -q fussy src/core.py'
+    machines.toy.configure(build=f"{test}; then {refusal}; fi\n{WITH_LIBRARY}")
+    return machines.history((1, GOOD), (2, f"{GOOD}# fussy\n"), (1, UNBUILDABLE))
+
+
+def test_a_failure_of_the_makers_machine_is_not_blamed_on_a_commit(machines, fussy):
+    machines.case = machines.toy.case(fussy[0], fussy[-1], expect="build_failure", run="true")
+    with failing(machines):
+        machines.prebuild()
+        assert machines.culprit("maker") == 1
+    with serving(machines.store) as site:
+        assert machines.culprit("reader", site.url) == 3
+
+
+def test_a_failure_never_takes_the_place_of_a_success(machines, fussy):
+    machines.prebuild()
+    machines.file(machines.entry(1)["record"]).unlink()
+    with failing(machines):
+        probe = tvmbisect.check(machines.case, at=fussy[1], **machines.on("old"))
+    assert (probe.verdict, machines.entry(1)["succeeded"]) == ("unbuildable", True)
+
+
+def test_a_success_takes_the_place_of_a_failure_in_the_store_and_in_a_cache(machines, fussy):
+    def verdict(machine, name, **keywords):
+        case = machines.toy.case(None, fussy[1], run=f"true {name}")
+        return tvmbisect.check(case, at=fussy[1], **machines.on(machine) | keywords).verdict
+
+    assert verdict("new", "one", store=None) == "good"
+    with failing(machines):
+        assert verdict("old", "one") == "unbuildable"
+        assert (verdict("new", "two"), machines.entry(1)["succeeded"]) == ("good", True)
+        assert verdict("old", "two") == "good"
+
+
+def test_a_fresh_prebuild_tries_failures_again(machines, fussy):
+    with failing(machines):
+        assert machines.prebuild().failed == 3
+    assert (machines.prebuild().failed, machines.prebuild(fresh=True).failed) == (3, 1)
+
+
+def test_an_index_that_lost_a_race_is_put_right(machines, fussy):
+    with failing(machines):
+        machines.prebuild()
+    outdated = (machines.store / "v2/index.json").read_text()
+    machines.prebuild(fresh=True)
+    (machines.store / "v2/index.json").write_text(outdated)
+    assert (machines.prebuild().failed, machines.entry(1)["succeeded"]) == (1, True)
+
+
+def test_another_maker_learns_the_repairs_without_compiling(machines, toy):
+    complains = "echo 'src/a.cc:1:10: fatal error: extra/x.txt: No such file or directory'"
+    toy.configure(build=f"{WITH_LIBRARY}test -e extra/x.txt || {{ {complains}; exit 1; }}")
+    toy.repo.commit({"extra/x.txt": ""})
+    machines.history((3, GOOD))
+    done = [machines.prebuild(machine) for machine in ("first", "second", "second")]
+    assert [(one.added, one.failed) for one in done] == [(3, 0), (0, 0), (0, 0)]
+    assert toy.builds == 4
+
+
+def test_prebuild_takes_over_the_builds_of_a_version_1_store(machines, toy):
+    toy.configure()
+    machines.history((2, GOOD))
+    toy.cli("scan", machines.case, "--cache-dir", "old")
+    shutil.copytree(toy.folder / "old/v1/builds", machines.store / "v1")
+    done = machines.prebuild()
+    assert (done.added, done.failed, toy.builds, machines.entry(1)["succeeded"]) == (2, 0, 2, True)
+
+
+@pytest.mark.parametrize("name", ["a#b", "100%", "%41"])
+def test_a_stores_address_may_be_percent_encoded(machines, site, name):
+    machines.store.rename(machines.store.with_name(name))
+    assert (machines.culprit("reader", f"{site.url}/{quote(name)}"), machines.toy.builds) == (2, 0)
+
+
+def test_an_address_that_cannot_be_read_is_not_repeated(machines, toy):
+    machines.history((1, GOOD), (1, BUG))
+    outcome = toy.cli("run", machines.case, "--store", "http://me:hunter/2secret@127.0.0.1/")
+    assert outcome.code == 2 and "percent-encode" in outcome.stderr
+    assert "hunter" not in outcome.stderr
+
+
+def test_a_large_output_may_have_a_name_that_is_no_text(machines, toy):
+    toy.configure(build=f"""{WITH_LIBRARY}cp "$BUILD/library" "$BUILD/"$'\\xff'""")
+    [commit] = machines.history((1, GOOD))
+    case = toy.case(None, commit, run="""cmp "$BUILD/library" "$BUILD/"$'\\xff'""")
+    assert tvmbisect.check(case, at=commit, **machines.on("maker")).verdict == "good"
 
 
 def with_record(machines, position, change):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import zip_longest
+from itertools import compress, zip_longest
 
 from tvmbisect.bisection.calibrate import uncalibrated
 from tvmbisect.bisection.case import OpenCase
@@ -47,22 +47,27 @@ def prebuild(case: OpenCase) -> Prebuilt:
     revisions = {revision for span in spans for revision in span.revisions}
     prober.progress.step(f"finding the builds of {count(len(revisions), 'revision')}")
     requests = _distinct(prober, [one for span in spans for one in _in_order(prober, span, like)])
+    before = store.entries()
 
-    def outcomes() -> list[bool | None]:
-        return [_outcome(prober.plan(request), store.entries()) for request in requests]
+    def outcomes(stored: Mapping[str, Summary]) -> list[bool | None]:
+        return [_outcome(prober.plan(request), stored) for request in requests]
 
-    missing = [request for request, has in zip(requests, outcomes(), strict=True) if has is None]
-    prober.progress.say(f"the store lacks {len(missing)} of {count(len(requests), 'build')}")
+    def is_due(request: Request, outcome: bool | None) -> bool:
+        # A stored failure may be one that a repair cures, which this machine has yet to learn.
+        is_settled = outcome or (outcome is False and prober.known(request))
+        return prober.session.options.fresh or not is_settled
+
+    due = list(compress(requests, map(is_due, requests, outcomes(before))))
+    prober.progress.say(f"{len(due)} of {count(len(requests), 'build')} to go")
     try:
-        for batch in _batches(missing, prober.session.workers.width() if missing else 1):
+        for batch in _batches(due, prober.session.workers.width() if due else 1):
             prober.observe(batch)
     finally:
         store.publish()  # workers that wrote it at the same time may have missed each other
-    failed = sum(outcome is not True for outcome in outcomes())
+    added = outcomes(before).count(None)  # asked anew, since repairs change the keys
+    failed = len(requests) - outcomes(store.entries()).count(True)
     unavailable = sum(not prober.plan(like.at(revision)) for revision in revisions)
-    return Prebuilt(
-        case.spec.name, len(revisions), len(requests), len(missing), failed, unavailable
-    )
+    return Prebuilt(case.spec.name, len(revisions), len(requests), added, failed, unavailable)
 
 
 def _in_order(prober: Prober, span: Range, like: Request) -> Iterator[Request]:

@@ -29,8 +29,9 @@ def pack(folder: Path, outputs: Sequence[Path], archive: Path) -> list[str]:
     large = []
 
     def unless_large(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
-        # The archive may name one of several hard links later.
-        if member.size in _PACKED_APART and (folder / member.name).stat().st_nlink == 1:
+        # The archive may name one of several hard links later, and a record holds only text.
+        is_large = member.size in _PACKED_APART and member.name.isprintable()
+        if is_large and (folder / member.name).stat().st_nlink == 1:
             large.append(member.name)
             return None
         return _relocatable(member, folder)

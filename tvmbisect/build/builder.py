@@ -68,17 +68,21 @@ class Builder:
         self, build: Build, revision: str, slot: Path, doubt: Doubt
     ) -> tuple[Stored, float]:
         with self._cache.lock(f"build-{build.key}"):
-            known = self._store.verified(build.key)
-            if known and not doubt.covers(known):
-                self._share(known, unless_there=True)
-                return known, 0
-            known, seconds = self._fetch(build, revision) or known, 0.0
+            known, seconds = self._store.verified(build.key), 0.0
+            if is_new := not known or doubt.covers(known) or self._has_built_elsewhere(known):
+                known = self._fetch(build, revision) or known
             if not known or doubt.covers(known):
                 known = self._compile(build, revision, slot, known.attempts if known else 0)
                 seconds = known.seconds
-                self._share(known)
-        self._store.shrink(self._options.cache_limit)
+            is_checking_store = self._options.fills_store and self._options.fresh
+            self._share(known, replaces=bool(seconds) or is_checking_store)
+        if is_new:
+            self._store.shrink(self._options.cache_limit)
         return known, seconds
+
+    def _has_built_elsewhere(self, known: Stored) -> bool:
+        entry = self.remote.entry(known.key) if self.remote and not known.succeeded else None
+        return bool(entry and entry.succeeded)
 
     def _fetch(self, build: Build, revision: str) -> Stored | None:
         if not self.remote:
@@ -88,17 +92,20 @@ class Builder:
         try:
             if stored := self.remote.pull(build.key, self._store):
                 return stored
-            why = why_missing(build, self.remote.entries().values())
-            self._progress.say(f"the store has no build of {name}: {why}")
+            if not self._options.fills_store:
+                why = why_missing(build, self.remote.entries().values())
+                self._progress.say(f"the store has no build of {name}: {why}")
         except Damaged as damage:
             self._progress.say(f"the store's build of {name} cannot be used: {damage}")
         return None
 
-    def _share(self, stored: Stored, *, unless_there: bool = False) -> None:
+    def _share(self, stored: Stored, *, replaces: bool) -> None:
+        """A success always takes the place of a failure, and never the other way round."""
         if not (self.remote and self._may_push):
             return
         try:
-            if not (unless_there and self.remote.entry(stored.key)):
+            there = self.remote.entry(stored.key)
+            if not there or (replaces if there.succeeded == stored.succeeded else stored.succeeded):
                 self.remote.push(stored, self._store)
         except MachineTrouble as error:
             if self._options.fills_store:

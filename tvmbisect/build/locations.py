@@ -3,7 +3,6 @@
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import httpx
 
@@ -22,11 +21,14 @@ class WebServer:
         try:
             self._root = httpx.URL(url)
         except httpx.InvalidURL as error:
-            raise BadInput(redact(f"cannot use the store {url}: {error}")) from error
+            # Neither is quoted: where a password ends cannot be told, so it cannot be hidden.
+            advice = "Check its port, and percent-encode any / or # in a password."
+            raise BadInput("the store's address is no valid URL", advice) from error
 
     def read(self, name: str) -> bytes | None:
         """None if there is no such file."""
-        address = self._root.copy_with(path=f"{self._root.path.rstrip('/')}/{name}")
+        folder = self._root.raw_path.partition(b"?")[0].decode().rstrip("/")
+        address = self._root.copy_with(path=f"{folder}/{name}")
         with _reachable(self._url), client() as http:
             response = http.get(address)
             return None if response.status_code in _ABSENT else response.raise_for_status().content
@@ -60,12 +62,6 @@ class FileSystem:
             path = f"{self._root}/{folder}"
             listed = self._files.ls(path, detail=False) if self._files.exists(path) else []
             return {name.rpartition("/")[2] for name in listed}
-
-    def has(self, name: str, like: Path) -> bool:
-        """Whether it is there, and as long as the local file."""
-        with _reachable(self._url):
-            path = f"{self._root}/{name}"
-            return bool(self._files.exists(path) and self._files.size(path) == like.stat().st_size)
 
     def write(self, name: str, content: bytes) -> None:
         """Readers see all of it or none."""

@@ -12,7 +12,8 @@ _GUEST_FILES = {
     "fast": ("lookups.py", "fast.cmake", "launcher.py", "visibility.py"),
     "faithful": ("lookups.py",),
 }
-SOURCES = "sources"
+SOURCES, _RECIPE, _VERSION = "sources", "recipe or its features", "version of tvmbisect"
+SET_BY_PROFILE = (_RECIPE, _VERSION)
 
 
 @dataclass(frozen=True)
@@ -52,10 +53,10 @@ class Build:
             SOURCES: self.inputs.sha,
             "files kept outside chunks": digest(self.apart),
             "profile": self.profile,
-            "recipe or its features": digest(self.script, self.env, self.outputs),
+            _RECIPE: digest(self.script, self.env, self.outputs),
             "toolchain": self.toolchain.key,
             "machine": self.machine,
-            "version of tvmbisect": self._guest_key or "",
+            _VERSION: self._guest_key or "",
         }
 
     @property

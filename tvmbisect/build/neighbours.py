@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from datetime import date
 
-from tvmbisect.build.model import SOURCES, Build
+from tvmbisect.build.model import SET_BY_PROFILE, SOURCES, Build
 from tvmbisect.build.store import Summary
 
 _REFUSED_BY_LAUNCHER = re.compile(r"cannot compile \$SRC/(.*)")
@@ -42,7 +42,8 @@ def why_missing(build: Build, known: Iterable[Summary]) -> str:
     ours = build.key_parts
 
     def differing(other: Summary) -> list[str]:
-        return [name for name, value in ours.items() if other.key_parts.get(name) != value]
+        names = [name for name, value in ours.items() if other.key_parts.get(name) != value]
+        return [name for name in names if "profile" not in names or name not in SET_BY_PROFILE]
 
     others = [other for other in known if other.part == build.part and differing(other)]
     if not others:

@@ -36,8 +36,8 @@ class RemoteStore:
         self._url = redact(url)
         self._progress = progress
         self._entries: dict[str, Entry] | None = None
-        self._damaged: set[str] = set()
-        """The checksums of files that were found to be so."""
+        self._whole: set[str] = set()
+        """The checksums of the files that are known to be there, and undamaged."""
 
     @property
     def is_writable(self) -> bool:
@@ -52,7 +52,8 @@ class RemoteStore:
 
     def entry(self, key: str) -> Entry | None:
         """Where the store can be written, another machine may just have added it."""
-        return self._read_entry(f"{key}.json") if self.is_writable else self.entries().get(key)
+        latest = self._read_entry(f"{key}.json") if self.is_writable else None
+        return latest or self.entries().get(key)
 
     def pull(self, key: str, store: Store) -> Stored | None:
         """Fetch those of a build's files that are not here yet. Raises `Damaged`."""
@@ -66,6 +67,9 @@ class RemoteStore:
             raise Damaged("its record cannot be read") from error
         if stored.key != key:
             raise Damaged("its record is that of another build")
+        if stored.attempts > 1:  # its maker's machine may be the cause, however often it tried
+            stored = stored.model_copy(update={"attempts": 1})
+            record = stored.model_dump_json().encode()
         with store.adding(key) as folder:
             for name, sha256 in stored.checksums.items():
                 if not _take_copy(store.copy_of(name, sha256), folder / name):
@@ -79,9 +83,11 @@ class RemoteStore:
         files, folder = self._for_writing(), store.folder(stored.key)
         record = sha256_of(folder / RECORD)
         for name, sha256 in (stored.checksums | {RECORD: record}).items():
-            if sha256 in self._damaged or not files.has(f"{_FILES}/{sha256}", folder / name):
-                files.write(f"{_FILES}/{sha256}", (folder / name).read_bytes())
-                self._damaged.discard(sha256)
+            if sha256 not in self._whole:
+                path, content = f"{_FILES}/{sha256}", (folder / name).read_bytes()
+                if files.read(path) != content:
+                    files.write(path, content)
+                self._whole.add(sha256)
         entry = Entry(**stored.model_dump(include=set(Summary.model_fields)), record=record)
         files.write(f"{_ENTRIES}/{stored.key}.json", entry.model_dump_json().encode())
         self.publish(entry)
@@ -108,11 +114,12 @@ class RemoteStore:
         except ValidationError:
             listed = []
             if not self.is_writable:
-                fault = "is damaged" if text else "is not there"
+                fault = "is damaged" if text else "is not there, or may not be read"
                 self._progress.say(f"the index of the store {self._url}, {_INDEX}, {fault}")
         if not isinstance(self._location, FileSystem):
             return {entry.key: entry for entry in listed}
-        indexed = {f"{entry.key}.json": entry for entry in listed}
+        # A failure is read again, since a writer that was overtaken may have put it back.
+        indexed = {f"{entry.key}.json": entry for entry in listed if entry.succeeded}
         names = self._location.names_in(_ENTRIES)
         entries = (indexed.get(name) or self._read_entry(name) for name in names if name[0] != ".")
         return {entry.key: entry for entry in entries if entry}
@@ -136,7 +143,7 @@ class RemoteStore:
         except MachineTrouble as error:
             raise Damaged(error.cause) from error
         if content is None or hashlib.sha256(content).hexdigest() != sha256:
-            self._damaged.add(sha256)
+            self._whole.discard(sha256)
             raise Damaged(f"{path} {'is missing' if content is None else 'has another checksum'}")
         return content
 
