@@ -76,8 +76,8 @@ def wide(side: Side, sources: Cache) -> None:
 
 
 def broken(side: Side, sources: Cache) -> None:
-    """The second commit has neither ccache nor the objects of the first."""
-    side.forget()
+    """The first commit may use what `wide` has left in ccache. The second starts with nothing."""
+    side.forget("builds", "journals")
     for label, revision in [("a broken commit", "main~3"), ("the next broken commit", "main~2")]:
         probe = side.measure(label, "check", _wide_case(sources), f"--at={revision}")
         assert probe["verdict"] == "unbuildable" and "z3_prover_off.cc" in probe["summary"], probe

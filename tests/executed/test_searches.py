@@ -58,12 +58,15 @@ class Search:
 
     def __init__(self, toy):
         self.toy, self._runs = toy, toy.folder / "recorded"
+        self.keywords = {}
         toy.configure(build=PLAIN_BUILD)
 
     def __call__(self, commits, repro=REPRO, **keys):
         counting = IF_RECORDED(f"open({str(self._runs)!r}, 'a').write('.')")
         case = self.toy.case(commits[0], commits[-1], repro=counting + repro, **keys)
-        [result] = tvmbisect.bisect(case, out=self.toy.folder / "out", **self.toy.machine)
+        [result] = tvmbisect.bisect(
+            case, out=self.toy.folder / "out", **self.toy.machine, **self.keywords
+        )
         return result
 
     @property
@@ -105,6 +108,16 @@ def test_a_recorded_run_that_goes_wrong_loses_only_the_hint(search, commits, tro
     assert (result.culprit, result.failure_rate) == (commits[7], None)
     [note] = result.notes
     assert re.match(f"What the repro executes gave no hint: .*{reason}", note)
+
+
+def test_python_beside_the_tree_is_left_out_however_its_path_is_spelt(toy, search, commits):
+    toy.configure(build=f'{PLAIN_BUILD}; echo "def call(): pass" >"$BUILD/generated.py"')
+    calls = """import os, sys
+sys.path.append(os.environ["SRC"] + "/" + os.path.relpath(os.environ["BUILD"], os.environ["SRC"]))
+import generated; generated.call()
+"""
+    result = search(commits, calls + REPRO)
+    assert (result.culprit, result.notes, search.recorded_runs) == (commits[7], [], 2)
 
 
 def test_a_stripped_library_leaves_the_hint_from_python(toy, search, commits):
@@ -173,6 +186,11 @@ def test_an_end_is_not_built_again_to_be_recorded(toy, search, commits, monkeypa
         search(commits)
     remove(toy.cli.cache / "v1" / "builds")
     assert (search(commits).culprit, search.recorded_runs) == (commits[7], 0)
+
+
+def test_nor_is_one_that_the_caches_limit_has_just_dropped(search, commits):
+    search.keywords = {"cache_limit": 1}
+    assert (search(commits).culprit, search.recorded_runs) == (commits[7], 1)
 
 
 def test_nothing_is_recorded_for_a_person(toy, search, commits):

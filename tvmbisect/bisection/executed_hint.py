@@ -70,8 +70,8 @@ def _is_worth_recording(prober: Prober, end: Request) -> bool:
         return False
     if seen[-1].seconds > _LONGEST_RUN_SECONDS:
         return False
-    is_built_now = any(observation.build_seconds for observation in seen)
-    return is_built_now or bool(prober.known(_recording(prober, end))) or _is_stored(prober, end)
+    is_on_a_worker = bool(prober.session.options.cluster) and any(o.build_seconds for o in seen)
+    return is_on_a_worker or bool(prober.known(_recording(prober, end))) or _is_stored(prober, end)
 
 
 def _is_stored(prober: Prober, end: Request) -> bool:

@@ -14,7 +14,7 @@ from tvmbisect.executed.symbols import short_name
 _STRING = r"\"(?:\\.|[^\"\\\n])*\""
 _PYTHON_TEXT = re.compile(rf"#.*|\"\"\"[\s\S]*?\"\"\"|'''[\s\S]*?'''|{_STRING}|'(?:\\.|[^'\\\n])*'")
 _PYTHON_FUNCTION = re.compile(
-    r"^(?P<indent> *)(?:@.*\n(?P=indent))*(?:async )?def (?P<name>\w+).*"
+    r"^(?P<indent>[ \t]*)(?:@.*\n(?P=indent))*(?:async )?def (?P<name>\w+).*"
     r"(?:\s*\n(?P=indent)[ \t)\]].*)*",
     re.MULTILINE,
 )
@@ -37,6 +37,8 @@ _NO_FUNCTION = re.compile(r"[A-Z0-9]*_[A-Z0-9_]*|__attribute__|alignas|decltype"
 class Function:
     name: str
     lines: range
+    inner: frozenset[str] = frozenset()
+    """The Python functions within it. A decorator's run long after it has, on import."""
 
 
 def python_functions(source: str) -> list[Function]:
@@ -111,5 +113,6 @@ def _numbered(code: str, spans: Iterator[tuple[str, int, int]]) -> list[Function
     for name, start, end in spans:
         first = line + code.count("\n", counted, start)
         line, counted = first + code.count("\n", start, end), end
-        functions.append(Function(name, range(first, line + 1)))
+        inner = frozenset(re.findall(r"\bdef (\w+)", code[start:end])) - {name}
+        functions.append(Function(name, range(first, line + 1), inner))
     return functions

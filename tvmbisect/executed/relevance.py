@@ -26,7 +26,7 @@ _HEADERS = {".h", ".hh", ".hpp"}
 _NATIVE = {".c", ".cc", ".cpp", ".cxx", *_HEADERS}
 _BLOBS = re.compile(rb"^index (\w+)\.\.(\w+)", re.MULTILINE)
 _NO_PYTHON = re.compile(rb"\s*(#|$)")
-_NO_NATIVE_CODE = re.compile(rb"\s*(//|/\*|\*(\s|/|$)|$)")
+_NO_NATIVE_CODE = re.compile(rb"\s*(//|/\*(?!.*\*/\s*\S)|\*(\s|/|$)|$)")
 
 
 class Relevance:
@@ -92,7 +92,8 @@ class Relevance:
         source = self._repository.read(blob.decode()).decode(errors="replace")
         if path.suffix == ".py":
             functions = python_functions(source)
-            ran = [one for one in functions if (str(path), one.name) in self._executed.python]
+            names = frozenset(name for file, name in self._executed.python if file == str(path))
+            ran = [one for one in functions if names & {one.name, *one.inner}]
         else:
             functions = native_functions(source)
             # A function with C linkage has no namespace in its symbol.

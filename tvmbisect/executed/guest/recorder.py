@@ -105,8 +105,10 @@ class PythonRecorder:
         place = frame.f_code.co_filename, frame.f_lineno
         if place not in self.seen:
             self.seen.add(place)
-            line = "{}:{}:{}\n".format(place[0][len(SOURCE) :], place[1], frame.f_code.co_name)
-            os.write(self.lines, os.fsencode(line))
+            path = os.path.normpath(place[0])
+            if path.startswith(SOURCE):  # its name may have led out again
+                line = "{}:{}:{}\n".format(path[len(SOURCE) :], place[1], frame.f_code.co_name)
+                os.write(self.lines, os.fsencode(line))
         return self.on_line
 
 
