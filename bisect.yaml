@@ -177,6 +177,26 @@ shared:
       - tvm/s_tir/stmt.h
       - tvm/s_tir/transform.h
 
+  clashes-2026:
+    why: Each clashes with an earlier file of its unity chunk, which takes a failed compile to learn.
+    when: {exists: [src/s_tir]}
+    cut_before:
+      - src/relax/analysis/layout_transformation.cc
+      - src/relax/analysis/shape_analysis.cc
+      - src/relax/ir/block_builder.cc
+      - src/relax/transform/expand_matmul_of_sum.cc
+      - src/relax/transform/remove_unused_parameters.cc
+      - src/relax/transform/reorder_take_after_matmul.cc
+      - src/s_tir/meta_schedule/schedule/cuda/winograd.cc
+      - src/s_tir/transform/hoist_expression.cc
+      - src/s_tir/transform/inject_virtual_thread.cc
+      - src/target/llvm/codegen_aarch64.cc
+      - src/target/llvm/llvm_instance.cc
+      - src/topi/einsum.cc
+      - src/topi/nn.cc
+      - src/topi/transform.cc
+      - src/topi/vision.cc
+
   every-era:
     use: [standard-headers]
     inputs: [CMakeLists.txt, cmake, include, src, 3rdparty]
@@ -363,7 +383,15 @@ recipes:
     why: From 0.6.dev until the core moves out.
     when: {exists: [python/tvm]}
     use:
-      [every-era, headers-2020, headers-2026, headers-after-relay, vta, antlr, synr, cython-in-tree]
+      - every-era
+      - headers-2020
+      - headers-2026
+      - headers-after-relay
+      - clashes-2026
+      - vta
+      - antlr
+      - synr
+      - cython-in-tree
     targets: [tvm_runtime]
     features:
       llvm:

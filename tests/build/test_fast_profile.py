@@ -457,7 +457,7 @@ def test_static_initialisers_run_in_the_order_of_an_ordinary_build(awkward, era)
     assert {Path(cut).stem for cut in cuts} == {"04", "08", "20", "21"}
 
 
-def test_a_file_set_apart_disturbs_only_its_own_chunk(awkward):
+def test_a_file_set_apart_or_cut_before_disturbs_only_its_own_chunk(awkward):
     tree = awkward("clang 19")
     notices = tree.configure_fast()
     before = tree.units()
@@ -465,4 +465,6 @@ def test_a_file_set_apart_disturbs_only_its_own_chunk(awkward):
     place = chunk.index("src/a/02.cc")
     notices += tree.configure_fast(TVMBISECT_APART="src/a/02.cc;src/not/there.cc")
     assert tree.units() == before - {chunk} | {chunk[:place], ("src/a/02.cc",), chunk[place + 1 :]}
+    notices += tree.configure_fast(TVMBISECT_APART="", TVMBISECT_CUT_BEFORE="src/a/02.cc")
+    assert tree.units() == before - {chunk} | {chunk[:place], chunk[place:]}
     assert "not used by the project" not in notices

@@ -78,6 +78,7 @@ def _cmake_commands(settings: Settings, profile: Profile) -> list[str]:
             "CMAKE_PROJECT_INCLUDE": "$GUEST/fast.cmake",
             "TVMBISECT_PRECOMPILE": ";".join(settings.precompile),
             "TVMBISECT_IGNORE_FLAGS": ";".join(settings.ignore_flags),
+            "TVMBISECT_CUT_BEFORE": ";".join(settings.cut_before),
         }
     defines = " ".join(shell_word(f"-D{name}={value}") for name, value in options.items())
     if profile == "fast":

@@ -74,6 +74,8 @@ class Settings(Model):
     """Headers for the fast profile to precompile, where they exist."""
     ignore_flags: Many[Filled] = []
     """Per-file compiler flags for the fast profile to drop, so that those files can be merged."""
+    cut_before: Many[InnerPath] = []
+    """Sources that are known to clash with an earlier one, and so begin a unity chunk."""
     build: Filled | None = None
     """A shell command to run instead of cmake."""
     after: Many[Filled] = []

@@ -2,6 +2,7 @@
 # Whatever refuses the precompiled header or its unity chunk is rescued by launcher.py.
 #   TVMBISECT_PRECOMPILE    headers to precompile, if the tree has them
 #   TVMBISECT_IGNORE_FLAGS  flags of single files that may be dropped, so that they can share a chunk
+#   TVMBISECT_CUT_BEFORE    sources that begin a chunk, as paths in the tree
 #   TVMBISECT_APART         sources to keep out of every chunk, as paths in the tree
 include_guard(GLOBAL)
 if(CMAKE_VERSION VERSION_LESS 3.19)
@@ -116,6 +117,9 @@ function(tvmbisect_chunk target result)
     math(EXPR size "${size} + 1")
     set(previous_component "${component}")
 
+    if(name IN_LIST TVMBISECT_CUT_BEFORE)
+      tvmbisect_end_chunk(${target})
+    endif()
     tvmbisect_treatment(${target} "${path}" "${name}" treatment)
     if(treatment STREQUAL "together")
       list(APPEND members "${path}")
@@ -173,6 +177,11 @@ function(tvmbisect_speed_up)
   foreach(target IN LISTS targets)
     set_property(TARGET ${target} PROPERTY C_COMPILER_LAUNCHER ${TVMBISECT_LAUNCHER})
     set_property(TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER ${TVMBISECT_LAUNCHER})
+    # With the untyped pointers of clang 15, many instances of a template have the same code.
+    if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER 15)
+      set_property(TARGET ${target} APPEND PROPERTY COMPILE_OPTIONS
+                   "$<$<COMPILE_LANGUAGE:CXX>:SHELL:-Xclang -fmerge-functions>")
+    endif()
     # It drops the code of the header that nothing calls; see visibility.py.
     set_property(TARGET ${target} APPEND PROPERTY LINK_OPTIONS -Wl,--gc-sections)
     if(TVMBISECT_HAS_MOLD)
@@ -196,6 +205,7 @@ if(CMAKE_CXX_COMPILER_LOADED)
   check_linker_flag(CXX -fuse-ld=mold TVMBISECT_HAS_MOLD)
 endif()
 # So that cmake sees them used, whatever the targets are.
-set(TVMBISECT_READ "${TVMBISECT_PRECOMPILE}${TVMBISECT_IGNORE_FLAGS}${TVMBISECT_APART}")
+set(TVMBISECT_READ
+    "${TVMBISECT_PRECOMPILE}${TVMBISECT_IGNORE_FLAGS}${TVMBISECT_CUT_BEFORE}${TVMBISECT_APART}")
 cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL tvmbisect_speed_up)
 cmake_policy(POP)
