@@ -1,6 +1,7 @@
 """Where a shared store's files are: on a web server, or anywhere that fsspec can write."""
 
 import uuid
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -24,13 +25,15 @@ class WebServer:
             # Neither is quoted: where a password ends cannot be told, so it cannot be hidden.
             advice = "Check its port, and percent-encode any / or # in a password."
             raise BadInput("the store's address is no valid URL", advice) from error
+        self._http = client()  # one for all files: a new one costs more than a small file does
+        weakref.finalize(self, self._http.close)
 
     def read(self, name: str) -> bytes | None:
         """None if there is no such file."""
         folder = self._root.raw_path.partition(b"?")[0].decode().rstrip("/")
         address = self._root.copy_with(path=f"{folder}/{name}")
-        with _reachable(self._url), client() as http:
-            response = http.get(address)
+        with _reachable(self._url):
+            response = self._http.get(address)
             return None if response.status_code in _ABSENT else response.raise_for_status().content
 
 
