@@ -1,3 +1,6 @@
+import pytest
+
+import tvmbisect
 from tests.support.cli import finish, wait_until
 from tests.support.toy import BUG, BUILD, GOOD, PACKAGE, REPRO
 
@@ -77,3 +80,22 @@ for path in "$BUILD/core.py", "$SRC/python/tvm/__init__.py":
         [PACKAGE | {"src/core.py": GOOD}, {"README": ""}, {"src/core.py": BUG}]
     )
     assert toy.bisect(commits[0], commits[-1], repro=REPRO + tamper).culprit == commits[2]
+
+
+def test_two_builds_that_take_turns_are_unpacked_once_each(toy):
+    good, bad = toy.history((1, GOOD), (1, BUG))
+    stamps = toy.folder / "stamps"
+    case = toy.case(None, bad, run=f"stat -c %z $BUILD/core.py >> {stamps}; python3 -c '{REPRO}'")
+    probes = [tvmbisect.check(case, at=at, fresh=True, **toy.machine) for at in [good, bad] * 2]
+    assert [probe.verdict for probe in probes] == ["good", "bug"] * 2
+    assert len(set(stamps.read_text().splitlines())) == 2
+
+
+@pytest.mark.parametrize("place", ["$BUILD", "$BUILD/../before"])
+def test_a_build_that_was_changed_is_not_taken_back(toy, place):
+    good, bad = toy.history((1, GOOD), (1, BUG))
+    case = toy.case(
+        None, bad, run=f"python3 -c '{REPRO}'; code=$?; : > {place}/core.py; exit $code"
+    )
+    probes = [tvmbisect.check(case, at=at, fresh=True, **toy.machine) for at in [good, bad] * 2]
+    assert [probe.verdict for probe in probes] == ["good", "bug"] * 2

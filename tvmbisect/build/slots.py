@@ -2,12 +2,13 @@
 
 import itertools
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import Timeout
 
 from tvmbisect.cache import Cache
+from tvmbisect.files import remove
 
 
 @contextmanager
@@ -27,9 +28,21 @@ def free_slot(cache: Cache) -> Iterator[Path]:
 
 def holds(folder: Path, key: str) -> bool:
     """Whether `folder` was last marked with `key`."""
-    mark = folder.with_name(f"{folder.name}.key")
-    return folder.is_dir() and mark.exists() and mark.read_text() == key
+    return folder.is_dir() and _mark_of(folder).exists() and _mark_of(folder).read_text() == key
 
 
 def mark(folder: Path, key: str) -> None:
-    folder.with_name(f"{folder.name}.key").write_text(key)
+    _mark_of(folder).write_text(key)
+
+
+def swap(folder: Path, other: Path) -> None:
+    """Exchange two folders with their marks. Either may be missing."""
+    for one, two in [(folder, other), (_mark_of(folder), _mark_of(other))]:
+        remove(spare := one.with_name(f"{one.name}.spare"))
+        for source, target in [(one, spare), (two, one), (spare, two)]:
+            with suppress(FileNotFoundError):
+                source.rename(target)
+
+
+def _mark_of(folder: Path) -> Path:
+    return folder.with_name(f"{folder.name}.key")

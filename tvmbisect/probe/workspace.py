@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tvmbisect.build.builder import Built
 from tvmbisect.build.relocation import relocate
-from tvmbisect.build.slots import holds, mark
+from tvmbisect.build.slots import holds, mark, swap
 from tvmbisect.cache import Cache
 from tvmbisect.files import digest, empty_folder, remove
 from tvmbisect.probe.downloads import fetch_downloads
@@ -22,7 +22,7 @@ from tvmbisect.spec.config import UnderTest
 _GUEST = Path(__file__).parent / "guest"
 _LOADED, _INSTRUMENTATION = ".loaded", ".instrumentation.py"
 _TEST_DATA = ".tvm_test_data"  # in the home folder, where old TVMs download to in any case
-_KEPT = ("src", "src.index", "src.key", "src.plan", "build", "build.key")
+_KEPT = ("src", "src.index", "src.key", "src.plan", "build", "build.key", "before", "before.key")
 """Too dear to make for each probe, and so checked for changes instead."""
 _ENV = {
     "PYTHONPATH": "$GUEST",
@@ -115,13 +115,20 @@ class Workspace:
 
 
 def _unpack_builds(builds: Sequence[Built], folder: Path, toolchain: str) -> None:
+    """The builds that were there are kept aside, since a search ends by alternating between two."""
     keys = [(built.part, built.stored.key, toolchain) for built in builds]
-    if not holds(folder, digest(keys, _fingerprint(folder))):
+
+    def content() -> str:
+        return digest(keys, _fingerprint(folder))
+
+    if not holds(folder, content()):
+        swap(folder, folder.with_name("before"))
+    if not holds(folder, content()):
         empty_folder(folder)
         for built in builds:
             built.unpack(folder / built.part)
         relocate(folder, toolchain)
-        mark(folder, digest(keys, _fingerprint(folder)))
+        mark(folder, content())
 
 
 def _fingerprint(folder: Path) -> str:
