@@ -4,6 +4,7 @@ import hashlib
 from pathlib import Path
 
 import pyzstd
+import zstandard
 from pydantic import BaseModel, Field
 
 from tvmbisect.build.elf import fields_of
@@ -11,8 +12,8 @@ from tvmbisect.build.fields import joined, separated
 from tvmbisect.errors import MachineTrouble
 from tvmbisect.files import share_file
 
-_MOST_FRAMES = 12  # each takes a reader about a quarter of a second for the full compiler
-_WIDEST_WINDOW = 31  # bits
+_MOST_FRAMES = 12  # a reader decompresses the whole file once for each
+_WIDEST_WINDOW = 2**31  # bytes
 
 
 class Packed(BaseModel):
@@ -62,16 +63,13 @@ def _compressed(parts: bytes, base: bytes) -> bytes:
         pyzstd.CParameter.windowLog: max((len(base) + len(parts)).bit_length(), 10),
         pyzstd.CParameter.enableLongDistanceMatching: 1,
     }
-    return pyzstd.compress(parts, options, _as_prefix(base))
+    prefix = pyzstd.ZstdDict(base, is_raw=True).as_prefix if base else None
+    return pyzstd.compress(parts, options, prefix)
 
 
 def _decompressed(frames: list[str], folder: Path) -> bytes:
-    parts = b""
-    options: dict[int, int] = {pyzstd.DParameter.windowLogMax: _WIDEST_WINDOW}
-    for name in frames:
-        parts = pyzstd.decompress((folder / name).read_bytes(), _as_prefix(parts), options)
-    return parts
-
-
-def _as_prefix(base: bytes) -> tuple[pyzstd.ZstdDict, int] | None:
-    return pyzstd.ZstdDict(base, is_raw=True).as_prefix if base else None
+    """zstandard reads a chain in a quarter of pyzstd's time, but cannot write such deltas."""
+    if not frames:
+        return b""
+    reader = zstandard.ZstdDecompressor(max_window_size=_WIDEST_WINDOW)
+    return reader.decompress_content_dict_chain([(folder / name).read_bytes() for name in frames])
