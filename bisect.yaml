@@ -217,7 +217,7 @@ shared:
       - 3rdparty/*tvm-ffi/tests
       - 3rdparty/*tvm-ffi/*.md
       - 3rdparty/*tvm-ffi/.*
-    ignore_flags: [-fno-rtti]
+    ignore_flags: [-fno-rtti, -DDMLC_ENABLE_RTTI=0]
     env: {PYTHONPATH: $SRC/python}
     smoke: [python3 -c 'import tvm']
     default_features: [llvm]
