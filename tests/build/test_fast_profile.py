@@ -221,6 +221,21 @@ def test_c_keeps_its_forced_inlining(toy, project):
     assert (probe["verdict"], probe["profile"]) == ("good", "fast")
 
 
+def test_a_destructor_with_the_code_of_an_inline_one_is_still_defined(toy, project):
+    """clang's -fmerge-functions would put its alias into a section that the linker discards."""
+    types = "struct A { ~A() {} }; struct Range { ~Range(); };\n"
+    files = {
+        "src/a/user.cc": types + "void use() { A a; Range range; }",
+        "src/b/range.cc": types + "void also() { A a; } Range::~Range() {}",
+        "CMakeLists.txt": f"""{CMAKE}target_sources(tvm PRIVATE src/a/user.cc src/b/range.cc)
+            target_link_options(tvm PRIVATE -Wl,--no-undefined)
+        """,
+    }
+    change_recipe(toy, precompile=[])
+    probe = check(toy, toy.repo.commit(project | files))
+    assert (probe["verdict"], probe["profile"]) == ("good", "fast")
+
+
 def test_the_headers_code_is_compiled_once_and_what_nothing_calls_may_dangle(toy, project):
     header = """extern int nowhere;
         inline int dangling() { return nowhere; }
@@ -338,6 +353,8 @@ file(GLOB early src/a/*)
 add_subdirectory(objects)
 set_source_files_properties(src/z/05.cc PROPERTIES COMPILE_FLAGS -DOWN)
 set_source_files_properties(src/z/07.cc PROPERTIES COMPILE_FLAGS -fno-rtti)
+set_source_files_properties(src/z/07.cc PROPERTIES COMPILE_DEFINITIONS RTTI=0)
+set_source_files_properties(src/z/08.cc PROPERTIES COMPILE_DEFINITIONS "RTTI=0;OWN")
 set_source_files_properties(src/z/09.cc PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_SOURCE_DIR}/own)
 set_source_files_properties(src/z/11.cc PROPERTIES HEADER_FILE_ONLY ON)
 configure_file(src/made.in made.cc)
@@ -363,6 +380,7 @@ def awkward_tree():
     special |= {
         "src/a/20.cc": "static float div_t = 1;",  # clashes with the precompiled <cstdlib>
         "src/z/05.cc": only_if("OWN", "", "#error it lost its flags"),
+        "src/z/08.cc": only_if("OWN", "", "#error it lost its definitions"),
         "src/z/09.cc": "#include <own.h>",
     }
     files = {
@@ -405,7 +423,7 @@ class Tree:
             "fast",
             CMAKE_PROJECT_INCLUDE=GUEST / "fast.cmake",
             TVMBISECT_PRECOMPILE="cstdlib",
-            TVMBISECT_IGNORE_FLAGS="-fno-rtti",
+            TVMBISECT_IGNORE_FLAGS="-fno-rtti;-DRTTI=0",
             **options,
         )
 
@@ -449,6 +467,7 @@ def test_static_initialisers_run_in_the_order_of_an_ordinary_build(awkward, era)
     assert len(ordinary[0]) == 97
     assert tree.initialised("fast") == ordinary
     assert len(tree.units()) < 30
+    assert ("src/z/06.cc", "src/z/07.cc") in tree.units()
     assert "no work to do" in tree.run("ninja", "-C", "fast")
     # Five files clash, and two cuts part them all. The one that refuses the header goes alone.
     cuts = {
