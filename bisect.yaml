@@ -41,8 +41,8 @@ downstream:
   env: {PYTHONPATH: $SRC/python:$SRC/src:$SRC}
 
 shared:
-  # Toolchains. gxx builds the faithful profile and clangxx the fast one. pins.yaml has the exact
-  # packages; after changing any here, run tools/refresh_pins.py.
+  # Toolchains. gxx builds the faithful profile and the newest clang the fast one. pins.yaml has the
+  # exact packages; after changing any here, run tools/refresh_pins.py.
   tools-for-relay:
     why: cmake 4 refuses the older trees. Relay uses aliases that numpy 1.24 removed.
     packages: [cmake=3.26, ninja, ccache, make, binutils, gxx=9, mold]
@@ -92,9 +92,9 @@ shared:
     pip_as_of: 2024-12-01
 
   toolchain-2025:
-    why: C++17 and C++20. LLVM 19 is accepted from 2024-12 on.
+    why: C++17 and C++20. LLVM 19 is accepted from 2024-12 on. clang 23 compiles faster than 19.
     neighbours: [toolchain-2022]
-    packages: [python=3.12, cmake=3.31, ninja, ccache, make, binutils, gxx=13, clangxx=19, mold]
+    packages: [python=3.12, cmake=3.31, ninja, ccache, make, binutils, gxx=13, clangxx=19, clang-23, mold]
     pip_as_of: 2026-12-01
     features:
       llvm:

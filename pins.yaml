@@ -381,6 +381,7 @@ toolchains:
     - binutils
     - gxx=13
     - clangxx=19
+    - clang-23
     - mold
     pins:
     - _openmp_mutex=4.5=20_gnu
@@ -391,11 +392,14 @@ toolchains:
     - ca-certificates=2026.10.18=hbd8a1cb_0
     - ccache=4.14=h420ae53_0
     - clang-19=19.1.7=default_h99862b1_8
+    - clang-23=23.1.3=default_hf5bde5f_1
     - clang=19.1.7=default_h36abe19_8
     - clang_impl_linux-64=19.1.7=default_hbd963a2_8
     - clangxx=19.1.7=default_h36abe19_8
     - clangxx_impl_linux-64=19.1.7=default_hbd963a2_8
     - cmake=3.31.8=hc85cc9f_0
+    - compiler-rt23=23.1.3=h7148c6a_0
+    - compiler-rt23_linux-64=23.1.3=h0e38de2_0
     - compiler-rt=19.1.7=hb700be7_1
     - compiler-rt_linux-64=19.1.7=hffcefe0_1
     - conda-gcc-specs=13.4.0=h109b0d3_18
@@ -409,6 +413,7 @@ toolchains:
     - krb5=1.22.2=hbc21106_2
     - ld_impl_linux-64=2.46.1=default_hbd61a6d_103
     - libclang-cpp19.1=19.1.7=default_h99862b1_8
+    - libclang-cpp23.1=23.1.3=default_h0acdd01_1
     - libcurl=8.23.0=ha042cf0_0
     - libedit=3.1.20260512=pl5321h373387f_0
     - libev=4.33=h280c20c_3
@@ -421,6 +426,7 @@ toolchains:
     - libhwloc=2.15.0=default_hd7c4d0c_1001
     - libiconv=1.18=h0cb94f2_3
     - libllvm19=19.1.7=hf7376ad_2
+    - libllvm23=23.1.3=h474f4eb_0
     - liblzma=5.8.3=hb03c661_1
     - libnghttp2=1.68.1=h74cf4be_1
     - libnsl=2.0.1=hb9d3cd8_1
