@@ -363,7 +363,7 @@ add_library(tvm SHARED ${late} $<TARGET_OBJECTS:objects> made.cc src/a/30.cc ${e
             "$<1:src/yes/3.cc;src/yes/2.cc;src/yes/1.cc>")
 add_library(tvm_runtime SHARED src/a/03.cc src/a/01.cc)
 """
-ERAS = {"gcc 9": "toolchain-2019", "clang 10": "toolchain-2020", "clang 19": "toolchain-2025"}
+ERAS = {"gcc 9": "toolchain-2019", "clang 10": "toolchain-2020", "clang 23": "toolchain-2025"}
 
 
 def announcing(path, code=""):
@@ -455,12 +455,13 @@ def awkward(tmp_path, conda_programs):
 
 
 @pytest.mark.parametrize(
-    "era", [pytest.param("gcc 9", marks=pytest.mark.slow), "clang 10", "clang 19"]
+    "era", [pytest.param("gcc 9", marks=pytest.mark.slow), "clang 10", "clang 23"]
 )
 def test_static_initialisers_run_in_the_order_of_an_ordinary_build(awkward, era):
     tree = awkward(era)
     tree.configure("ordinary", CMAKE_C_COMPILER="gcc", CMAKE_CXX_COMPILER="g++")
-    c, cxx = ("clang", "clang++") if "clang" in era else ("gcc", "g++")
+    compilers = {"gcc 9": ("gcc", "g++"), "clang 23": ("clang-23", "clang++-23")}
+    c, cxx = compilers.get(era, ("clang", "clang++"))
     apart = "src/a/35.cc;objects/3.cc"
     tree.configure_fast(CMAKE_C_COMPILER=c, CMAKE_CXX_COMPILER=cxx, TVMBISECT_APART=apart)
     ordinary = tree.initialised("ordinary")
@@ -477,7 +478,7 @@ def test_static_initialisers_run_in_the_order_of_an_ordinary_build(awkward, era)
 
 
 def test_a_file_set_apart_or_cut_before_disturbs_only_its_own_chunk(awkward):
-    tree = awkward("clang 19")
+    tree = awkward("clang 23")
     notices = tree.configure_fast()
     before = tree.units()
     chunk = next(unit for unit in before if "src/a/02.cc" in unit)

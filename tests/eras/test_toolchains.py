@@ -53,7 +53,7 @@ extern "C" int standard_library() { return _GLIBCXX_RELEASE; }
 
 extern "C" int built_by_clang() {
 #ifdef __clang__
-  return 1;
+  return __clang_major__;
 #else
   return 0;
 #endif
@@ -101,12 +101,13 @@ def stand_in(folder, era, backend=standins.USES_LLVM, cuda=USES_CUDA):
 @pytest.mark.parametrize("era", ERAS)
 def test_the_toolchain_links_its_llvm_and_imports_its_packages(check, tmp_path, era, profile):
     *_, python, llvm, modules = ERAS[era]
+    clang = {"2019": 0, "2025": 23}.get(era, 10) if profile == "fast" else 0
     code = dedent(f"""\
         import sys, tvm, {modules}
         assert sys.version.startswith("{python}.")
         assert tvm.lib.compile_and_run() == {llvm}
         assert tvm.lib.standard_library() == {13 if era == "2025" else 9}  # not the machine's
-        assert tvm.lib.built_by_clang() == {profile == "fast" and era != "2019"}
+        assert tvm.lib.built_by_clang() == {clang}
         """)
     checked = check(stand_in(tmp_path, era, JIT), "main", code, profile=profile)
     assert checked.probe["verdict"] == "good", checked.logs

@@ -33,7 +33,7 @@ else
 fi"""
 # The newest is the fastest. It may stand beside the one that goes with the toolchain's LLVM.
 _CLANG = """\
-v=$(printf '%s\\n' "$TOOLCHAIN"/bin/clang++-* | sed -n 's/.*++\\(-[0-9]*\\)$/\\1/p' | sort -V | tail -1)
+v=$(printf '%s\\n' "$TOOLCHAIN"/bin/clang++-* | grep -oe '-[0-9][0-9]*$' | sort -V | tail -n 1)
 if command -v "clang++$v" >/dev/null; then export CC="${CC:-clang$v}" CXX="${CXX:-clang++$v}"; fi"""
 # ccache cannot cache Cython, which has a cache of its own from 3.1. That keeps a failure as an
 # empty archive, and would replay it as a success.
