@@ -177,25 +177,34 @@ shared:
       - tvm/s_tir/stmt.h
       - tvm/s_tir/transform.h
 
-  clashes-2026:
+  clashes-after-relay:
     why: Each clashes with an earlier file of its unity chunk, which takes a failed compile to learn.
-    when: {exists: [src/s_tir]}
+    when: {missing: [python/tvm/relay]}
     cut_before:
       - src/relax/analysis/layout_transformation.cc
       - src/relax/analysis/shape_analysis.cc
-      - src/relax/ir/block_builder.cc
       - src/relax/transform/expand_matmul_of_sum.cc
       - src/relax/transform/remove_unused_parameters.cc
       - src/relax/transform/reorder_take_after_matmul.cc
-      - src/s_tir/meta_schedule/schedule/cuda/winograd.cc
-      - src/s_tir/transform/hoist_expression.cc
-      - src/s_tir/transform/inject_virtual_thread.cc
-      - src/target/llvm/codegen_aarch64.cc
       - src/target/llvm/llvm_instance.cc
       - src/topi/einsum.cc
       - src/topi/nn.cc
       - src/topi/transform.cc
       - src/topi/vision.cc
+    rules:
+      - when: {missing: [src/s_tir]}
+        cut_before:
+          - src/meta_schedule/schedule/cuda/winograd.cc
+          - src/relax/backend/vm/codegen_vm.cc
+          - src/target/opt/build_rocm_off.cc
+          - src/tir/transforms/make_unpacked_api.cc
+      - when: {exists: [src/s_tir]}
+        cut_before:
+          - src/relax/ir/block_builder.cc
+          - src/s_tir/meta_schedule/schedule/cuda/winograd.cc
+          - src/s_tir/transform/hoist_expression.cc
+          - src/s_tir/transform/inject_virtual_thread.cc
+          - src/target/llvm/codegen_aarch64.cc
 
   every-era:
     use: [standard-headers]
@@ -387,7 +396,7 @@ recipes:
       - headers-2020
       - headers-2026
       - headers-after-relay
-      - clashes-2026
+      - clashes-after-relay
       - vta
       - antlr
       - synr
