@@ -23,20 +23,25 @@ _REPRO = Path(__file__).resolve().parents[1] / "cases/tvm_mod_bound.py"
 
 
 class Readiness:
-    """Seconds from the end of one run of the repro to the start of the next."""
+    """Seconds from the end of one run of the repro until the next probe's build is in place."""
 
     def __init__(self) -> None:
         self.waits: list[float] = []
+        self.with_smoke_test: list[float] = []
         self.compiled: list[str] = []
         self._since: float | None = time.monotonic()
 
     def __call__(self, event: tvmbisect.Event) -> None:
         self._since = self._since or time.monotonic()
-        if isinstance(event, tvmbisect.StepBegan) and event.text.startswith("running"):
-            self.waits.append(time.monotonic() - self._since)
+        step = event.text if isinstance(event, tvmbisect.StepBegan) else ""
+        waited = round(time.monotonic() - self._since, 1)
+        if step.startswith(("trying", "running")) and len(self.waits) == len(self.with_smoke_test):
+            self.waits.append(waited)
+        if step.startswith("running"):
+            self.with_smoke_test.append(waited)
             self._since = None
-        if isinstance(event, tvmbisect.StepBegan) and event.text.startswith("building"):
-            self.compiled.append(event.text)
+        if step.startswith("building"):
+            self.compiled.append(step)
 
 
 def prebuild(root: Path, case: tvmbisect.Case) -> None:
@@ -68,7 +73,8 @@ def search(root: Path, case: tvmbisect.Case) -> None:
     assert result.change and result.change.files == ("src/arith/const_int_bound.cc",), result
     assert not probes.compiled, probes.compiled
     fetched = sum((root / "store" / path[1:]).stat().st_size for path in site.requests)
-    print(f"    fetched {fetched:,} bytes; ready after", *(f"{wait:.1f}" for wait in probes.waits))
+    print(f"    fetched {fetched:,} bytes; ready after", *probes.waits)
+    print("    with the smoke test, after", *probes.with_smoke_test)
 
 
 @contextmanager
