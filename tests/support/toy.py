@@ -35,6 +35,7 @@ class Toy:
 
     def configure(self, config=None, **recipe):
         env = {"PYTHONPATH": "$SRC/python:$BUILD", "LEDGER": str(self.ledger)}
+        env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # the suite's own would slow each pytest repro
         recipe = {"name": "toy", "inputs": ["src"], "build": BUILD, "env": env} | recipe
         self.write("bisect.yaml", {"repo": "repo", "recipes": [recipe]} | (config or {}))
 
