@@ -102,17 +102,6 @@ def test_files_that_refuse_the_tricks_are_compiled_plainly(toy, project):
     assert "$BUILD/libtvm.so" in outcome.result["environment"]["loaded"]
 
 
-def test_a_new_file_disturbs_only_its_own_chunk(toy, project):
-    many = {f"src/g{n:03}.cc": f"int g{n};" for n in range(120)}
-    before, after = toy.repo.commits([project | many, {"src/a_first.cc": "int first;"}])
-    chunks = [
-        set(re.findall(r"Building CXX object \S+unity_(\w+)", build_log(toy, check(toy, c))))
-        for c in (before, after)
-    ]
-    assert len(chunks[0]) > 3
-    assert len(chunks[1]) == 1
-
-
 def test_objects_reach_ccaches_remote_storage(toy, project):
     commit = toy.repo.commit(project | {"src/f00.cc": f"int f{uuid.uuid4().hex};"})
     toy.cli.env["TVMBISECT_CCACHE_REMOTE"] = f"file:{toy.folder}/remote"
@@ -488,3 +477,13 @@ def test_a_file_set_apart_or_cut_before_disturbs_only_its_own_chunk(awkward):
     notices += tree.configure_fast(TVMBISECT_APART="", TVMBISECT_CUT_BEFORE="src/a/02.cc")
     assert tree.units() == before - {chunk} | {chunk[:place], chunk[place:]}
     assert "not used by the project" not in notices
+
+
+def test_a_new_file_disturbs_only_its_own_chunk(awkward):
+    tree = awkward("clang 23")
+    tree.configure_fast()
+    before = tree.units()
+    (tree.folder / "src/a/00_new.cc").write_text("int added;")
+    tree.configure_fast()
+    [changed] = tree.units() - before
+    assert "src/a/00_new.cc" in changed and len(before) > 3
