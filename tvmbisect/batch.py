@@ -128,7 +128,10 @@ def start_batch(
     overrides, options = read_keywords(keywords)
     overrides = replace(overrides, defaults=defaults or {})
     options = replace(options, fills_store=fills_store)
-    named = [source.resolve() if isinstance(source, Path) else source for source in sources]
+    named = [
+        source.resolve() if isinstance(source, Path) else source.model_dump(exclude_defaults=True)
+        for source in sources
+    ]
     try:
         with ExitStack() as stack:
             writers = (stack.enter_context(writing_to(out)), ReportWriter(out)) if out else ()

@@ -7,13 +7,21 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from datetime import date
+from pathlib import Path, PurePath
 
 
 def digest(*parts: object) -> str:
-    """A short, stable key for JSON-like values."""
-    text = json.dumps(parts, sort_keys=True, default=str)
+    """Return a short, stable key for JSON values, paths and dates."""
+    text = json.dumps(parts, sort_keys=True, default=_as_text)
     return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+
+def _as_text(value: object) -> str:
+    # Keys outlive releases, and the repr of any other object changes when a field is renamed.
+    if not isinstance(value, PurePath | date):
+        raise TypeError(f"a key cannot be made from a {type(value).__name__}")
+    return str(value)
 
 
 def sha256_of(path: Path) -> str:

@@ -292,6 +292,27 @@ def test_cython_is_cached_but_not_across_a_change_or_an_error(toy, project, tool
         assert "undeclared name" in log_of(toolchain_cache, commit)
 
 
+@pytest.mark.parametrize(("version", "compiles_again"), [("3.2.4", True), ("3.2.5", False)])
+def test_a_second_build_gets_every_file_that_cython_writes(
+    toy, project, toolchain_cache, version, compiles_again
+):
+    """A public function makes it write a header too, which its cache mishandled until 3.2.5."""
+    change_recipe(toy, build_pip=[f"cython=={version}"], outputs=["core.*"])
+    files = {
+        "CMakeLists.txt": """cmake_minimum_required(VERSION 3.18)
+            project(toy NONE)
+            add_custom_target(core ALL python3 -m cython ${CMAKE_SOURCE_DIR}/src/core.pyx -o core.c
+                              COMMAND grep -q shared core.c)
+        """,
+        "src/core.pyx": f"cdef public int shared():  # {uuid.uuid4()}\n  return 1\n  print()\n",
+    }
+    commits = toy.repo.commits([files, {"src/other": ""}])
+    for commit in commits:
+        probe = check(toy, commit, run='grep -q shared "$BUILD/core.h"')
+        assert (probe["verdict"], probe["profile"], probe["fallback"]) == ("good", "fast", "")
+    assert ("Unreachable code" in log_of(toolchain_cache, commits[1])) == compiles_again
+
+
 def test_a_bug_that_needs_optimisation_switches_the_search_to_the_faithful_profile(toy, project):
     commits = toy.repo.commits(
         [project, {"src/answer.cc": only_if("__OPTIMIZE__", ANSWER(2), ANSWER(1))}]

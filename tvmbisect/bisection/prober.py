@@ -184,7 +184,7 @@ class Prober:
     def _key(self, request: Request, plan: Plan) -> str:
         control = _control_of(request)
         extras = (
-            request.instrumentation,
+            request.instrumentation and request.instrumentation.key,
             request.series,
             control and self.executor.plan(control).key,
         )

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import psutil
 
-from tvmbisect.build.model import GUEST, Build, guest_key
+from tvmbisect.build.model import GUEST, GUEST_VERSIONS, Build
 from tvmbisect.build.relocation import ROOM
-from tvmbisect.build.script import APART_FILE, apart_setting
+from tvmbisect.build.script import APART_FILE, apart_setting, without_faulty_cython_cache
 from tvmbisect.build.slots import holds, mark
 from tvmbisect.cache import Cache
 from tvmbisect.errors import BudgetSpent
@@ -54,7 +54,7 @@ class Compiler:
             "GUEST": Mount(GUEST),
         }
         job = Job(
-            build.script,
+            without_faulty_cython_cache(build.script),
             build.toolchain,
             slot,
             mounts,
@@ -73,7 +73,7 @@ class Compiler:
         memory_allows = psutil.virtual_memory().total // _MEMORY_PER_JOB
         remote = self.options.ccache_remote
         # An entry is only as sound as the code that listed what it depends on.
-        compiler = f"{build.toolchain.conda_key} {build.machine} {guest_key('lookups.py')}"
+        compiler = f"{build.toolchain.conda_key} {build.machine} {GUEST_VERSIONS['faithful']}"
         is_in_cache = self.sandbox.name == "local" and build.toolchain.layers
         link_flags = f"{build.env.get('LDFLAGS', '')} {ROOM}".strip()
         return {

@@ -1,17 +1,24 @@
+"""One build, and the key under which it is stored."""
+
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
-from tvmbisect.files import digest, sha256_of
+from tvmbisect.files import digest
 from tvmbisect.history.tree import Tree
 from tvmbisect.spec.case import Profile
 from tvmbisect.toolchain.model import Toolchain
 
 GUEST = Path(__file__).parent / "guest"
-_GUEST_FILES = {
-    "fast": ("lookups.py", "fast.cmake", "launcher.py", "visibility.py"),
-    "faithful": ("lookups.py",),
+GUEST_VERSIONS: dict[Profile, str] = {
+    "fast": "d6978aff4657fcad8ce83fbc",
+    "faithful": "e41f777099a6c9ab4dea9604",
 }
+"""These stand in keys for the files in `guest/`, of which `faithful` uses only lookups.py.
+
+Change one, to any new text, when an edit there can change what a build produces. Every stored
+build of that profile then has to be made again.
+"""
 SOURCES, _RECIPE, _VERSION = "sources", "recipe or its features", "version of tvmbisect"
 SET_BY_PROFILE = (_RECIPE, _VERSION)
 
@@ -61,12 +68,7 @@ class Build:
 
     @property
     def _guest_key(self) -> str | None:
-        return guest_key(*_GUEST_FILES[self.profile]) if self.uses_cmake else None
+        return GUEST_VERSIONS[self.profile] if self.uses_cmake else None
 
     def backed_by(self, faithful: "Build") -> "Build":
         return self if faithful.key == self.key else replace(self, fallback=faithful)
-
-
-@cache
-def guest_key(*names: str) -> str:
-    return digest([sha256_of(GUEST / name) for name in names])

@@ -43,6 +43,10 @@ if grep -q ' -m cython ' "$BUILD/build.ninja" && python3 -m cython --help | grep
   mkdir -p "$CYTHON_CACHE_DIR" && find "$CYTHON_CACHE_DIR" -name '*.zip' -size 22c -delete
   sed -i 's/ -m cython / -m cython --cache /' "$BUILD/build.ninja"
 fi"""
+# Before 3.2.5, Cython unpacks a hit that has several files into folders named like those files.
+_CYTHON_CACHE_WORKS = """\
+printf '%s\\n' 3.2.5 "$(python3 -c 'import Cython; print(Cython.__version__)' 2>/dev/null)" \
+| sort -V -C"""
 
 
 def build_script(resolved: ResolvedRecipe, profile: Profile, *, uses_cmake: bool) -> str:
@@ -56,6 +60,11 @@ def build_script(resolved: ResolvedRecipe, profile: Profile, *, uses_cmake: bool
     for feature, proof in resolved.proofs.items():
         lines.append(f"{_subshell(proof)} || {{ echo '{FEATURE_IS_OFF} {feature}'; exit 1; }}")
     return "\n".join(lines)
+
+
+def without_faulty_cython_cache(script: str) -> str:
+    """Return the script as it is run. The cache changes no output, so keys leave this check out."""
+    return script.replace(_CACHE_CYTHON, f"if {_CYTHON_CACHE_WORKS}; then\n{_CACHE_CYTHON}\nfi")
 
 
 def apart_setting(sources: Sequence[str]) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from hashlib import sha256
 
 from tvmbisect.build.component import Component
 from tvmbisect.build.model import Build
@@ -23,6 +24,11 @@ class Instrumentation:
     """Source that each Python process of the repro executes as it starts."""
     collect: tuple[str, ...] = ()
     """Globs in the repro's folder. The files that match come back with the observation."""
+
+    @property
+    def key(self) -> str:
+        """This text is in the keys of stored runs, so it stays the same if a field is renamed."""
+        return f"Instrumentation(python={self.python!r}, collect={self.collect!r})"
 
 
 @dataclass(frozen=True)
@@ -64,9 +70,10 @@ class Request:
 
     @property
     def key(self) -> str:
-        return digest(
-            self, self.changes, [c.diff for c in self.carried], self.repro and self.repro.key
-        )
+        """This tells the probes of one run apart. Nothing is looked up by it in the cache."""
+        diffs = [*self.changes, *(one.diff for one in self.carried)]
+        checksums = [sha256(diff).hexdigest() for diff in diffs]
+        return digest(repr(self), checksums, self.repro and self.repro.key)
 
     @property
     def subject(self) -> str:
