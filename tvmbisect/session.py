@@ -25,6 +25,7 @@ class Session:
         self._workers: Workers | None = None
         self._sandboxes: dict[Docker, Sandbox] = {}
         self._observations: dict[str, Observations] = {}
+        self._contents: dict[str, bytes] = {}
         self._has_worked = False
 
     @property
@@ -43,7 +44,9 @@ class Session:
         if repro_key not in self._observations:
             mark = self._forgotten / repro_key
             forget = self.options.fresh and not mark.exists()
-            self._observations[repro_key] = Observations(self.cache, repro_key, forget=forget)
+            self._observations[repro_key] = Observations(
+                self.cache, repro_key, self._contents, forget=forget
+            )
             if forget:
                 mark.parent.mkdir(exist_ok=True)
                 mark.touch()

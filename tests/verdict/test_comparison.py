@@ -1,9 +1,14 @@
+import tracemalloc
 from io import BytesIO
 
 import numpy as np
 import pytest
 
+from tvmbisect.cache import Cache
+from tvmbisect.probe.model import Observation
+from tvmbisect.probe.observations import Observations
 from tvmbisect.verdict.comparison import Comparison
+from tvmbisect.verdict.model import Run
 
 
 def saved(*array, **arrays):
@@ -46,3 +51,28 @@ def saved(*array, **arrays):
 )
 def test_what_counts_as_a_difference(reference, written, tolerances, verdict):
     assert Comparison("out", reference=reference, **tolerances).judge(written).verdict == verdict
+
+
+def test_large_arrays_are_compared_without_wider_copies_of_them():
+    values = np.ones((2000, 4000), np.float32)
+    reference = saved(values)
+    values[1500, 7], values[1999, 3999] = 2, 3
+    written = saved(np.asfortranarray(values))
+    tracemalloc.start()
+    summary = Comparison("out", reference=reference).judge(written).summary
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert summary.endswith("2 of 8000000 values, such as 2.0 for 1.0")
+    assert peak < 3 * len(reference)
+
+
+def test_runs_that_write_the_same_file_share_one_copy_of_it(tmp_path):
+    def held(observations):
+        return {id(one.run.written) for plan in "ab" for one in observations.under(plan)}
+
+    made = Observations(Cache(tmp_path), "repro")
+    for plan, value in zip("aabb", [1, 1, 1, 2], strict=True):
+        made.add("commit", plan, Observation(Run("", written=saved([value]))), replaces=False)
+    recalled = Observations(Cache(tmp_path), "repro")
+    assert len(held(made)) == len(held(recalled)) == 2
+    assert [one.run.written for one in recalled.under("b")] == [saved([1]), saved([2])]

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from hashlib import sha256
 
 from tvmbisect.cache import Cache
-from tvmbisect.files import digest, write_bytes, write_text
+from tvmbisect.files import digest, sha256_of, write_bytes, write_text
 from tvmbisect.journal import Entry, Journal
 from tvmbisect.probe.model import Observation
 from tvmbisect.verdict.messages import HIDDEN_TRACEBACK
@@ -15,7 +15,16 @@ from tvmbisect.verdict.model import Run
 class Observations:
     """A journal of entries, whose logs and files are stored apart under their checksums."""
 
-    def __init__(self, cache: Cache, repro_key: str, *, forget: bool = False) -> None:
+    def __init__(
+        self,
+        cache: Cache,
+        repro_key: str,
+        contents: dict[str, bytes] | None = None,
+        *,
+        forget: bool = False,
+    ) -> None:
+        """`contents` has the files in memory by checksum, so that each is held only once."""
+        self._contents = {} if contents is None else contents
         self._journal = Journal(cache.folder("journals") / f"{repro_key}.jsonl")
         self._logs = cache.folder("logs")
         self._files = cache.folder("files")
@@ -52,7 +61,11 @@ class Observations:
             fields["run"]["control"] = self._save_log(observation.run.control)
         if written := fields["run"].pop("written"):
             fields["run"]["written"] = self._save_file(written)
+            written = self._contents[fields["run"]["written"]]
         fields["files"] = {name: self._save_file(data) for name, data in observation.files.items()}
+        files = {name: self._contents[sha] for name, sha in fields["files"].items()}
+        run = replace(observation.run, written=written)
+        observation = replace(observation, run=run, files=files)
         self._read[plan_key] = [*([] if replaces else self.under(plan_key)), observation]
         self.revisions.add(revision)
         entry = {"revision": revision, "plan": plan_key, "observation": fields}
@@ -86,10 +99,13 @@ class Observations:
 
     def _save_file(self, data: bytes) -> str:
         name = sha256(data).hexdigest()
-        write_bytes(self._files / name, data)
+        if name not in self._contents:
+            write_bytes(self._files / name, data)
+            self._contents[name] = data
         return name
 
     def _load_file(self, name: str) -> bytes | None:
         path = self._files / name
-        data = path.read_bytes() if path.exists() else None
-        return data if data is not None and sha256(data).hexdigest() == name else None
+        if name not in self._contents and path.exists() and sha256_of(path) == name:
+            self._contents[name] = path.read_bytes()
+        return self._contents.get(name)

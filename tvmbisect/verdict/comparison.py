@@ -1,6 +1,7 @@
 """Wrong results: a file that the repro writes, against the one that it wrote at the good end."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from io import BytesIO
 from typing import Any
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from tvmbisect.verdict.model import Judgement
 
 _FLOAT_TOLERANCE = 1e-5
+_VALUES_AT_ONCE = 2**18  # comparing takes several wider copies of them
 _NUMBER = re.compile(
     r"((?<![\w.])[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan\b|inf(?:inity)?\b))", re.IGNORECASE
 )
@@ -47,38 +49,49 @@ class Comparison:
         return "its bytes do (tolerances apply to .npy, .npz and text)"
 
     def _between_texts(self, wanted: str, found: str) -> str:
-        pieces, others = _NUMBER.split(wanted), _NUMBER.split(found)
         # numpy pads its columns to the widest number, and wraps the lines between its brackets.
         spacing = re.compile(r"\s+" if "[" in wanted else r"[^\S\n]+")
-        words, other_words = ([spacing.sub("", t) for t in one[::2]] for one in (pieces, others))
-        if words != other_words:
+        if _words(wanted, spacing) != _words(found, spacing):
             return "its text does, beside the numbers"
-        pairs = list(zip(pieces[1::2], others[1::2], strict=True))
-        whole = [pair for pair in pairs if all(text.lstrip("+-").isdigit() for text in pair)]
+
+        def pairs() -> Iterator[tuple[str, str]]:
+            matches = zip(_NUMBER.finditer(wanted), _NUMBER.finditer(found), strict=True)
+            return ((one[0], other[0]) for one, other in matches)
+
         if self.rtol is self.atol is None:
-            for one, other in (pair for pair in whole if pair[0] != pair[1]):
-                return f"it has {other} for {one}"
-        numbers = np.array(pairs, dtype=np.longdouble).reshape(-1, 2)
+            for one, other in pairs():
+                if one != other and all(text.lstrip("+-").isdigit() for text in (one, other)):
+                    return f"it has {other} for {one}"
+        numbers = np.fromiter(pairs(), np.dtype((np.longdouble, 2)))
         return self._between(numbers[:, 0], numbers[:, 1])
 
     def _between(self, wanted: Array, found: Array) -> str:
         if (wanted.shape, wanted.dtype) != (found.shape, found.dtype):
             return f"it is {found.dtype}{list(found.shape)}, not {wanted.dtype}{list(wanted.shape)}"
+        wrong, example = 0, ""
+        for start in range(0, wanted.size, _VALUES_AT_ONCE):
+            theirs, ours = (one.flat[start : start + _VALUES_AT_ONCE] for one in (wanted, found))
+            if (is_wrong := self._differing(theirs, ours)).any():
+                first = int(is_wrong.argmax())
+                wrong += int(is_wrong.sum())
+                example = example or f"such as {ours[first]} for {theirs[first]}"
+        return f"{wrong} of {wanted.size} values, {example}" if wrong else ""
+
+    def _differing(self, wanted: Array, found: Array) -> NDArray[np.bool_]:
         kinds = "fc" if self.rtol is self.atol is None else "fciu"
-        if wanted.dtype.kind in kinds:
-            usual = _FLOAT_TOLERANCE if wanted.dtype.kind in "fc" else 0
-            rtol, atol = (usual if one is None else one for one in (self.rtol, self.atol))
-            with np.errstate(all="ignore"):
-                wide = np.longdouble if wanted.dtype.kind in "iu" else np.float64  # all 64 bits
-                precise = [one.astype(np.result_type(one, wide)) for one in (found, wanted)]
-                is_wrong = ~np.isclose(precise[0], precise[1], rtol, atol, equal_nan=True)
-        else:
-            is_wrong = np.asarray(wanted != found)
-        if not is_wrong.any():
-            return ""
-        first = int(is_wrong.argmax())
-        example = f"such as {found.flat[first]} for {wanted.flat[first]}"
-        return f"{is_wrong.sum()} of {wanted.size} values, {example}"
+        if wanted.dtype.kind not in kinds:
+            return np.asarray(wanted != found)
+        usual = _FLOAT_TOLERANCE if wanted.dtype.kind in "fc" else 0
+        rtol, atol = (usual if one is None else one for one in (self.rtol, self.atol))
+        with np.errstate(all="ignore"):
+            wide = np.longdouble if wanted.dtype.kind in "iu" else np.float64  # all 64 bits
+            precise = [one.astype(np.result_type(one, wide)) for one in (found, wanted)]
+            return ~np.isclose(precise[0], precise[1], rtol, atol, equal_nan=True)
+
+
+def _words(text: str, spacing: re.Pattern[str]) -> str:
+    """Return the text with a null, which `_as_text` lets no text have, for each number."""
+    return spacing.sub("", _NUMBER.sub("\0", text))
 
 
 def _as_arrays(content: bytes) -> dict[str, Array]:
