@@ -1,8 +1,13 @@
+import subprocess
+from urllib.parse import quote
+
 import pytest
 
 import tvmbisect
-from tests.support.toy import GOOD
-from tvmbisect.redact import redact
+from tests.support.toy import BUG, BUILD, GOOD
+from tvmbisect.build.store import Store
+from tvmbisect.cache import Cache
+from tvmbisect.redact import redact, secrets_in
 
 
 @pytest.mark.parametrize(
@@ -31,6 +36,14 @@ def test_other_variables_are_not(monkeypatch, name, value):
     [
         (f"Bearer ghp_{'a1' * 18}.", "Bearer ***."),
         (f"github_pat_{'a_1' * 20}", "***"),
+        (f"--token hf_{'aB3' * 12}", "--token ***"),
+        (f"glpat-{'x_1-' * 5}z.", "***."),
+        (f"id AKIA{'A7' * 8}", "id ***"),
+        (f"xoxb-{'12-' * 8}", "***"),
+        (f"key=sk-proj-{'a' * 40}", "key=***"),
+        (f"eyJ{'a' * 12}.eyJ{'b' * 12}.c-d_e, then", "***, then"),
+        ("{'Authorization': 'Basic bWU6d29yZA=='}", "{'Authorization': 'Basic ***'}"),
+        ("-----BEGIN PRIVATE KEY-----\nMIIE+v/Q=\n-----END PRIVATE KEY-----\nError", "***\nError"),
         ("https://me:word@example.org/a.git", "https://example.org/a.git"),
         (f"http://x:ghs_{'b' * 36}@example.org", "http://example.org"),
     ],
@@ -40,7 +53,11 @@ def test_credentials_are_known_by_their_shape(text, redacted):
 
 
 @pytest.mark.parametrize(
-    "text", ["git@example.org:a/b.git", "https://example.org/@me", "ghp_short", "c9474639" * 5]
+    "text",
+    [
+        *("git@example.org:a/b.git", "https://example.org/@me", "ghp_short", "c9474639" * 5),
+        *("hf_hub_download_with_a_rather_long_name", "task-" + "a" * 40, "/in?next=%2Fa%3Fb%3D1"),
+    ],
 )
 def test_look_alikes_are_kept(text):
     assert redact(text) == text
@@ -81,3 +98,113 @@ def test_a_secret_that_the_case_sets_is_hidden(toy):
     [commit] = toy.history((1, GOOD))
     case = toy.case(None, commit, run="echo no $HF_TOKEN; exit 1", env={"HF_TOKEN": "open-sesame"})
     assert tvmbisect.check(case, at=commit, **toy.machine).summary == "exit 1: no ***"
+
+
+@pytest.mark.parametrize("depth", [1, 2, 3])
+@pytest.mark.parametrize(
+    "inner", ["https://example.org/m.onnx?v=1&token=sesame", "https://me:sesame@example.org/m.onnx"]
+)
+def test_a_url_that_is_encoded_inside_another(inner, depth):
+    for _ in range(depth):
+        inner = f"https://example.org/login?next={quote(inner, safe='')}&lang=en"
+    masked = redact(f"401 from {inner}: denied")
+    assert "sesame" not in masked
+    assert "m.onnx" in masked and masked.endswith("&lang=en: denied")
+
+
+@pytest.mark.parametrize(
+    ("secret", "text", "redacted"),
+    [
+        ("it's a/b+c", r"+ login 'it'\''s a/b+c'", "+ login '***'"),
+        ("it's a/b+c", "GET /?x=it%27s%20a%2Fb%2Bc", "GET /?x=***"),
+        ('quo"te\\d é', r'{"x": "quo\"te\\d \u00e9"}', '{"x": "***"}'),
+        ("first line\nsecond line", "got second line", "got ***"),
+        ("a1b2c3d4e5f6g7h8", "with a1b2c3d4e5f (in x.py:1)", "with *** (in x.py:1)"),
+        ("db://me:word@inner.host/x", "to db://inner.host/x", "to ***"),
+        ("/data/models/net", "in /data/models", "in /data/models"),
+        ("llvm", "llvm is not llvmdev", "*** is not llvmdev"),
+        ("1", "exit 1", "exit 1"),
+        ("True", "True", "True"),
+    ],
+)
+def test_a_known_value_is_masked_as_programs_print_it(secret, text, redacted):
+    assert redact(text, [secret]) == redacted
+
+
+def test_a_command_names_its_secrets():
+    command = (
+        "A_TOKEN='one value' tool --password two-value --api-key=\"third value\""
+        " --tokenizer bert-base --max-tokens 64 --token $FROM_ELSEWHERE -DMY_SECRET=fourth-value"
+    )
+    assert secrets_in({}, [command]) == {"one value", "two-value", "third value", "fourth-value"}
+
+
+def files_with(text, *folders):
+    found = subprocess.run(["grep", "-rlF", text, *folders], capture_output=True, text=True)
+    assert found.returncode < 2, found.stderr
+    return found.stdout.split()
+
+
+def test_no_secret_reaches_the_runs_folder_the_terminal_the_store_or_the_caches_logs(toy):
+    """Each secret has "sesame" in it, and the repro or the build prints all of them."""
+    build = f"set -x; DB_PASSWORD='sesame inline'; test \"$REPO_TOKEN\"\n{BUILD}"
+    toy.configure(build=build, env={"PYTHONPATH": "$SRC/python:$BUILD", "REPO_TOKEN": "sesame-one"})
+    commits = toy.history((1, GOOD), (1, BUG))
+    repro = """import os, sys, tvm
+try:
+    tvm.work()
+except ValueError:
+    raise OSError(f"401 for {os.environ['WHO']} with {sys.argv[1:]}") from None
+"""
+    case = toy.case(*commits, repro=repro, args=["--password", "sesame-argument"])
+    flags = ["--out", "out", "--store", "store", "--env", "WHO"]
+    outcome = toy.cli.run(case, *flags, env={"WHO": "sesame-$forwarded"})
+    assert outcome.culprit == commits[1]
+    assert outcome.result["error"].startswith("OSError: 401 for *** with ['--password', '***']")
+    assert "sesame" not in outcome.stdout + outcome.stderr
+    kept = [toy.cli.cache / "v1" / name for name in ("logs", "journals", "builds")]
+    assert files_with("sesame", toy.folder / "out", toy.folder / "store", *kept) == []
+    assert files_with("+ test ***", toy.folder / "store")
+
+
+def test_masking_a_forwarded_value_changes_no_verdict_and_no_answer(toy, monkeypatch):
+    commits = toy.history((1, GOOD), (1, BUG))
+    monkeypatch.setenv("MODEL", "resnet50_v2")
+    monkeypatch.setenv("SHA", commits[1])
+    run = 'python3 -c "import tvm; tvm.work()" 2>/dev/null || echo "bad output for $MODEL"'
+    case = toy.case(*commits, run=run, match="for resnet50")
+    for _ in ("made", "recalled"):
+        [result] = tvmbisect.bisect(case, env=["MODEL", "SHA"], **toy.machine)
+        assert (result.culprit, result.error) == (commits[1], "bad output for ***")
+
+
+def test_what_the_api_returns_sends_and_raises_is_masked(toy, monkeypatch):
+    good, bad = toy.history((1, GOOD), (1, BUG))
+    monkeypatch.setenv("WORDS", "are not compatible")
+    events = []
+    case, given = toy.case(good, bad), {"env": ["WORDS"], "on_event": events.append, **toy.machine}
+    returned = [
+        tvmbisect.check(case, at=bad, **given),
+        tvmbisect.scan(case, **given),
+        tvmbisect.try_patch(case, patch=toy.repo.commit({"src/other": ""}), **given),
+        tvmbisect.explain(case, only="hunks", out=toy.folder / "out", **given),
+    ]
+    for value in [*returned, events]:
+        assert "the shapes ***" in repr(value) and "are not compatible" not in repr(value)
+    assert files_with("are not compatible", toy.folder / "out") == []
+    with pytest.raises(tvmbisect.BadInput, match=r"unknown revision '\*\*\*'"):
+        tvmbisect.check(case, at="are not compatible", **given)
+
+
+def test_a_log_that_was_stored_unmasked_is_masked_before_it_is_shared(toy):
+    toy.configure(env={"PYTHONPATH": "$SRC/python:$BUILD", "REPO_TOKEN": "open-sesame"})
+    [commit] = toy.history((1, GOOD))
+    case = toy.case(None, commit)
+    tvmbisect.check(case, at=commit, **toy.machine)
+    store = Store(Cache(toy.cli.cache))
+    [stored] = store.records()
+    store.with_log(stored, "sent open-sesame")
+    tvmbisect.check(case, at=commit, fresh=True, store=str(toy.folder / "store"), **toy.machine)
+    assert files_with("sent ***", toy.folder / "store")
+    assert files_with("open-sesame", toy.folder / "store") == []
+    assert store.verified(stored.key)

@@ -31,7 +31,7 @@ from tvmbisect.report.publish import post_trial
 from tvmbisect.report.trial import write_trial
 from tvmbisect.spec.bisect_log import read_bisect_log
 from tvmbisect.spec.case import Case
-from tvmbisect.spec.load import find_cases, load_spec
+from tvmbisect.spec.load import find_cases
 from tvmbisect.spec.values import check_inner_path, check_issue
 
 CaseSource = StrPath | Case
@@ -112,7 +112,7 @@ def check(
         opened = batch.open(source, open_case)
         revision = resolve(opened.prober, at, "--at")
         warn_of_uncommitted(opened.prober, [revision])
-        return survey.check(opened, revision)
+        return batch.redacted(survey.check(opened, revision))
 
 
 def try_patch(
@@ -140,7 +140,8 @@ def try_patch(
         if post and not issue:
             raise BadInput("--post: the case has no post_to", "Pass --post OWNER/REPO#N.")
         revision = resolve(opened.prober, at, "--at") if at else opened.bad
-        tried = trial.try_patch(opened, revision, trial.read_proposal(opened.prober, text))
+        proposal = trial.read_proposal(opened.prober, text)
+        tried = batch.redacted(trial.try_patch(opened, revision, proposal))
         if folder:
             write_trial(tried, folder)
         if issue:
@@ -160,7 +161,7 @@ def mark(
     source, (start, dots, end) = _one(case), revision.rpartition("..")
     defaults = {"bad": (end, "REV"), **_NO_REPRO}
     with start_batch("mark", [source], {**keywords, "fresh": False}, defaults=defaults) as batch:
-        spec = load_spec(source, batch.overrides)
+        spec = batch.load(source)
         session = batch.session
         history = open_history(spec.repo, spec.config.index, session.cache, session.progress)
         revisions = [find_revision(spec, history, end, "REV")]
@@ -183,7 +184,7 @@ def scan(
         raise BadInput(f"points: {points} is too few", "A scan needs at least its two ends.")
     source = _one(case)
     with start_batch("scan", [source], keywords, _path(out), on_event) as batch:
-        return survey.scan(batch.open(source, open_range), points)
+        return batch.redacted(survey.scan(batch.open(source, open_range), points))
 
 
 def plan(
@@ -238,7 +239,8 @@ def watch(
             if news.searched:
                 batch.add(news.searched)
                 batch.post(opened)
-            batch.findings.remarks.extend(f"{spec.name}: {remark}" for remark in news.remarks)
+            remarks = batch.redacted(news.remarks)
+            batch.findings.remarks.extend(f"{spec.name}: {remark}" for remark in remarks)
             save_state(path, news.state)
 
         return batch.work_on_each(open_case, watch_one, keep_going=keep_going)

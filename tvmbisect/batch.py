@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from tvmbisect.bisection.case import OpenCase
 from tvmbisect.bisection.run import SearchOutcome
@@ -21,6 +21,7 @@ from tvmbisect.session import Session
 from tvmbisect.spec.case import Case
 from tvmbisect.spec.load import Overrides, Spec, load_spec, name_of
 
+T = TypeVar("T")
 Opener = Callable[[Spec, Session], OpenCase]
 
 
@@ -45,8 +46,17 @@ class Batch:
     findings: Findings = field(default_factory=Findings)
     errors: list[Error] = field(default_factory=list)
 
+    def load(self, source: Path | Case) -> Spec:
+        spec = load_spec(source, self.overrides)
+        self.session.progress.redact.add(spec.secrets)
+        return spec
+
+    def redacted(self, value: T) -> T:
+        """Mask the secrets in what is returned or posted. Events are masked as they are sent."""
+        return self.session.progress.redact(value)
+
     def open(self, source: Path | Case, opener: Opener) -> OpenCase:
-        case = opener(load_spec(source, self.overrides), self.session)
+        case = opener(self.load(source), self.session)
         if issue := self.issue_for(case.spec):
             check_posting(issue, self.session.progress)
         return case
@@ -73,12 +83,13 @@ class Batch:
 
     def add(self, searched: SearchOutcome) -> None:
         """Keep a result, then raise whatever stopped its search."""
-        self.findings.append(searched.result)
+        self.findings.append(self.redacted(searched.result))
         if searched.error:
             raise searched.error
 
     def note(self, error: Error) -> Error:
-        """Keep an error that is dealt with, since it decides whether the call may resume."""
+        """Mask an error's secrets, and keep it, since it decides whether the call may resume."""
+        error.args = error.cause, error.remedy = self.redacted((error.cause, error.remedy))
         self.errors.append(error)
         return error
 
@@ -136,6 +147,7 @@ def start_batch(
         with ExitStack() as stack:
             writers = (stack.enter_context(writing_to(out)), ReportWriter(out)) if out else ()
             progress = Progress((*writers, *filter(None, [on_event])))
+            progress.redact.add(overrides.forwarded_values)
             session = Session(options, progress, digest(task, named, overrides.keys))
             batch = Batch(sources, overrides, session, posting)
             try:

@@ -1,7 +1,9 @@
 """Typed events, and how any layer sends them. Those about a search are in `record.events`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from tvmbisect.redact import Redactor
 
 
 class Event:
@@ -43,11 +45,14 @@ class Remarked(Event):
 
 @dataclass
 class Progress:
-    """Hands each event to every listener. With none, it is quiet."""
+    """Masks the secrets in each event, and hands it to every listener. With none, it is quiet."""
 
     listeners: tuple[Listener, ...] = ()
+    redact: Redactor = field(default_factory=Redactor)
 
     def send(self, event: Event) -> None:
+        if self.listeners:
+            event = self.redact(event)
         for listener in self.listeners:
             listener(event)
 

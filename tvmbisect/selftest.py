@@ -13,7 +13,7 @@ from tvmbisect.errors import EXPECTED, BadInput, ExitCode, as_error, parsed
 from tvmbisect.progress import Listener
 from tvmbisect.spec.case import Case
 from tvmbisect.spec.config import Config, Era
-from tvmbisect.spec.load import load_config, load_spec, nearest_config
+from tvmbisect.spec.load import load_config, nearest_config
 from tvmbisect.spec.values import check_revision
 
 _PAUSES = (ExitCode.BUDGET_SPENT, ExitCode.INTERRUPTED)
@@ -70,13 +70,13 @@ def try_eras(
                 trials.append(Trial(era.name, era.at, "not tried", error.exit_code, detail))
                 if error.exit_code in _PAUSES:
                     break
-    return trials
+    return batch.redacted(trials)
 
 
 def _try(batch: Batch, era: Era, features: list[str] | None, command: str) -> Trial:
     env = {"FEATURES": " ".join(features or [])}
     case = Case(bad=era.at, run=command, features=features, env=env)
-    spec = load_spec(case, batch.overrides)
+    spec = batch.load(case)
     spec = replace(spec, path=Path("selftest"), places=spec.places | {"bad": era.name})
     opened = open_case(spec, batch.session)
     start, probes = uncalibrated(opened.prober, None, opened.bad), ProbeList()

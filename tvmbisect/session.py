@@ -1,6 +1,7 @@
 """What the cases of one run share: the cache, the sandbox, the workers and the budget."""
 
 import time
+from collections.abc import Iterable
 
 from tvmbisect.cache import Cache
 from tvmbisect.errors import BadInput, BudgetSpent
@@ -39,13 +40,13 @@ class Session:
             self._sandboxes[settings] = open_sandbox(backend, settings, self.cache, self.progress)
         return self._sandboxes[settings]
 
-    def observations(self, repro_key: str) -> Observations:
+    def observations(self, repro_key: str, private: Iterable[str]) -> Observations:
         """Under `fresh`, a task forgets earlier runs once, however often it is stopped."""
         if repro_key not in self._observations:
             mark = self._forgotten / repro_key
             forget = self.options.fresh and not mark.exists()
             self._observations[repro_key] = Observations(
-                self.cache, repro_key, self._contents, forget=forget
+                self.cache, repro_key, self._contents, private, forget=forget
             )
             if forget:
                 mark.parent.mkdir(exist_ok=True)

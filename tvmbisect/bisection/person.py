@@ -144,7 +144,7 @@ class PersonOracle(JudgingOracle):
                     request.subject,
                     self._describe(request.subject).title,
                     {name: job.mounts[name].path for name in ("SRC", "BUILD", "WORK")},
-                    finished.output,
+                    progress.redact(finished.output),
                     finished.exit_code,
                     self._marks.can_undo,
                     lambda: executor.sandbox.interact(as_shell(job, request.subject)),

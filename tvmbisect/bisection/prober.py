@@ -200,7 +200,8 @@ class Prober:
     def _stored(self, request: Request) -> Observations:
         repro = request.repro or self.executor.repro
         # Timings from another machine cannot be compared with this one's.
-        return self.session.observations(digest(repro.key, repro.case.metric and platform.node()))
+        key = digest(repro.key, repro.case.metric and platform.node())
+        return self.session.observations(key, repro.private_values)
 
 
 def _control_of(request: Request) -> Request | None:

@@ -20,14 +20,15 @@ def command_for(spec: Spec, good: str | None, bad: str) -> str:
     if spec.origin == "object":
         return _python_command(spec, good, bad)
     given = spec.overrides
-    flags: dict[str, object] = {"config": given.config, "repo": redact(spec.repo)}
+    flags: dict[str, object] = {"config": given.config, "repo": spec.repo}
     flags |= {"good": good, "bad": bad}
     flags |= {key: getattr(spec.case, key) for key in _AS_FLAGS if key in given.keys}
     flags |= {"file": given.keys.get("files"), "env": _env_flags(spec)}
     listed = {key: value if isinstance(value, list) else [value] for key, value in flags.items()}
     words = [f"--{k}={v}" for k, values in listed.items() for v in values if v not in (None, "")]
     case = [f"{spec.path}{spec.test_id}"] if spec.origin == "file" else []
-    return shlex.join(["tvmbisect", "run", *case, *(redact(w, spec.case.env) for w in words)])
+    # Masked before it is quoted, or a shell would expand the mask.
+    return shlex.join(["tvmbisect", "run", *case, *(redact(w, spec.secrets) for w in words)])
 
 
 def environment_of(spec: Spec, plan: Plan, observation: Observation) -> dict[str, str]:
@@ -64,4 +65,4 @@ def _python_command(spec: Spec, good: str | None, bad: str) -> str:
     config = f", config={str(spec.overrides.config)!r}" if spec.overrides.config else ""
     env = f", env={forwarded!r}" if forwarded else ""
     call = f"import tvmbisect as t; print(t.bisect(t.Case(**{keys!r}){config}{env})[0].culprit)"
-    return shlex.join(["python", "-c", redact(call, spec.case.env)])
+    return shlex.join(["python", "-c", redact(call, spec.secrets)])

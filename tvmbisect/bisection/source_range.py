@@ -10,7 +10,6 @@ from tvmbisect.history.model import Wheel
 from tvmbisect.history.releases import commit_named_in
 from tvmbisect.probe.model import Request
 from tvmbisect.record.result import SourceRange
-from tvmbisect.redact import redact
 
 
 def source_range(prober: Prober, boundary: Boundary) -> SourceRange | None:
@@ -22,7 +21,7 @@ def source_range(prober: Prober, boundary: Boundary) -> SourceRange | None:
     old, new = (_built_from(prober, side) for side in (boundary.parent, boundary.child))
     good, bad = (old, new) if boundary.step.kind == "break" else (new, old)
     command = command_for(replace(spec, repo=about.repo), good, bad) if old != new else ""
-    return SourceRange(repo=redact(about.repo), old=old, new=new, command=command)
+    return SourceRange(repo=about.repo, old=old, new=new, command=command)
 
 
 def _built_from(prober: Prober, wheel: Request) -> str:

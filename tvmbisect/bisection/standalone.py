@@ -21,10 +21,9 @@ _NOT_SHARED = {"fixed", "post_to", "without_downloads", "patches", "files"}
 
 def source_of(repro: Repro) -> str:
     if not repro.script:
-        return redact(repro.case.run or repro.case.test or "", repro.case.env)
+        return repro.case.run or repro.case.test or ""
     content = repro.files[repro.script].content
-    text = "" if b"\0" in content else content[: 4 * _MOST_BYTES].decode(errors="replace")
-    return redact(text, repro.case.env)
+    return "" if b"\0" in content else content[: 4 * _MOST_BYTES].decode(errors="replace")
 
 
 def standalone_command(spec: Spec, repro: Repro, repo: str, good: str | None, bad: str) -> str:
@@ -36,7 +35,7 @@ def standalone_command(spec: Spec, repro: Repro, repo: str, good: str | None, ba
     names = {id(patch): path for path, patch in patches.items()}
     keys: dict[str, Any] = case.model_dump(mode="json", exclude_defaults=True, exclude=_NOT_SHARED)
     keys |= {
-        "repo": redact(repo),
+        "repo": repo,
         "good": good,
         "bad": bad,
         "script": repro.script,
@@ -53,9 +52,9 @@ def standalone_command(spec: Spec, repro: Repro, repo: str, good: str | None, ba
     }
     # No features at all is not the recipe's default.
     given = {key: value for key, value in keys.items() if value or key == "features"}
-    config, env = _own_config(spec), _variables(spec)
+    config = _own_config(spec)
     documents = {f"{name}.yaml": given} | ({CONFIG_NAME: config} if config else {})
-    written = {path: _as_yaml(data, env) for path, data in documents.items()}
+    written = {path: _as_yaml(data, spec) for path, data in documents.items()}
     files = {
         **{path: File(text.encode(), False) for path, text in written.items()},
         **repro.files,
@@ -70,7 +69,7 @@ def standalone_command(spec: Spec, repro: Repro, repo: str, good: str | None, ba
     for path, file in files.items():
         text = file.content.decode(errors="replace") if len(file.content) <= room else None
         # A report that alters a name as it shows it may take the closing quote too.
-        if text is None or redact(text, env) != text or not _is_shown_unaltered(path):
+        if text is None or redact(text, spec.secrets) != text or not _is_shown_unaltered(path):
             lacking.append(path)
         else:
             lines += _writing(path, file, text)
@@ -87,16 +86,8 @@ def _own_config(spec: Spec) -> dict[str, Any]:
     return {key: value for key, value in data.items() if key not in ("repo", "docker", "index")}
 
 
-def _variables(spec: Spec) -> dict[str, str]:
-    """The variables of the case and of its config, numbered since layers may share a name."""
-    layers = spec.config.layers()
-    envs = [spec.case.env, *(one.env for one in spec.config.wheels.values())]
-    envs += [env for one in layers for env in (one.env, one.env_without_gpu)]
-    return {f"{key}_{n}": value for n, env in enumerate(envs) for key, value in env.items()}
-
-
-def _as_yaml(data: dict[str, Any], env: dict[str, str]) -> str:
-    return redact(yaml.safe_dump(data, sort_keys=False, width=200), env)
+def _as_yaml(data: dict[str, Any], spec: Spec) -> str:
+    return redact(yaml.safe_dump(data, sort_keys=False, width=200), spec.secrets)
 
 
 def _is_shown_unaltered(text: str) -> bool:

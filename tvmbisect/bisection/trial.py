@@ -18,7 +18,6 @@ from tvmbisect.probe.model import Request
 from tvmbisect.probe.patches import paths_in
 from tvmbisect.probe.plan import ChangeConflicts
 from tvmbisect.record.trial import Outcome, Trial
-from tvmbisect.redact import redact
 from tvmbisect.spec.text import read_diff
 
 _TURNS = 5  # a flaky bug that showed in its first runs must get a chance to hide
@@ -42,12 +41,12 @@ def read_proposal(prober: Prober, text: str) -> Proposal:
         elif os.path.exists(path) and not path.is_dir():  # noqa: PTH110
             proposal = Proposal(path.name, (read_diff(path),))
         else:
-            proposal = Proposal(redact(text), (prober.history.proposed(text),))
+            proposal = Proposal(text, (prober.history.proposed(text),))
     except BadInput as error:
         remedy = f"{error.remedy} A patch can also be a diff file, or the top folder of a checkout."
         raise BadInput(f"--patch: {error.cause}", remedy) from error
     if not any(diff.strip() for diff in proposal.diffs):
-        raise BadInput(f"--patch: there are no changes in {redact(text)}")
+        raise BadInput(f"--patch: there are no changes in {text}")
     return proposal
 
 
@@ -75,7 +74,7 @@ def try_patch(case: OpenCase, revision: str, proposal: Proposal) -> Trial:
     with_patch = probes[patched]
     return Trial(
         case=prober.spec.name,
-        repo=redact(prober.spec.repo),
+        repo=prober.spec.repo,
         commit=revision,
         patch=proposal.name,
         files=files,

@@ -75,7 +75,7 @@ class Builder:
                 known = self._compile(build, revision, slot, known.attempts if known else 0)
                 seconds = known.seconds
             is_checking_store = self._options.fills_store and self._options.fresh
-            self._share(known, replaces=bool(seconds) or is_checking_store)
+            self._share(build, known, replaces=bool(seconds) or is_checking_store)
         if is_new:
             self._store.shrink(self._options.cache_limit)
         return known, seconds
@@ -99,14 +99,16 @@ class Builder:
             self._progress.say(f"the store's build of {name} cannot be used: {damage}")
         return None
 
-    def _share(self, stored: Stored, *, replaces: bool) -> None:
+    def _share(self, build: Build, stored: Stored, *, replaces: bool) -> None:
         """A success always takes the place of a failure, and never the other way round."""
         if not (self.remote and self._may_push):
             return
         try:
             there = self.remote.entry(stored.key)
             if not there or (replaces if there.succeeded == stored.succeeded else stored.succeeded):
-                self.remote.push(stored, self._store)
+                # An earlier release may have stored the log with secrets that it did not know.
+                log = redact(self._store.log(stored.key), build.secrets)
+                self.remote.push(self._store.with_log(stored, log), self._store)
         except MachineTrouble as error:
             if self._options.fills_store:
                 raise
@@ -119,7 +121,7 @@ class Builder:
         dated, known = self._history.describe(revision).date, self.known().values()
         day = date.fromisoformat(dated) if dated else None
         finished, folder = self._compiler.compile(build, slot, suspects(build, day, known))
-        log, succeeded = redact(finished.output), finished.exit_code == 0
+        log, succeeded = redact(finished.output, build.secrets), finished.exit_code == 0
         outputs = list(select_outputs(folder, build.outputs or ["*"])) if succeeded else []
         if succeeded and build.outputs and not outputs:
             log += f"\nerror: nothing in $BUILD matches the outputs {list(build.outputs)}\n"

@@ -13,6 +13,7 @@ from tvmbisect.errors import Unavailable
 from tvmbisect.history.tree import Tree
 from tvmbisect.spec.case import Profile
 from tvmbisect.spec.config import Config, Settings
+from tvmbisect.spec.load import layer_secrets
 from tvmbisect.toolchain.model import Toolchain
 
 _CHUNKED_SUFFIXES = (".cc", ".cpp", ".cxx")  # as in fast.cmake
@@ -67,6 +68,7 @@ class Component:
             profile,
             uses_cmake,
             apart=self._sources_among(apart, inputs) if apart and has_chunks else (),
+            secrets=layer_secrets(settings),
         )
         faithful = self.build("faithful", toolchain, machine) if profile == "fast" else None
         return build.backed_by(faithful) if faithful else build

@@ -1,6 +1,7 @@
 """One build, and the key under which it is stored."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Set
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -41,6 +42,8 @@ class Build:
     """The same with upstream's flags, for when the fast profile fails."""
     apart: tuple[str, ...] = ()
     """Sources among the inputs that stay outside every unity chunk."""
+    secrets: Set[str] = field(default=frozenset(), repr=False)
+    """The values in `script` and `env` that its log must not show."""
 
     @cached_property
     def method_key(self) -> str:

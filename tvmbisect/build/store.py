@@ -106,6 +106,15 @@ class Store:
     def log(self, key: str) -> str:
         return (self.folder(key) / LOG).read_text(errors="replace")
 
+    def with_log(self, stored: Stored, log: str) -> Stored:
+        """Replace a stored build's log, and return its new record."""
+        if log != self.log(stored.key):
+            write_text(path := self.folder(stored.key) / LOG, log)
+            checksums = stored.checksums | {LOG: sha256_of(path)}
+            stored = stored.model_copy(update={"checksums": checksums})
+            write_text(self.folder(stored.key) / RECORD, stored.model_dump_json())
+        return stored
+
     @contextmanager
     def adding(self, key: str) -> Iterator[Path]:
         """A folder to fill, which appears in the store whole or not at all."""

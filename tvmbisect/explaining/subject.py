@@ -13,7 +13,6 @@ from tvmbisect.probe.repro import Repro
 from tvmbisect.progress import Progress
 from tvmbisect.record.explanation import Hunks, Pass, SmallRepro
 from tvmbisect.record.result import Result
-from tvmbisect.redact import redact
 from tvmbisect.verdict.failure import Failure
 from tvmbisect.verdict.judge import Judge
 from tvmbisect.verdict.model import Judgement, Run, Verdict
@@ -93,8 +92,7 @@ class Subject:
         return next(iter(self.same_bug.failures), None)
 
     def shown(self, content: bytes) -> str:
-        """As a result holds it, which may be posted."""
-        return redact(content.decode(errors="replace"), self.repro.case.env)
+        return content.decode(errors="replace")
 
     def ask(self, request: Request) -> Answer:
         return settle(self.oracle, request, rate=self.rate)

@@ -26,7 +26,7 @@ from tvmbisect.probe.repro import Repro
 from tvmbisect.probe.toolchains import Toolchains
 from tvmbisect.probe.workspace import Workspace
 from tvmbisect.progress import Progress
-from tvmbisect.redact import redact
+from tvmbisect.redact import redact, secrets_in
 from tvmbisect.sandbox.model import Finished, Job, Sandbox
 from tvmbisect.sandbox.trouble import KILLED, MissingTool, check_repro, trouble_in_repro
 from tvmbisect.spec.load import Spec
@@ -251,7 +251,9 @@ class Executor:
 
 
 def _as_run(finished: Finished, job: Job) -> Run:
-    return Run(redact(finished.output, job.env), finished.exit_code, finished.timed_out)
+    """Other forwarded values are masked only after the verdict, which may depend on them."""
+    output = redact(finished.output, secrets_in(job.env))
+    return Run(output, finished.exit_code, finished.timed_out)
 
 
 def _of_builds(checked: Checked) -> Observation:

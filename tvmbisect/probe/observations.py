@@ -1,6 +1,8 @@
 """Every observation of one repro, kept in the cache so that no run is made twice."""
 
+import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 from hashlib import sha256
 
@@ -8,8 +10,11 @@ from tvmbisect.cache import Cache
 from tvmbisect.files import digest, sha256_of, write_bytes, write_text
 from tvmbisect.journal import Entry, Journal
 from tvmbisect.probe.model import Observation
+from tvmbisect.redact import MASK, spellings
 from tvmbisect.verdict.messages import HIDDEN_TRACEBACK
 from tvmbisect.verdict.model import Run
+
+_PLACEHOLDER = re.compile("\ue000[0-9a-f]{24}")
 
 
 class Observations:
@@ -20,10 +25,16 @@ class Observations:
         cache: Cache,
         repro_key: str,
         contents: dict[str, bytes] | None = None,
+        private: Iterable[str] = (),
         *,
         forget: bool = False,
     ) -> None:
-        """`contents` has the files in memory by checksum, so that each is held only once."""
+        """`contents` has the files in memory by checksum, so that each is held only once.
+
+        The `private` values are kept off the disk. They are part of the repro's key, so whoever
+        reads its logs again has them, and judges the same text.
+        """
+        self._private = {f"\ue000{digest(text)}": text for text in spellings(frozenset(private))}
         self._contents = {} if contents is None else contents
         self._journal = Journal(cache.folder("journals") / f"{repro_key}.jsonl")
         self._logs = cache.folder("logs")
@@ -88,14 +99,19 @@ class Observations:
         return Observation(**fields | parts | {"loaded": tuple(fields["loaded"])})
 
     def _save_log(self, text: str) -> str:
+        if placeholders := {value: mark for mark, value in self._private.items()}:
+            text = re.sub(
+                "|".join(map(re.escape, placeholders)), lambda m: placeholders[m[0]], text
+            )
         name = digest(text)
         write_text(self._logs / name, text)
         return name
 
     def _load_log(self, name: str) -> str | None:
         path = self._logs / name
-        text = path.read_bytes().decode(errors="replace") if path.exists() else None
-        return text if digest(text) == name else None
+        if not path.exists() or digest(text := path.read_bytes().decode(errors="replace")) != name:
+            return None
+        return _PLACEHOLDER.sub(lambda mark: self._private.get(mark[0], MASK), text)
 
     def _save_file(self, data: bytes) -> str:
         name = sha256(data).hexdigest()

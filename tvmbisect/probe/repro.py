@@ -79,6 +79,11 @@ class Repro:
             settings["pytest"] = True
         return digest(settings, self.script, contents | self.outside)
 
+    @cached_property
+    def private_values(self) -> set[str]:
+        """Any variable may be a forwarded one in some call, so all of them count."""
+        return {*(value.replace("$$", "$") for value in self.case.env.values()), *self.case.secrets}
+
     def with_only(self, command: str) -> "Repro":
         """A command on the same machine, with none of the case's files or settings."""
         return Repro(self.name, Case(bad=self.case.bad, run=command, gpu=self.case.gpu), {}, None)

@@ -14,6 +14,7 @@ from pydantic import (
     model_validator,
 )
 
+from tvmbisect.redact import secrets_in
 from tvmbisect.spec.values import (
     FORMAT,
     CMakeOptions,
@@ -164,6 +165,11 @@ class Case(Model):
     def needs_good_end(self) -> bool:
         """Whether a run is judged by what the good end gives."""
         return bool(self.metric or self.compare)
+
+    @property
+    def secrets(self) -> set[str]:
+        """The values in `env`, `run` and `args` whose names say that they are secret."""
+        return secrets_in(self.env, [self.run or "", shlex.join(self.args)])
 
     @model_validator(mode="before")
     @classmethod

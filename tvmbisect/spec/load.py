@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -14,8 +14,9 @@ from pydantic import BaseModel, ValidationError
 from tvmbisect import shipped
 from tvmbisect.errors import BadInput
 from tvmbisect.files import digest
+from tvmbisect.redact import secrets_in
 from tvmbisect.spec.case import Case, split_test_id
-from tvmbisect.spec.config import Config
+from tvmbisect.spec.config import Config, Settings
 from tvmbisect.spec.document import Document, read_document
 from tvmbisect.spec.extending import over_shipped
 from tvmbisect.spec.messages import explain
@@ -44,6 +45,10 @@ class Overrides:
     """The variables in `keys` whose values came from the caller's environment."""
     defaults: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     """For a case that lacks these keys: each one's value, and where that was given."""
+
+    @property
+    def forwarded_values(self) -> set[str]:
+        return {self.keys["env"][name].replace("$$", "$") for name in self.forwarded}
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,20 @@ class Spec:
     def folder(self) -> Path:
         """What the case's paths are relative to."""
         return self.path.parent.resolve()
+
+    @cached_property
+    def secrets(self) -> frozenset[str]:
+        """These values of the case, its flags and its config must appear in no output."""
+        case, config = self.case, self.config
+        found = self.overrides.forwarded_values | case.secrets | secrets_in(case.cmake)
+        envs = [config.downstream.env, *(needs.env for needs in config.wheels.values())]
+        return frozenset(found).union(*map(secrets_in, envs), *map(layer_secrets, config.layers()))
+
+
+def layer_secrets(layer: Settings) -> set[str]:
+    """Return the values in a recipe's layer whose names say that they are secret."""
+    commands = [layer.build or "", layer.proof or "", *layer.after, *layer.smoke]
+    return secrets_in(layer.env | layer.env_without_gpu | layer.cmake, commands)
 
 
 def find_cases(sources: Sequence[Path | Case]) -> list[Path | Case]:

@@ -86,7 +86,7 @@ class Comparison:
         with np.errstate(all="ignore"):
             wide = np.longdouble if wanted.dtype.kind in "iu" else np.float64  # all 64 bits
             precise = [one.astype(np.result_type(one, wide)) for one in (found, wanted)]
-            return ~np.isclose(precise[0], precise[1], rtol, atol, equal_nan=True)
+            return np.asarray(~np.isclose(precise[0], precise[1], rtol, atol, equal_nan=True))
 
 
 def _words(text: str, spacing: re.Pattern[str]) -> str:
