@@ -34,6 +34,7 @@ class Keywords(TypedDict, total=False):
     files: Sequence[StrPath] | None
     env: Mapping[str, str] | Sequence[str] | None
     timeout: str | float | None
+    python: str | None
     pip: Sequence[str] | None
     features: Sequence[str] | None
     profile: Profile | None

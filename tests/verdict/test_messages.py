@@ -107,3 +107,17 @@ def test_a_stored_run_with_a_hidden_traceback_is_made_again(tmp_path):
         Observations(cache, "repro").add("abc", plan, Observation(Run(output, 1)), replaces=False)
     stored = Observations(cache, "repro")
     assert (len(stored.under("hidden")), len(stored.under("whole"))) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    "what",
+    [
+        'Traceback (most recent call last):\n  File "$SRC/ir.cc", line 9, in f\nValueError: {}',
+        "[10:01:02] $SRC/ir.cc:9: \n-----\nAn error occurred.\n-----\n  Check failed: {}",
+    ],
+)
+def test_an_uncaught_cpp_exception_whose_words_begin_on_a_later_line(what):
+    start = "terminate called after throwing an instance of 'Error'\n  what():  "
+    failure = Judge().failure(Run(start + what.format("no such axis\n"), exit_code=134))
+    assert (failure.kind, failure.origin) == ("SIGABRT", "ir.cc")
+    assert failure.message.endswith("no such axis")

@@ -10,7 +10,7 @@ from tvmbisect.spec.load import Spec
 
 _AS_FLAGS = (
     *("match", "metric", "compare", "rtol", "atol"),
-    *("timeout", "pip", "features", "profile", "run"),
+    *("timeout", "python", "pip", "features", "profile", "run"),
 )
 _NOTABLE = ("python", "clangxx", "clang-23", "gxx", "cmake", "llvmdev", "cuda-version", "numpy")
 _IGNORED_OPTIONS = re.compile(r"variables were not used by the project:\s*\n((?: {4}\S+\n)+)")

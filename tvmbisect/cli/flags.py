@@ -116,6 +116,7 @@ class CaseFlags:
         list[str] | None, _case_flag("NAME[=VALUE]", "For the repro. Alone: yours. Repeatable.")
     ] = None
     timeout: Annotated[str | None, _case_flag("TIME", "For one run of the repro.")] = None
+    python: Annotated[str | None, _case_flag("VERSION", "For the repro, such as 3.11.")] = None
     pip: Annotated[list[str] | None, _case_flag("PACKAGE", "For the repro. Repeatable.")] = None
     features: Annotated[
         list[str] | None, _case_flag("NAME", "llvm, cuda or vta_fsim. Repeatable.")

@@ -1,11 +1,15 @@
-"""Finds the modules that a script imports from beside it."""
+"""Finds the modules that a script imports, or the headers that it includes, from beside it."""
 
 import ast
+import os
+import re
 import sys
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from tvmbisect.spec.scripts import parse
+
+_INCLUDE = re.compile(rb'''#\s*include\s*"([^"\n]+)"''')
 
 
 def modules_beside(script: Path, installed: Collection[str]) -> list[Path]:
@@ -22,6 +26,19 @@ def modules_beside(script: Path, installed: Collection[str]) -> list[Path]:
                 found |= new
                 unread += new
     return sorted(found - {script})
+
+
+def headers_beside(source: Path) -> list[Path]:
+    """Return those that it names in quotes, at any depth of inclusion, within its own folder."""
+    found, unread = {source}, [source]
+    while unread:
+        file = unread.pop()
+        names = map(os.fsdecode, _INCLUDE.findall(file.read_bytes()))
+        paths = {Path(os.path.normpath(file.parent / name)) for name in names} - found
+        new = [path for path in paths if path.is_relative_to(source.parent) and path.is_file()]
+        found.update(new)
+        unread += new
+    return sorted(found - {source})
 
 
 def _imported_by(file: Path) -> Iterator[str]:

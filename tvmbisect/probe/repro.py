@@ -13,10 +13,11 @@ from tvmbisect.build.script import shell_word
 from tvmbisect.errors import BadInput, Unavailable
 from tvmbisect.files import digest
 from tvmbisect.history.tree import Tree
-from tvmbisect.probe.imports import modules_beside
+from tvmbisect.probe.imports import headers_beside, modules_beside
 from tvmbisect.probe.named import checksums_outside, files_beside
 from tvmbisect.spec.case import Case
 from tvmbisect.spec.load import Spec, file_given_to_python, is_bare_test
+from tvmbisect.spec.scripts import is_cpp
 
 _SUMMARY = "-rpXfExs"  # a line for each test, whatever the verbosity
 _PYTEST = f"python3 -m pytest -p no:cacheprovider {_SUMMARY}"
@@ -77,6 +78,8 @@ class Repro:
         settings |= self.case.model_dump(include={"select", "compare"}, exclude_none=True)
         if self.uses_pytest and not self.case.test:
             settings["pytest"] = True
+        if is_cpp(self.script):  # stored runs without this mark handed the file to bash
+            settings["compiled"] = True
         return digest(settings, self.script, contents | self.outside)
 
     @cached_property
@@ -128,10 +131,14 @@ class Repro:
         file = self.files[script]
         if script.lower().endswith(".py"):
             return "python3 "
+        if is_cpp(script):
+            return 'python3 -SE "$GUEST/run_cpp.py" '
         return "" if file.executable and not script.endswith(".sh") else "bash "
 
 
 def _imported(spec: Spec, script: Path) -> list[Path]:
+    if is_cpp(script) and script.is_file():
+        return headers_beside(script)
     if script.suffix.lower() != ".py" or not script.is_file():
         return []
     pip = (Requirement(one).name.lower().replace("-", "_") for one in spec.case.pip)

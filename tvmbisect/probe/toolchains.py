@@ -20,12 +20,14 @@ from tvmbisect.progress import Progress
 from tvmbisect.sandbox.model import Job, Mount, Sandbox
 from tvmbisect.spec.config import Settings, Wheels
 from tvmbisect.spec.load import Spec
+from tvmbisect.spec.scripts import is_cpp
 from tvmbisect.toolchain.conda import solve_layers, spec_as_of
 from tvmbisect.toolchain.local_packages import frozen
 from tvmbisect.toolchain.model import Toolchain, name_and_version
 from tvmbisect.toolchain.pip import PipResolver
 
 _UPLOAD_MARGIN = timedelta(minutes=1)  # the cut-off must let in the release itself
+_COMPILER_FOR_WHEELS = "gxx=13"  # as in the newest toolchain; the case's packages may name another
 _TOOL_VERSIONS = (
     "for tool in python3 c++ clang++ cmake llvm-config; do $tool --version; done 2>/dev/null"
 )
@@ -46,7 +48,8 @@ class Toolchains:
                 f"{wheel.package} {wheel.version} has no wheel for Python {asked}",
                 f"Set python to one of {', '.join(wheel.pythons)}, or leave it out.",
             )
-        conda = self._conda([[f"python={wheel.pythons[0]}", *needs.packages]])
+        compiler = [_COMPILER_FOR_WHEELS] if is_cpp(self.spec.case.script) else []
+        conda = self._conda([[f"python={wheel.pythons[0]}", *needs.packages], compiler])
         requirements = [f"{wheel.package}=={wheel.version}", *needs.pip]
         as_of = wheel.uploaded and wheel.uploaded + _UPLOAD_MARGIN
         return self._with_pip(conda, requirements, as_of, self._case_pip(requirements))

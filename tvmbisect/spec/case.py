@@ -99,7 +99,7 @@ class Case(Model):
     """Where `watch --post` and `post` write."""
 
     script: ExistingFile | None = None
-    """The repro: a Python or shell script, or a file of pytest's. It may end in `::test_y`."""
+    """The repro: Python, shell or C++, or a file of tests, which may end in `::test_y`."""
     select: Filled | None = None
     """The one test of `script` to run, as pytest names it after the `::`."""
     run: Filled | None = None

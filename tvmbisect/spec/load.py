@@ -21,7 +21,7 @@ from tvmbisect.spec.document import Document, read_document
 from tvmbisect.spec.extending import over_shipped
 from tvmbisect.spec.messages import explain
 from tvmbisect.spec.requirements import locate_requirement
-from tvmbisect.spec.scripts import check_syntax, is_named_as_test, needs_pytest
+from tvmbisect.spec.scripts import check_syntax, is_cpp, is_named_as_test, needs_pytest
 from tvmbisect.spec.values import locate_repo
 
 CONFIG_NAME = "bisect.yaml"
@@ -167,7 +167,7 @@ def flag_for(key: str) -> str:
 
 
 def is_script(path: Path) -> bool:
-    return path.suffix.lower() in (".py", ".sh")
+    return path.suffix.lower() in (".py", ".sh") or is_cpp(path)
 
 
 def load_config(path: Path) -> Config:

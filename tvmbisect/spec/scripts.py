@@ -1,4 +1,4 @@
-"""What can be told of a Python script by reading it."""
+"""What can be told of a repro's script by its name, or by reading it."""
 
 import ast
 import re
@@ -15,6 +15,10 @@ _DECLARATIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef, ast.
 _NO_TEST = re.compile(r"\b(prim_func|function|ir_module|register\w*|fixture)\b")
 _SET_UP = re.compile(r"seed|sys\.path|environ|warnings|logging|importorskip|printoptions")
 _CHECKS = re.compile(r"assert|exit|raise|testing")
+
+
+def is_cpp(path: PurePath | str | None) -> bool:
+    return PurePath(path or "").suffix.lower() in (".cc", ".cpp", ".cxx")
 
 
 def parse(source: bytes) -> ast.Module:

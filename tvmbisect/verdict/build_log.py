@@ -42,6 +42,11 @@ _COMPILER_ERROR = _any_of(
     rf"{_LINKER}: (?!warning|.*: (?:warning: |in function ))",
     r"\S+: (?:undefined reference to|multiple definition of) [`'\u2018]",
 )
+_DIAGNOSTIC_ENDING = _any_of(
+    r"[ \d+]*\|.*|[ ~]*\^[ ~]*$",  # echoed source, and the carets under it
+    rf"(?:{_PLACE}|{_COMPILER}): +(?:note|warning|required)",
+    r"compilation terminated|(?:\d+ warnings? and )?\d+ errors? generated",
+)
 _OTHER_ERROR = _any_of(
     r"(?:[^\s:]+: )?(?i:(?:fatal )?error|fatal):",
     r"[\w.]*(?:Error|Exception)(?::|$)",
@@ -99,6 +104,14 @@ _MODULE = _any_of(
 def first_error(output: str) -> str:
     """One line that says why the build stopped."""
     return re.sub(r"\$SRC/|\$TOOLCHAIN/bin/|^error: ", "", _Log.of(output).reason())
+
+
+def closing_compiler_error(output: str) -> str:
+    """Return a compiler's first error if the output ends with its diagnostics, else nothing."""
+    last = output.rstrip().rpartition("\n")[2]
+    if not (_DIAGNOSTIC_ENDING.match(last) or _COMPILER_ERROR.match(last)):
+        return ""
+    return next(filter(_COMPILER_ERROR.match, spoken_lines(output)), "")
 
 
 def is_compiler_error(output: str) -> bool:

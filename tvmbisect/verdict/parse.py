@@ -9,7 +9,7 @@ from itertools import pairwise, takewhile
 from pathlib import PurePosixPath
 
 from tvmbisect.ansi import strip_ansi
-from tvmbisect.verdict.build_log import first_error
+from tvmbisect.verdict.build_log import closing_compiler_error, first_error
 from tvmbisect.verdict.failure import TIMEOUT, Failure, Frame, gist
 from tvmbisect.verdict.messages import with_cause
 from tvmbisect.verdict.model import Run
@@ -25,10 +25,12 @@ _CRASH_STACK = re.compile(r"(Current thread|Stack|Thread) .*most recent call fir
 _FRAME = re.compile(r'\s*File "(.+)", line (\d{1,9})(?:,? in (.+))?')
 _EXCEPTION = re.compile(r"(?:[\w<>]+\.)*([A-Za-z_]\w*)(?::\s*(.*))?$")
 _NATIVE_PLACE = re.compile(r'(?<![\w.+-])([\w.+-]+\.(?:cc|cpp|cu|c|h|hpp))(?::|", line )\d+')
+_OWN_PLACE = re.compile(r"(?:^|from )(?:\$WORK/|\./)?([^\s:]+):(\d{1,9})", re.MULTILINE)
 _NATIVE_STACK = re.compile(r'\s*(\[bt\]|\d+: |at \S+:\d+|File "|-{5}|Stack trace|\w+Error:\s*$|$)')
 _INSTALLED = re.compile(r"\$SITE/([^/]*)")
 _PYTHON_ITSELF = re.compile(r"<|\$(TOOLCHAIN|GUEST)/|.*/lib/python3")
 _LAST_WORDS = re.compile(r".*what\(\):|(?>.*?Assertion ).* failed")
+_WORDS_FOLLOW = re.compile(r"(?:what\(\)|most recent call last\)|\.\w+:\d+):\s*$")
 # The second half is for a crash handler of TVM's own, which shows only the C stack.
 _IMPORTING = re.compile(r'File "<frozen importlib|\b(?:PyImport_Import\w*|_dl_init|call_init)\b')
 _COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>")
@@ -66,8 +68,20 @@ class Reader:
         return self.tracebacks(Run(f"{TRACEBACK}\n{frames}Error\n"))[0].stack
 
     def plain_exit(self, run: Run) -> Failure:
+        if error := closing_compiler_error(strip_ansi(run.output)):
+            return self._not_compiled(error, run.output)
         last = collection_error(run.output) or _last_words(spoken_lines(run.output))
         return Failure(f"exit {run.exit_code}", last, files=tuple(_NATIVE_PLACE.findall(last)))
+
+    def _not_compiled(self, error: str, output: str) -> Failure:
+        """The repro's line is the error's own, or the one that included or instantiated it."""
+        leading = strip_ansi(output).partition(error)[0] + error
+        places = [(path, int(line)) for path, line in _OWN_PLACE.findall(leading)]
+        own = [(path, line) for path, line in places if path in self.files][-1:]
+        stack = tuple(Frame(PurePosixPath(path).name, "", None, line) for path, line in own)
+        site = f"{stack[0].file}:{stack[0].line}" if stack else None
+        message, files = re.sub(r"\$(?:WORK|SITE|SRC)/", "", error), _NATIVE_PLACE.findall(error)
+        return Failure("does not compile", message, site, tuple(files[:1]), stack)
 
     def _tracebacks(self, output: str) -> Iterator[Failure]:
         lines: list[str] = []
@@ -111,9 +125,9 @@ class Reader:
         starts = [n for n, line in enumerate(lines) if _CRASH_STACK.match(line)]
         current = [n for n in starts if lines[n].startswith("Current")] or starts
         stack = list(takewhile(_FRAME.match, lines[current[-1] + 1 :])) if current else []
-        message = next(filter(_LAST_WORDS.match, reversed(lines)), "").strip()
+        message, native = _abort_message(lines)
         frames = [(line, None) for line in reversed(stack)]
-        failure = self._located(kind, message, frames, _NATIVE_PLACE.findall(message))
+        failure = self._located(kind, message, frames, native)
         is_importing = any(map(_IMPORTING.search, stack or lines[-_LONGEST_MESSAGE:]))
         return replace(failure, at_import=kind != TIMEOUT and is_importing)
 
@@ -205,6 +219,17 @@ def _message(first: str | None, following: list[str]) -> tuple[str, list[str]]:
     number = checks[-1] if checks else said[0]
     places = _NATIVE_PLACE.findall("\n".join(block[: number + 1]))
     return re.sub(r"^\s*(\w+Error: )?", "", block[number]), places
+
+
+def _abort_message(lines: list[str]) -> tuple[str, list[str]]:
+    """Return the words of a failed `assert` or an uncaught C++ exception, and their C++ files."""
+    numbers = [n for n, line in enumerate(lines) if _LAST_WORDS.match(line)]
+    if not numbers:
+        return "", []
+    first, *following = lines[numbers[-1] : numbers[-1] + _LONGEST_MESSAGE]
+    following = list(takewhile(lambda line: not line.startswith(_CRASH), following))
+    message, native = _message("", following) if _WORDS_FOLLOW.search(first) else ("", [])
+    return message or first.strip(), [*_NATIVE_PLACE.findall(first), *native]
 
 
 def _chained(failure: Failure, earlier: Failure | None, between: list[str]) -> Failure:
