@@ -67,3 +67,14 @@ def test_instrumentation_runs_first_and_its_files_are_kept(toy):
     for kept in toy.cli.cache.glob("v1/files/*"):
         kept.write_bytes(b"damaged")
     assert prober_for(toy).known(request) == []
+
+
+def test_the_python_flag_chooses_the_repros_python(toy, toolchain_cache):
+    [commit] = toy.history((1, GOOD))
+    case = toy.case(None, commit, run="python3 --version; exit 1")
+    flags = ["--python", "3.12", "--cache-dir", toolchain_cache, "--good", toy.repo.commit({})]
+    result = toy.cli.run(case, *flags).result
+    assert result["error"].startswith("exit 1: Python 3.12.")
+    assert "--python=3.12" in result["command"]
+    refused = toy.cli("validate", case, "--python", "three")
+    assert refused.code == 2 and "--python: 'three' is not valid" in refused.stderr

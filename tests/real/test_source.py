@@ -1,5 +1,6 @@
 """Real TVM source, built by the shipped recipes."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 import tvmbisect
 from benchmarks import histories
 from tests.support.cli import Cli
+from tests.support.fallbacks import without_fallback
 from tvmbisect import shipped
 from tvmbisect.cache import Cache
 
@@ -60,7 +62,7 @@ def test_tvm_ffi_is_bisected_from_source(cli, request, backend):
     ends = ["--good", "0.1.7", "--bad", "0.1.8.post1"]  # the next test has the whole range
     outcome = cli.run(CASES / "ffi_contains_float.yaml", *ends, *flags)
     assert (outcome.culprit, outcome.result["parent"]) == ("0.1.8.post0", "0.1.7")
-    environment = outcome.result["environment"]
+    environment = without_fallback(outcome.result)["environment"]
     assert environment["sandbox"].startswith(backend)
     assert "$BUILD/lib/libtvm_ffi.so" in environment["loaded"]
 
@@ -73,7 +75,20 @@ def test_the_api_gives_the_same_answer(toolchain_cache, request, backend):
     case = CASES / "ffi_contains_float.yaml"
     [result] = tvmbisect.bisect(case, backend=backend, cache_dir=toolchain_cache)
     assert (result.status, result.culprit, result.profile) == ("found", "0.1.8.post0", "fast")
-    assert result.environment["sandbox"].startswith(backend)
+    assert without_fallback(result).environment["sandbox"].startswith(backend)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("backend", ["local", "docker"])
+def test_a_search_that_compiles_again_from_ccache_and_cythons_cache(cli, request, backend):
+    """These releases were built with Cython from before 3.2.5 and from after it."""
+    flags = request.getfixturevalue("docker_flags") if backend == "docker" else []
+    flags = [*flags, "--repo", "pypi-source:apache-tvm-ffi", "--good", "0.1.9", "--bad", "0.1.16"]
+    for _ in range(2):
+        shutil.rmtree(cli.cache / "v1/builds", ignore_errors=True)
+        result = without_fallback(cli.run(CASES / "ffi_list_key.yaml", *flags).result)
+        assert result["culprit"] == "0.1.11"
+        assert all(probe["build_seconds"] for probe in result["probes"])
 
 
 @pytest.mark.slow
@@ -84,7 +99,7 @@ def test_a_fix_in_the_full_compiler(toolchain_cache):
         CASES / "tvm_mod_bound.py", repo=repo, bad="main~11", good="main", **machine
     )
     assert (result.status, result.change.files) == ("found", ("src/arith/const_int_bound.cc",))
-    assert {probe.profile for probe in result.probes} == {"fast"}
+    without_fallback(result)
     assert "bound is [7, 3]" in result.error
     assert "llvmdev" in result.environment
 
@@ -112,6 +127,7 @@ def test_a_recipe_without_an_input_and_a_declared_package_is_mended(tmp_path, to
     machine = {"backend": "local", "cache_dir": toolchain_cache, "fresh": True}
     [result] = tvmbisect.bisect(CASES / "ffi_contains_float.yaml", config=config, **machine)
     assert (result.culprit, result.parent) == ("0.1.8.post0", "0.1.7")
+    without_fallback(result)
     assert any("added the input cmake/" in repair for repair in result.repairs)
     assert any("python package cython" in repair.lower() for repair in result.repairs)
 
@@ -141,4 +157,5 @@ def test_a_fix_inside_a_stretch_that_does_not_compile(tmp_path, toolchain_cache)
     machine = {"backend": "local", "cache_dir": toolchain_cache, "fresh": True}
     [result] = tvmbisect.bisect(script, match="'code'", **ends, **machine)
     assert (result.status, result.change.title) == ("found", "The TVM in tilelang 0.1.12")
+    without_fallback(result)
     assert any("carried back" in note and "z3_prover_off.cc" in note for note in result.notes)
