@@ -11,16 +11,6 @@ from tests.support.toy import BUG, GOOD, OTHER, PACKAGE, REPRO, version
 USES_HELPER = "from helper import work\n"
 
 
-@pytest.fixture
-def wheels(toy, index, toolchain_cache):
-    """Wheels run on a Python from conda-forge, so these tests share the lasting cache."""
-    toy.cli.env |= {"TVMBISECT_CACHE_DIR": str(toolchain_cache), "TVMBISECT_FRESH": "1"}
-    toy.configure({"index": index.url})
-    return lambda number, day, code, **keys: index.wheel(
-        "toy", number, day, {"tvm/__init__.py": code}, **keys
-    )
-
-
 def test_wheels_are_taken_in_version_order_less_yanked_and_pre_releases(toy, wheels):
     for number, day, code in [
         ("0.9", 1, GOOD),
@@ -32,9 +22,9 @@ def test_wheels_are_taken_in_version_order_less_yanked_and_pre_releases(toy, whe
     wheels("0.9.1", 5, BUG, yanked=True)
     outcome = toy.bisect("0.9", "latest", repo="pypi:toy")
     assert (outcome.culprit, outcome.result["parent"]) == ("0.10", "0.9")
-    refused = toy.bisect("0.10rc1", "0.11", repo="pypi:toy")
+    refused = toy.bisect("0.10rc2", "0.11", repo="pypi:toy")
     assert refused.code == 2
-    assert "there are: 0.9, 0.10, 0.11" in refused.stderr
+    assert "Releases: 0.9, 0.10, 0.11. Pre-releases: 0.10rc1. Yanked: 0.9.1." in refused.stderr
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,7 @@ def cli(tmp_path, toolchain_cache):
         pytest.param("tvm_empty_matmul", [("fix", "0.26.0")], marks=slow),
         pytest.param("tvm_mod_bound", [("fix", "0.26.0")], marks=slow),
         pytest.param("tvm_expr_dtype", [("break", "0.26.0")], marks=slow),
+        pytest.param("tvm_rvv_scalarized", [("fix", "0.25.0rc1")], marks=slow),
         pytest.param("passes/tvm_cast_alias_reuse", [("fix", "0.27.0")], marks=slow),
         pytest.param("passes/tvm_take_mode_lost", [("fix", "0.27.0")], marks=slow),
         pytest.param("passes/tvm_concat_rankless", [("fix", "0.27.0")], marks=slow),

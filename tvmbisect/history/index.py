@@ -38,7 +38,7 @@ def index_url(configured: str | None) -> str:
 
 
 def list_uploads(index: str, package: str) -> dict[Version, list[Upload]]:
-    """In version order, less pre-releases."""
+    """List the files of each version, in version order."""
     url = f"{index}/{canonicalize_name(package)}/"
     try:
         with client() as http:
@@ -56,7 +56,7 @@ def list_uploads(index: str, package: str) -> dict[Version, list[Upload]]:
     for file in files:
         if parsed := _parse(file, response.url):
             uploads[parsed[0]].append(parsed[1])
-    return {version: uploads[version] for version in sorted(uploads) if not version.is_prerelease}
+    return {version: uploads[version] for version in sorted(uploads)}
 
 
 class _Links(HTMLParser):

@@ -3,7 +3,8 @@
 import platform
 import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from datetime import datetime
 from functools import cached_property
 
 from packaging.specifiers import SpecifierSet
@@ -45,18 +46,12 @@ class Releases:
 
     @property
     def versions(self) -> list[str]:
-        """Less the yanked ones, which take part in a search only as its ends."""
-        return [version for version, files in self._uploads.items() if not files[0].is_yanked]
+        """The releases that an installer would choose from, oldest first."""
+        return _preferring_finals(self._offered)
 
     def resolve(self, text: str) -> str:
         if moment := moment_in(text):
-            times = {version: self._uploads[version][0].time for version in self.versions}
-            if not all(times.values()):
-                raise BadInput(
-                    f"{text!r} is a date, but {redact(self._index)} gives no upload times",
-                    f"Give a version: {', '.join(self.versions)}.",
-                )
-            matches = [v for v, time in times.items() if time and time <= moment]
+            matches = self._versions_at(moment, text)
         elif text == "latest":
             matches = self.versions
         else:
@@ -64,8 +59,7 @@ class Releases:
         if not matches:
             kind = "source release" if self.from_source else "wheel for this machine"
             raise BadInput(
-                f"unknown revision {text!r}: {self.package} has no such {kind}",
-                f"Less yanked ones and pre-releases, there are: {', '.join(self.versions)}.",
+                f"unknown revision {text!r}: {self.package} has no such {kind}", self._choices()
             )
         return matches[-1]
 
@@ -88,8 +82,9 @@ class Releases:
         return versions[:position][::-1], versions[position + 1 :]
 
     def yanked_within(self, step: Step) -> list[str]:
-        everything = list(self._uploads)
-        return everything[everything.index(step.parent) + 1 : everything.index(step.child)]
+        versions = _candidates(self._uploads, step.parent, step.child)
+        inside = versions[versions.index(step.parent) + 1 : versions.index(step.child)]
+        return [version for version in inside if self._is_yanked(version)]
 
     def describe(self, revision: str) -> Change:
         time = self._uploads[revision][0].time
@@ -157,8 +152,36 @@ class Releases:
             text = b"".join(map(wheel.read, names)).decode(errors="replace")
         return commit_named_in(text)
 
-    def _versions_with(self, *named: str) -> list[str]:
-        return sorted({*self.versions, *named}, key=Version)
+    @property
+    def _offered(self) -> list[str]:
+        """The releases and pre-releases that are not yanked, oldest first."""
+        return [version for version in self._uploads if not self._is_yanked(version)]
+
+    def _is_yanked(self, version: str) -> bool:
+        return self._uploads[version][0].is_yanked
+
+    def _versions_with(self, *ends: str) -> list[str]:
+        return _candidates(self._offered, *ends)
+
+    def _versions_at(self, moment: datetime, text: str) -> list[str]:
+        times = {version: self._uploads[version][0].time for version in self._offered}
+        if not all(times[version] for version in self.versions):
+            raise BadInput(
+                f"{text!r} is a date, but {redact(self._index)} gives no upload times",
+                f"Give a version: {', '.join(self.versions)}.",
+            )
+        return _preferring_finals([v for v, time in times.items() if time and time <= moment])
+
+    def _choices(self) -> str:
+        """List every version that can be named, for an error's remedy."""
+        groups = {
+            "Releases": [version for version in self._offered if not _is_pre_release(version)],
+            "Pre-releases": list(filter(_is_pre_release, self._offered)),
+            "Yanked": list(filter(self._is_yanked, self._uploads)),
+        }
+        lists = [f"{name}: {', '.join(versions)}." for name, versions in groups.items() if versions]
+        other = f"pypi{'' if self.from_source else '-source'}:{self.package}"
+        return " ".join(lists) or f"It has none at all. Try --repo {other}."
 
     def _tree(self, version: str) -> Tree:
         return import_archive(self._repository, self._cache, self._uploads[version][0])
@@ -190,6 +213,23 @@ def commit_named_in(version_file: str) -> str | None:
     """From the text of a `_version.py`, as setuptools-scm writes it."""
     found = re.search(r"""commit_id\w* = ['"]g?([0-9a-f]{7,40})""", version_file)
     return found[1] if found else None
+
+
+def _is_pre_release(version: str) -> bool:
+    return Version(version).is_prerelease
+
+
+def _preferring_finals(versions: list[str]) -> list[str]:
+    """Leave out the pre-releases unless there is nothing else, as pip does."""
+    return [version for version in versions if not _is_pre_release(version)] or versions
+
+
+def _candidates(versions: Iterable[str], *ends: str) -> list[str]:
+    """Sort the ends among the versions. Pre-releases take part only if an end is one."""
+    takes_all = any(map(_is_pre_release, ends))
+    return sorted(
+        {*ends, *(v for v in versions if takes_all or not _is_pre_release(v))}, key=Version
+    )
 
 
 def _installs(upload: Upload, minor: int) -> bool:
