@@ -1,5 +1,6 @@
 """The ends in; a frozen judge and profile out, or why not. Nowhere else is the bug learned."""
 
+import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
@@ -7,7 +8,8 @@ from statistics import median
 
 from tvmbisect.bisection.oracle import Answer
 from tvmbisect.bisection.prober import Prober, lasting_trouble
-from tvmbisect.bisection.slips import Advice, advice_on_ends, rename_note, slip_in
+from tvmbisect.bisection.slips import Advice, advice_on_ends, is_at_import, rename_note, slip_in
+from tvmbisect.errors import MachineTrouble
 from tvmbisect.history.model import short
 from tvmbisect.probe.model import Observation, Request
 from tvmbisect.spec.case import Profile
@@ -74,6 +76,17 @@ class Calibration:
         return [end for end in (self.good_end, self.bad_end) if end]
 
 
+@dataclass(frozen=True)
+class YankedTrials:
+    """What came of trying yanked releases in place of a bad end that passes."""
+
+    trials: tuple[Calibration, ...] = ()
+    """Each has a release that was run as its bad end."""
+    notes: tuple[str, ...] = ()
+    bad: str | None = None
+    """The release that has the bug, if one does. The first note then says so."""
+
+
 def uncalibrated(prober: Prober, good: str | None, bad: str) -> Calibration:
     """What the case alone says. Without `match`, its judge takes any failure for the bug."""
     spec, case = prober.spec, prober.spec.case
@@ -122,6 +135,33 @@ def recalibrate(prober: Prober, earlier: Calibration, like: Request) -> Calibrat
     """For a search that goes on with other builds, or without the runs made so far."""
     start = uncalibrated(prober, earlier.good, earlier.bad)
     return _learn(prober, replace(start, like=like), retry=True)
+
+
+def try_yanked(prober: Prober, given: Calibration, versions: Sequence[str]) -> YankedTrials:
+    """If the bad end passes, find the first of these yanked releases that has the bug."""
+    if given.has_slip or any(answer_on(prober, given, end).verdict != "good" for end in given.ends):
+        return YankedTrials()
+    trials, notes = list[Calibration](), list[str]()
+    for version in versions:
+        try:
+            trial = calibrate(prober, given.good, version, retry=False, rebuild=False)
+            why_not = _why_no_bad_end(prober, given, trial)
+        except MachineTrouble as error:  # it may have been yanked for a damaged file
+            notes.append(f"The yanked release {version} could not be tested: {error.cause}")
+            continue
+        if why_not:
+            notes.append(f"The yanked release {version} was tried too, and {why_not}")
+            # The report must not show as the bug a failure that was not taken for it.
+            trials.append(replace(trial, judge=replace(trial.judge, slip=trial.judge.bug)))
+            continue
+        said = [
+            f"The repro passes at {given.bad}, which was given as bad, but fails at {version},"
+            f" which was yanked. The search uses {version} as the bad end."
+        ]
+        if not given.judge.match and (bug := trial.judge.bug):
+            said.append(f"Check that this is the failure that you saw: {bug.summary}")
+        return YankedTrials((*trials, trial), (*said, *notes), version)
+    return YankedTrials(tuple(trials), tuple(notes))
 
 
 def raise_trouble(revision: str, answer: Answer) -> None:
@@ -199,6 +239,44 @@ def _checked_for_slip(prober: Prober, start: Calibration) -> Calibration:
         "good" if good else "bad", first.revision, answer_on(prober, slipped, first)
     )
     return replace(slipped, complaint=said)
+
+
+def _why_no_bad_end(prober: Prober, given: Calibration, trial: Calibration) -> str:
+    """Say why a yanked release cannot be the bad end. The result is empty if it can."""
+    answer = answer_on(prober, trial, trial.bad_end)
+    error = answer.deciding.summary
+    if answer.verdict == "good":
+        return "passes."
+    if answer.verdict == "unbuildable" or not prober.plan(trial.bad_end):
+        return f"cannot be installed or built: {error}"
+    if answer.verdict == "other":
+        return f"fails in another way: {error}"
+    # Unless the case says what the bug is, any failure is learned as it. Nobody has vouched for
+    # this release, so one that looks like a broken package is left for the user to claim.
+    judge = trial.judge
+    if not (judge.match or judge.comparison or judge.in_build):
+        remedy = f"If that is the bug, run again with --bad {trial.bad}."
+        if (
+            answer.smoke_failure
+            or is_at_import(judge.bug)
+            or _importable(prober, given.bad_end) - _importable(prober, trial.bad_end)
+        ):
+            return f"does not import: {error}. {remedy}"
+        if rename_note(judge.bug) or slip_in(answer.observation.run, judge):
+            return f"lacks something that the repro uses: {error}. {remedy}"
+    return f"fails, but not when it is run again: {error}" if trial.complaint else ""
+
+
+def _importable(prober: Prober, release: Request) -> set[str]:
+    """Find which packages under test can be imported, whatever language the repro is in."""
+    packages = prober.spec.config.under_test.packages
+    imports = (
+        f"python3 -c {shlex.quote(f'import {name}')} >/dev/null 2>&1 && echo {shlex.quote(name)}; "
+        for name in packages
+    )
+    request = replace(release, repro=prober.executor.repro.with_only(f"{''.join(imports)}true"))
+    prober.ensure([request])
+    return set(prober.known(request)[-1].run.output.split()) & set(packages)
 
 
 def _faithful_helps(prober: Prober, fast: Calibration, *, retry: bool) -> bool:

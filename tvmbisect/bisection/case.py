@@ -2,11 +2,13 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise, starmap
 
 from tvmbisect.bisection.left_out import check_patches, warn_of_uncommitted
 from tvmbisect.bisection.prober import Prober
 from tvmbisect.errors import BadInput, parsed
 from tvmbisect.history.model import History, short
+from tvmbisect.history.revisions import moment_in
 from tvmbisect.preflight import check_machine
 from tvmbisect.probe.downloads import fetch_downloads
 from tvmbisect.probe.model import Request
@@ -32,6 +34,17 @@ class OpenCase:
     def good_ends(self) -> list[str]:
         """The end of each range that the case names."""
         return list(dict.fromkeys(filter(None, [self.good, self.fixed])))
+
+    def yanked_beside_bad(self) -> list[str]:
+        """List the yanked releases that could replace the bad end without passing another end."""
+        history = self.prober.history
+
+        def lies_between(end: str, version: str) -> bool:
+            orders = (version, end, self.bad), (self.bad, end, version)
+            return any(all(starmap(history.is_ancestor, pairwise(order))) for order in orders)
+
+        versions = history.yanked_beside(self.bad)
+        return [v for v in versions if not any(lies_between(end, v) for end in self.good_ends)]
 
 
 def open_case(spec: Spec, session: Session) -> OpenCase:
@@ -74,12 +87,21 @@ def find_revision(spec: Spec, history: History, text: str, place: str) -> str:
 def resolve(prober: Prober, text: str, place: str) -> str:
     """The revision, once it is known to be one that the case can run on."""
     revision = find_revision(prober.spec, prober.history, text, place)
+    _tell_of_date(prober, text, revision)
     try:
         prober.executor.plan(Request(revision))
     except BadInput as error:
         place = _place_of_value_in(error.cause, prober.spec) or place
         raise BadInput(f"{place}: at {short(revision)}, {error.cause}", error.remedy) from error
     return revision
+
+
+def _tell_of_date(prober: Prober, text: str, revision: str) -> None:
+    """Say what a date resolved to, once in a run."""
+    told, mark = prober.session.cache.recalled, f"date-{text}-{revision}"
+    if (moment := moment_in(text)) and mark not in told:
+        told[mark] = True
+        prober.progress.say(f"{text} {prober.history.explain_date(moment, revision)}")
 
 
 def _place_of_value_in(cause: str, spec: Spec) -> str | None:

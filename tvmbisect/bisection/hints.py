@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import ceil, floor
 
 from tvmbisect.bisection.calibrate import Calibration
 from tvmbisect.bisection.executed_hint import ExecutedHint, executed_hint
@@ -97,13 +98,13 @@ def _try_wheels(
     return _window(oracle, placed, span.last, f"{package} wheel")
 
 
-def _window(oracle: Oracle, placed: dict[int, str], last: int, purpose: str) -> range | None:
+def _window(oracle: Oracle, placed: dict[float, str], last: int, purpose: str) -> range | None:
     """The positions between the last release that passes and the first that has the bug."""
-    low, high, untried = 0, last, set(placed)
+    low, high, untried = 0.0, float(last), set(placed)
     while between := sorted(at for at in untried if low < at < high):
         middle = min(between, key=lambda at: abs(2 * at - low - high))
         untried.remove(middle)
         verdict = settle(oracle, Request(placed[middle]), purpose).verdict
         low = middle if verdict == "good" else low
         high = middle if verdict == "bug" else high
-    return range(low + 1, high + 1) if (low, high) != (0, last) else None
+    return range(floor(low) + 1, ceil(high) + 1) if (low, high) != (0, last) else None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tvmbisect.bisection.calibrate import Calibration, describe_end
+from tvmbisect.bisection.calibrate import Calibration, YankedTrials, describe_end
 from tvmbisect.bisection.finding import Finding
 from tvmbisect.bisection.judging import JudgingOracle, ProbeList
 from tvmbisect.bisection.oracle import Answer
@@ -72,6 +72,19 @@ class ResultSoFar:
         self.add_environment(calibration.bad_end)
         if calibration.complaint:
             self._complain(calibration)
+
+    def add_yanked(self, yanked: YankedTrials) -> None:
+        """If one of them has the bug, start again with it as the bad end."""
+        for trial in yanked.trials:
+            JudgingOracle(self._prober, trial, self.probes).ask([trial.bad_end], "yanked")
+        self.note(*yanked.notes)
+        if yanked.bad:
+            self._prober.progress.say(yanked.notes[0])
+            given = [request for request in self.probes.requests() if request.revision == self._bad]
+            self.set_aside(given, "given as bad")
+            self._bad = yanked.bad
+            commands = self._commands(self.result.good)
+            self.update(bad=yanked.bad, status="incomplete", reason="", **commands)
 
     def add_asked_ends(self, start: Calibration, good: Answer, bad: Answer) -> bool:
         """Whether a person has found them to be as the case says."""

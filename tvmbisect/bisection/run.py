@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 
 from tvmbisect.bisection.calibrate import (
     Calibration,
@@ -10,6 +10,7 @@ from tvmbisect.bisection.calibrate import (
     describe_end,
     raise_trouble,
     recalibrate,
+    try_yanked,
     uncalibrated,
     with_good_end,
 )
@@ -69,7 +70,9 @@ def search_case(case: OpenCase, guidance: Guidance) -> Iterator[SearchOutcome]:
     """The searches that a case asks for: from its good end or without one, then for its fix."""
     if guidance.ask and not case.good_ends:
         raise BadInput("--ask needs both ends", "Give good, or pass --good.")
-    searcher = Searcher(case.prober, marks_of(case, guidance.log), guidance)
+    searcher = Searcher(
+        case.prober, marks_of(case, guidance.log), guidance, case.yanked_beside_bad()
+    )
     if not (case.good or case.spec.case.needs_good_end or guidance.ask):
         yield from _search_both_ways(case, searcher)
     for good in case.good_ends:
@@ -83,6 +86,8 @@ class Searcher:
     prober: Prober
     marks: Marks
     guidance: Guidance = field(default_factory=Guidance)
+    yanked: Sequence[str] = ()
+    """The releases to try in place of a bad end that passes."""
 
     def between(self, good: str, bad: str) -> SearchOutcome:
         while True:
@@ -92,25 +97,30 @@ class Searcher:
             except Undone:
                 self.prober.progress.send(SearchWithdrawn())
 
-    def outward(self, bad: str, tried: Sequence[str]) -> SearchOutcome:
-        """From the first of the revisions to be `tried` that turns out to be good."""
+    def outward(self, bad: str, around: Callable[[str], Sequence[str]]) -> SearchOutcome:
+        """Search from the first good revision of those that `around` lists for the bad end."""
         search = _Search(self, None, bad)
-        unmarked = [one for one in tried if self.marks.get(one) in (None, "good")]
-        return search.conclude(partial(search.outward, unmarked))
+        return search.conclude(partial(search.outward, around))
 
 
 def _search_both_ways(case: OpenCase, searcher: Searcher) -> Iterator[SearchOutcome]:
     """The second way gives a result only if it has a good version too."""
-    prober = case.prober
-    older, newer = prober.history.releases_around(case.bad)
-    yield (first := searcher.outward(case.bad, outward(older, [] if case.fixed else newer)))
+    prober, releases_around = case.prober, cache(case.prober.history.releases_around)
+
+    def either_way(bad: str) -> list[str]:
+        older, newer = releases_around(bad)
+        return outward(older, [] if case.fixed else newer)
+
+    yield (first := searcher.outward(case.bad, either_way))
     if first.error or not first.result.good or case.fixed:
         return
+    older, newer = releases_around(first.result.bad or case.bad)
     way, others = ("newer", newer) if first.result.good in older else ("older", older)
     is_cheap = not prober.require_plan(Request(case.bad)).builds
     if not (tried := outward(others, []) if is_cheap else strides(others)):
         return
-    if (second := searcher.outward(case.bad, tried)).result.status == "no_good_version":
+    second = searcher.outward(case.bad, lambda _: tried)
+    if second.result.status == "no_good_version":
         prober.progress.send(SearchWithdrawn())
         prober.progress.say(f"{case.spec.name}: no {way} version that was tried passes")
     else:
@@ -124,6 +134,7 @@ class _Search:
         self._prober = searcher.prober
         self._marks = searcher.marks
         self._guidance = searcher.guidance
+        self._yanked = searcher.yanked
         self._bad = bad
         self._so_far = ResultSoFar(searcher.prober, good, bad)
         self._proved: Boundary | None = None
@@ -153,12 +164,17 @@ class _Search:
         self._so_far.add_ends(calibration, span)
         if not calibration.complaint:
             self._search(calibration, span)
+        elif self._move_to_yanked(calibration):
+            self.between(good)
 
-    def outward(self, tried: Sequence[str]) -> None:
+    def outward(self, around: Callable[[str], Sequence[str]]) -> None:
         at_bad = calibrate(self._prober, None, self._bad)
         self._so_far.add_ends(at_bad, None)
         if at_bad.complaint:
+            if self._move_to_yanked(at_bad):
+                self.outward(around)
             return
+        tried = [one for one in around(self._bad) if self._marks.get(one) in (None, "good")]
         oracle = JudgingOracle(self._prober, at_bad, self._so_far.probes)
         for revision in tried:
             if not (calibration := with_good_end(self._prober, at_bad, revision)):
@@ -172,6 +188,14 @@ class _Search:
         reason = f"None of the {count(len(tried), 'other version')} that were tried passes."
         self._so_far.update(status="no_good_version", good=None, candidates=[], reason=reason)
         self._so_far.note(*self._doubtful_passes(at_bad, tried))
+
+    def _move_to_yanked(self, given: Calibration) -> bool:
+        """Return True if the bad end passes, and a yanked release beside it is now the bad end."""
+        versions = [one for one in self._yanked if self._marks.get(one) in (None, "bug")]
+        self._yanked = ()
+        self._so_far.add_yanked(yanked := try_yanked(self._prober, given, versions))
+        self._bad = yanked.bad or self._bad
+        return bool(yanked.bad)
 
     def _ask_between(self, good: str, span: Range) -> None:
         """Nothing is learned at the ends: the person knows the bug."""

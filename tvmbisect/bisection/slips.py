@@ -80,6 +80,14 @@ def rename_note(failure: Failure | None) -> list[str]:
     ]
 
 
+def is_at_import(failure: Failure | None) -> bool:
+    """Return True if the repro fails on one of its own imports, or crashes during any."""
+    if not failure:
+        return False
+    lines = [(frame.source or "").lstrip() for frame in failure.stack[-1:]]
+    return failure.at_import or any(line.startswith(("import ", "from ")) for line in lines)
+
+
 def _remedy(failure: Failure, under_test: Sequence[str]) -> str:
     said = f"{failure.kind}: {failure.message}"
     line = failure.message if failure.is_plain_exit else said

@@ -91,12 +91,13 @@ def _find_break(case: OpenCase, before: str | None, now: State) -> News:
     declared = [end for end in case.good_ends[::-1] if prober.history.is_ancestor(end, tip)]
     releases = outward(prober.history.releases_around(tip)[0], [])
     ends = dict.fromkeys([*since, *_steps_back(case, before or tip), *declared, *releases])
-    return News(now, _searcher(case).outward(tip, [e for e in ends if e not in (before, tip)]))
+    others = [end for end in ends if end not in (before, tip)]
+    return News(now, _searcher(case).outward(tip, lambda _: others))
 
 
 def _find_earlier_break(case: OpenCase, before: str, tip: str, now: State) -> News:
     """The previous tip has the bug after all: it passed by luck, or something else has changed."""
-    searched = _searcher(case).outward(tip, _steps_back(case, before))
+    searched = _searcher(case).outward(tip, lambda _: _steps_back(case, before))
     if searched.result.status != "no_good_version":
         return News(now, searched)
     case.prober.progress.send(SearchWithdrawn())

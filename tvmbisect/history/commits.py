@@ -1,11 +1,13 @@
 """The history of a git repository."""
 
 import re
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date, timedelta
-from functools import cached_property, lru_cache
+from datetime import date, datetime, timedelta
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
 from packaging.version import Version
@@ -15,7 +17,7 @@ from tvmbisect.errors import BadInput, Unavailable
 from tvmbisect.history.checkout import changed_files
 from tvmbisect.history.clones import PULL_TARGETS, clone_settings, fetch_commit, fetch_pull, mirror
 from tvmbisect.history.graph import Graph
-from tvmbisect.history.model import Change, Range, Source, Step
+from tvmbisect.history.model import Change, Range, Source, Step, short
 from tvmbisect.history.releases import Releases
 from tvmbisect.history.repository import Repository
 from tvmbisect.history.revisions import hash_in, moment_in, name_in, pull_in, version_in
@@ -72,23 +74,34 @@ class Commits:
         return self.graph.first_parents(revision)[1:]
 
     def releases_around(self, revision: str) -> tuple[list[str], list[str]]:
-        main = self.graph.first_parents(self.tip())
-        ages = {commit: age for age, commit in enumerate(main)}
+        main = self.tip()
+        ages, base = self.graph.ages(main), self.graph.merge_base(revision, main)
+        releases = list(self._releases().values())
+        if not releases:  # untagged: take commits at doubling distances instead
+            line = self.graph.line_through(base or main, main)
+            own = line.index(base) if base else len(line)
+            offsets = [sign * 2**power for power in range(20) for sign in (1, -1)]
+            picks = {min(max(own + offset, 0), len(line) - 1) for offset in offsets}
+            releases = [line[at] for at in sorted(picks, reverse=True)]
 
         def age_of(commit: str) -> int:
-            return next((ages[c] for c in self.graph.first_parents(commit) if c in ages), len(main))
+            branched = commit if commit in ages else self.graph.merge_base(commit, main)
+            return ages[branched] if branched else len(ages)
 
         own_age = age_of(revision)
-        releases = [commit for v, commit in sorted(self.tags().items()) if not v.is_prerelease]
-        if not releases:  # untagged: take commits at doubling distances instead
-            offsets = [sign * 2**power for power in range(20) for sign in (1, -1)]
-            picks = {min(max(own_age + offset, 0), len(main) - 1) for offset in offsets}
-            releases = [main[age] for age in sorted(picks, reverse=True)]
-        others = [commit for commit in dict.fromkeys([*releases, main[0]]) if commit != revision]
-        older = [commit for commit in others if age_of(commit) >= own_age]
-        return older[::-1], [commit for commit in others if commit not in older]
+
+        def is_newer(commit: str) -> bool:
+            age = age_of(commit)
+            return age < own_age or (age == own_age and self.is_ancestor(revision, commit))
+
+        others = [commit for commit in dict.fromkeys([*releases, main]) if commit != revision]
+        newer = list(filter(is_newer, others))
+        return [commit for commit in others[::-1] if commit not in newer], newer
 
     def yanked_within(self, step: Step) -> list[str]:
+        return []
+
+    def yanked_beside(self, revision: str) -> list[str]:
         return []
 
     def describe(self, revision: str) -> Change:
@@ -147,29 +160,72 @@ class Commits:
     def with_merged_sides(self, steps: Sequence[Step], cleared: str) -> list[str]:
         return self.graph.with_merged_sides(steps, cleared)
 
-    def place_releases(self, releases: Releases, span: Range) -> dict[int, str]:
+    def place_releases(self, releases: Releases, span: Range) -> dict[float, str]:
         """A release is known by its tag, or else by the commit that its wheel names."""
         positions = {commit: at for at, commit in enumerate(span.revisions)}
         oldest, *_, newest = span.oldest_first()
         start, end = (date.fromisoformat(self.describe(c).date) for c in (oldest, newest))
-        tags = self.tags()
-        placed = {}
+        forward = 1 if span.kind == "break" else -1
+        rising = span.revisions[span.oldest :: forward]
+        tags, main = self.tags(), self._main()
+        placed: dict[float, str] = {}
+        merged: dict[int, list[str]] = defaultdict(list)
         for version in releases.versions:
             commit, day = tags.get(Version(version)), releases.describe(version).date
             if not commit and day and start <= date.fromisoformat(day) <= end + _RELEASE_DELAY:
                 commit = self.repository.commit(releases.source_commit(version) or "")
-            if not commit or (base := self.graph.merge_base(commit, newest)) not in positions:
+            # Every later release meets the range too, without having branched in it.
+            branched = commit and self.graph.merge_base(commit, main)
+            if not (commit and branched and self.is_ancestor(branched, newest)):
                 continue
-            # Every later release meets the range at its newer end, without having branched there.
-            if base != newest or newest in (commit, self.graph.merge_base(commit, self._main())):
+            if (base := self.graph.merge_base(commit, newest)) in positions:
                 placed[positions[base]] = version
+            elif merge := bisect_left(rising, True, key=partial(self.is_ancestor, branched)):
+                merged[merge].append(version)
+        for merge, versions in merged.items():
+            for number, version in enumerate(versions, 1):
+                placed[span.oldest + forward * (merge - 1 + number / (len(versions) + 1))] = version
         return placed
+
+    def explain_date(self, moment: datetime, revision: str) -> str:
+        said = f"is {self._named(revision)}."
+        if not (following := self._next_release(moment)):
+            return said
+        version, branched = following
+        if (other := self._last_by(moment, branched)) in ("", revision):
+            return said
+        return (
+            f"{said} The next release, {version}, came from another branch, which was merged into"
+            f" main later. To use that branch as it was then, give {self._named(other)}."
+        )
 
     def fetch(self, revision: str) -> None:
         self._fetch_commit(revision)
 
     def stop_processes(self) -> None:
         self.repository.stop_processes()
+
+    def _releases(self) -> dict[Version, str]:
+        """List the commit of each final release's tag, in version order."""
+        return {v: commit for v, commit in sorted(self.tags().items()) if not v.is_prerelease}
+
+    def _next_release(self, moment: datetime) -> tuple[Version, str] | None:
+        """Find the first release that branched after the moment, and the commit where it did."""
+        main = self._main()
+        for version, commit in self._releases().items():
+            branched = self.graph.merge_base(commit, main)
+            if branched and self._last_by(moment, branched) != branched:
+                return version, branched
+        return None
+
+    def _last_by(self, moment: datetime, tip: str) -> str:
+        """Follow first parents back to the moment. The result is empty if they end before that."""
+        before = f"--min-age={moment.timestamp():.0f}"
+        return self.repository.git("rev-list", "-1", "--first-parent", before, tip)
+
+    def _named(self, commit: str) -> str:
+        change = self._describe(commit)
+        return f'{short(commit)} ({change.date}, "{change.title}")'
 
     def _branch_base(self, head: str) -> str | None:
         """A clone's main may lag behind its remotes', whose commits are not the branch's own."""
@@ -197,8 +253,7 @@ class Commits:
             return commit
         self._refresh()
         if moment := moment_in(text):
-            before = f"--min-age={moment.timestamp():.0f}"
-            return self.repository.git("rev-list", "-1", "--first-parent", before, self._main())
+            return self._last_by(moment, self._main())
         name = _REMOTE_HEAD if text == "HEAD" else name_in(text)
         is_ref_name = self.repository.ask("check-ref-format", f"refs/{name}") is not None
         if is_ref_name and (commit := self.repository.commit(name)):

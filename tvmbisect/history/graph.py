@@ -25,6 +25,19 @@ class Graph:
         """Newest first."""
         return self.repository.git("rev-list", "--first-parent", commit).split()
 
+    def ages(self, *tips: str) -> dict[str, int]:
+        """Number the tips and all their ancestors from the newest: by ancestry, else by date.
+
+        First parents cannot give this order. When a branch becomes main, they follow that branch,
+        and miss the commits that main had in the meantime.
+        """
+        commits = self.repository.git("rev-list", "--date-order", *tips).split()
+        return {commit: age for age, commit in enumerate(commits)}
+
+    def line_through(self, commit: str, tip: str) -> list[str]:
+        """List a line of parents from the tip, through one of its ancestors, to the root."""
+        return [*self._path(commit, tip)[:0:-1], *self.first_parents(commit)]
+
     def between(self, good: str, bad: str, main: str | None = None) -> Range:
         """Ends on different branches are ordered by their merge bases with `main`."""
         if not (base := self.merge_base(good, bad)):
@@ -36,8 +49,9 @@ class Graph:
         commits = (*back, *forward[1:])
         kind: Kind = "fix" if base == bad else "break"
         bases = [self.merge_base(end, main) if main else None for end in (good, bad)]
-        if base not in (good, bad) and base == bases[1] != bases[0]:
-            kind = "fix"
+        if base not in (good, bad) and main and bases[0] and bases[1]:
+            ages = self.ages(main)
+            kind = "fix" if ages[bases[0]] < ages[bases[1]] else "break"
         inner = [commit for commit in (base, *bases) if commit and commit in commits[1:-1]]
         return Range(commits, len(back) - 1, kind, tuple(dict.fromkeys(inner)))
 

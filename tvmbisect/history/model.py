@@ -126,6 +126,9 @@ class History(Protocol):
     def yanked_within(self, step: Step) -> list[str]:
         """The releases between its two that a search leaves out, oldest first."""
 
+    def yanked_beside(self, revision: str) -> list[str]:
+        """List the yanked releases that someone may have had in its place, likeliest first."""
+
     def describe(self, revision: str) -> Change: ...
 
     def first_release(self, revision: str) -> str | None:
@@ -163,8 +166,14 @@ class History(Protocol):
     def with_merged_sides(self, steps: Sequence[Step], cleared: str) -> list[str]:
         """Each step's child, after all that it merged in, less `cleared` and its ancestors."""
 
-    def place_releases(self, releases: "Releases", span: Range) -> dict[int, str]:
-        """The versions that were built from this history, by the position where each branched."""
+    def place_releases(self, releases: "Releases", span: Range) -> dict[float, str]:
+        """List the versions that were built from this history, by the position where each branched.
+
+        One from a merged side lies at a fraction, between the merge and its parent in the range.
+        """
+
+    def explain_date(self, moment: datetime, revision: str) -> str:
+        """Say which revision a date resolved to, in words that follow the date."""
 
 
 def short(revision: str) -> str:

@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
+from itertools import takewhile
 
 from packaging.specifiers import SpecifierSet
 from packaging.tags import compatible_tags, cpython_tags
@@ -86,6 +87,20 @@ class Releases:
         inside = versions[versions.index(step.parent) + 1 : versions.index(step.child)]
         return [version for version in inside if self._is_yanked(version)]
 
+    def yanked_beside(self, revision: str) -> list[str]:
+        versions = _candidates(self._uploads, revision)
+        position, number = versions.index(revision), Version(revision).base_version
+        sides = versions[:position][::-1], versions[position + 1 :]
+        adjacent = [version for side in sides for version in takewhile(self._is_yanked, side)]
+        # A post-release stands in for a yanked one of its number, even with others in between.
+        same_number = [
+            version
+            for side in sides
+            for version in side
+            if self._is_yanked(version) and Version(version).base_version == number
+        ]
+        return list(dict.fromkeys([*same_number, *adjacent]))
+
     def describe(self, revision: str) -> Change:
         time = self._uploads[revision][0].time
         return Change(
@@ -141,8 +156,11 @@ class Releases:
     def with_merged_sides(self, steps: Sequence[Step], cleared: str) -> list[str]:
         return [step.child for step in steps]
 
-    def place_releases(self, releases: "Releases", span: Range) -> dict[int, str]:
+    def place_releases(self, releases: "Releases", span: Range) -> dict[float, str]:
         return {}
+
+    def explain_date(self, moment: datetime, revision: str) -> str:
+        return f"is {self.package} {revision}, released {self.describe(revision).date}."
 
     def source_commit(self, version: str) -> str | None:
         """The commit that a wheel says it was built from."""
