@@ -8,6 +8,7 @@ releases: apache-tvm
 under_test:
   packages: [tvm, tvm_ffi, tvm_tirx, topi, nnvm, vta]
   libraries: [libtvm, libnnvm, libvta]
+  add_ons: [libtvm_ffi_orcjit] # from apache-tvm-ffi-orcjit, which no recipe builds
 
 # What a build may turn out to need beside its toolchain, each with its conda package.
 programs:

@@ -59,6 +59,7 @@ class Workspace:
         for_guest = {
             "TVMBISECT_PACKAGES": " ".join(self.under_test.packages),
             "TVMBISECT_LIBRARIES": " ".join(self.under_test.libraries),
+            "TVMBISECT_ADD_ONS": " ".join(self.under_test.add_ons),
             **({"TVMBISECT_INSTRUMENTATION": f"$WORK/{_INSTRUMENTATION}"} if tools else {}),
         }
         job = Job(

@@ -145,6 +145,8 @@ class UnderTest(Model):
     """Top-level Python packages."""
     libraries: Many[Name] = []
     """How the names of its shared libraries begin."""
+    add_ons: Many[Name] = []
+    """How the names begin of libraries that look like its own, but come from other packages."""
 
 
 class Era(Model):

@@ -12,15 +12,28 @@ from types import ModuleType
 from typing import Any, Callable, List, Optional
 
 PACKAGES = os.environ.get("TVMBISECT_PACKAGES", "").split()
-LIBRARIES = tuple(os.environ.get("TVMBISECT_LIBRARIES", "").split())
+LIBRARIES = os.environ.get("TVMBISECT_LIBRARIES", "").split()
+ADD_ONS = os.environ.get("TVMBISECT_ADD_ONS", "").split()
 AFTER_IMPORT: List[Callable[[ModuleType], None]] = []
 """An instrumentation's functions, which are called with each package under test."""
 
 
-def note_what_is_loaded(origin: str) -> None:
+def is_under_test(library: str) -> bool:
+    """The longest prefix that fits the file's name decides. One in both lists is under test."""
+    name = os.path.basename(library)
+    fitting = (prefix for prefix in LIBRARIES + ADD_ONS if name.startswith(prefix))
+    return max(fitting, key=len, default=None) in LIBRARIES
+
+
+def libraries_under_test() -> List[str]:
+    """Return the paths of the libraries under test that this process has loaded."""
     with open("/proc/self/maps") as maps:
         mapped = {line[line.index("/") :].strip() for line in maps if "/" in line}
-    paths = [origin, *(path for path in mapped if os.path.basename(path).startswith(LIBRARIES))]
+    return sorted(filter(is_under_test, mapped))
+
+
+def note_what_is_loaded(origin: str) -> None:
+    paths = [origin, *libraries_under_test()]
     with open(os.environ["TVMBISECT_LOADED"], "a") as record:
         record.write("".join(path + "\n" for path in paths))
 

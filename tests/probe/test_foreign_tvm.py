@@ -1,0 +1,69 @@
+"""A repro must load TVM from the revision under test, but may load TVM's add-ons from elsewhere."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.toy import BUG, GOOD
+from tvmbisect.toolchain.pip import run_uv
+
+ORCJIT = "libtvm_ffi_orcjit.so"
+OWN = {"packages": ["tvm"], "libraries": ["libtvm"]}
+
+
+def bisect_loading(toy, name, config):
+    """The repro loads a library of this name from outside the tree, and then imports tvm."""
+    library = toy.folder / name
+    subprocess.run(["cc", "-shared", "-xc", "/dev/null", "-o", library], check=True)
+    toy.configure(config)
+    commits = toy.history((1, GOOD), (1, BUG))
+    repro = f"import ctypes\nctypes.CDLL({str(library)!r})\nimport tvm\ntvm.work()\n"
+    return toy.bisect(*commits, repro=repro), commits[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "config"),
+    [
+        (ORCJIT, {}),
+        (ORCJIT, {"extends": "shipped"}),
+        (ORCJIT, {"under_test": OWN}),
+        (ORCJIT, {"under_test": OWN | {"add_ons": ["libtvm_plugin"]}, "extends": "shipped"}),
+        ("libtvm_plugin.so.1", {"under_test": OWN | {"add_ons": ["libtvm_plugin"]}}),
+    ],
+)
+def test_an_add_on_may_come_from_outside_the_tree(toy, name, config):
+    outcome, culprit = bisect_loading(toy, name, config)
+    assert outcome.culprit == culprit
+
+
+@pytest.mark.parametrize(
+    ("name", "config"),
+    [
+        ("libtvm_ffi.so", {}),
+        ("libtvm_tirx_llvm_backend.so", {}),
+        ("libtvm_plugin.so", {"under_test": OWN}),
+        (ORCJIT, {"under_test": OWN | {"libraries": ["libtvm_ffi_orcjit"]}}),
+    ],
+)
+def test_a_library_under_test_from_outside_the_tree_is_refused(toy, name, config):
+    outcome, _ = bisect_loading(toy, name, config)
+    assert outcome.code == 2
+    assert f"{name}, which is not the TVM under test" in " ".join(outcome.stderr.split())
+
+
+def test_the_real_orcjit_is_accepted_but_not_the_ffi_that_pip_installs_with_it(toy):
+    toy.configure(pip=["apache-tvm-ffi-orcjit==0.1.3"])
+    without_ffi = toy.history((1, GOOD), (1, BUG))
+    toy.repo.git("checkout", "-qf", "main")
+    flags = [f"--python={sys.executable}", f"--target={toy.repo}/python", "--no-deps"]
+    run_uv("pip", "install", *flags, "apache-tvm-ffi==0.1.16")
+    toy.repo.git("add", "--force", "python")
+    toy.repo.git("commit", "-qm", "Put the FFI in the tree")
+    with_ffi = toy.history((1, GOOD), (1, BUG))
+    repro = "import tvm_ffi_orcjit, tvm\ntvm.work()\n"
+
+    assert toy.bisect(*with_ffi, repro=repro).culprit == with_ffi[1]
+    refused = toy.bisect(*without_ffi, repro=repro)
+    assert refused.code == 2
+    assert "loaded $SITE/tvm_ffi/" in " ".join(refused.stderr.split())
