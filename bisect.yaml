@@ -32,6 +32,10 @@ wheels:
     why: tvm_ffi.testing imports pytest without declaring it.
     repo: https://github.com/apache/tvm-ffi
     pip: [pytest]
+  apache-tvm-tirx:
+    why: tvm_tirx.testing imports pytest without declaring it.
+    # No repo: they are built from apache/tvm-tirx, for which alone there is no recipe.
+    pip: [pytest]
   hhb-tvm:
     why: A vendor's build of Relay-era TVM. It imports these without declaring or pinning them.
     pip: [tflite==2.4.0, tqdm, synr==0.4.0]
@@ -122,6 +126,28 @@ shared:
       - tvm/tirx/analysis.h
       - tvm/tirx/builtin.h
       - tvm/tirx/op.h
+      - tvm/tirx/stmt_functor.h
+      - tvm/tirx/transform.h
+
+  headers-tirx:
+    why: >-
+      The core's headers once it is a submodule, as the apache-tvm-tirx wheel has them. arith/ is
+      now sym/, and tirx/op.h and tirx/builtin.h are divided among ir/prim/op.h and tirx/op/.
+    precompile:
+      - tvm/ffi/reflection/registry.h
+      - tvm/codegen/codegen.h
+      - tvm/ir/module.h
+      - tvm/ir/prim/op.h
+      - tvm/script/ir_builder/ir.h
+      - tvm/sym/analyzer.h
+      - tvm/sym/iter_affine_map.h
+      - tvm/target/target.h
+      - tvm/tirx/analysis.h
+      - tvm/tirx/op/abi.h
+      - tvm/tirx/op/gpu.h
+      - tvm/tirx/op/math.h
+      - tvm/tirx/op/memory.h
+      - tvm/tirx/op/region.h
       - tvm/tirx/stmt_functor.h
       - tvm/tirx/transform.h
 
@@ -252,6 +278,12 @@ shared:
     why: What `import tvm` needs once Relay is gone.
     pip: [cloudpickle, ml_dtypes, numpy, packaging, psutil, pytest, scipy, tornado, typing_extensions]
 
+  orcjit:
+    why: It runs what LLVM compiles. TVM imports without it, and fails only when a function is called.
+    features:
+      llvm:
+        pip: [apache-tvm-ffi-orcjit]
+
   synr:
     why: TVMScript's parser from 2020-10 to 2022. Its releases are incompatible, so follow the pin.
     rules:
@@ -282,7 +314,8 @@ shared:
       vta_fsim:
         # cmake's status line about VTA is the same with and without the simulator.
         proof: grep -q vta.simulator.profiler_status libvta*.so
-        smoke: [python3 -c 'import vta']
+        # Under `python3 -c`, vta leaves out vta.top, and with it topi.
+        smoke: [echo 'import vta' | python3 -]
         rules:
           - why: Until 2019-08 there is one library, and vta_config.json makes it the simulator.
             when: {lacks: {cmake/modules/VTA.cmake: USE_VTA_FSIM}}
@@ -362,7 +395,7 @@ recipes:
   - name: tvm-tirx
     why: From 2026-10 the core is a submodule, with the FFI nested in it and every option renamed.
     when: {exists: [3rdparty/tvm-tirx]}
-    use: [toolchain-2025, every-era, headers-2026, headers-after-relay, python-2025]
+    use: [toolchain-2025, every-era, headers-tirx, headers-after-relay, python-2025, orcjit]
     parts: {tvm-ffi: 3rdparty/tvm-tirx/3rdparty/tvm-ffi}
     inputs: [tests/cpp/CMakeLists.txt] # read even with the tests off
     exclude: [3rdparty/tvm-tirx/python, 3rdparty/tvm-tirx/docs]
@@ -382,7 +415,6 @@ recipes:
     features:
       llvm:
         cmake: {TVM_TIRX_USE_LLVM: llvm-config}
-        pip: [apache-tvm-ffi-orcjit] # runs what LLVM compiles
       cuda:
         cmake:
           TVM_TIRX_USE_CUDA: $TOOLCHAIN/targets/x86_64-linux
@@ -479,6 +511,9 @@ recipes:
         when: {exists: [3rdparty/tvm-ffi]}
         parts: {tvm-ffi: 3rdparty/tvm-ffi}
         cmake: {TVM_FFI_USE_LIBBACKTRACE: OFF}
+      - why: Shortly before the tirx split, the JIT becomes an add-on of the FFI.
+        when: {contains: {python/tvm/__init__.py: tvm_ffi_orcjit}}
+        use: [orcjit]
 
 # What `tvmbisect selftest` builds. A date means main's last commit by that day.
 selftest:

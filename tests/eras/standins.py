@@ -357,7 +357,9 @@ def yolo_range(folder, site=None):
             ),
             "vta/src/sim/sim_driver.cc": _SIMULATOR,
             "vta/python/vta/pkg_config.py": "print('sim')\n",
-            "vta/python/vta/__init__.py": "from . import top\n",
+            "vta/python/vta/__init__.py": (
+                "import sys\nif sys.argv[0] not in ('-c', '-m'):\n    from . import top\n"
+            ),
             "vta/python/vta/testing/__init__.py": "",
             # It ignores TVM_LIBRARY_PATH, and looks in the tree's build folder.
             "vta/python/vta/testing/simulator.py": (
@@ -477,17 +479,26 @@ FFI = {
     "python/tvm_ffi/cython/core.pyx": "compiled = True\n",
     # It finds its library through the record of the installed distribution.
     "python/tvm_ffi/__init__.py": dedent("""\
-        import ctypes, importlib.metadata
+        import ctypes, importlib.metadata, mmap
         from . import core
 
         files = importlib.metadata.files("apache-tvm-ffi")
         lib = ctypes.CDLL(next(file.locate() for file in files if file.name == "libtvm_ffi.so"))
+        modules = []
+
+        def load_module(path, **options):
+            # A real add-on cannot be linked with this FFI. Mapped, it shows among what is loaded.
+            with open(path, "rb") as file:
+                modules.append(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
         """),
 }
 
 
 def tirx(folder):
-    """2026-10: tvm holds tvm-tirx, which holds tvm-ffi."""
+    """2026-10: tvm holds tvm-tirx, which holds tvm-ffi.
+
+    The core's libraries and its imports follow the apache-tvm-tirx 0.1.0a4 wheel.
+    """
     ffi_url, ffi = submodule(folder, "tvm-ffi", FFI)
     core = {
         ".gitmodules": gitmodules(**{"tvm-ffi": ffi_url}),
@@ -504,7 +515,9 @@ def tirx(folder):
               endif()
             endforeach()
             add_subdirectory(3rdparty/tvm-ffi)
-            add_library(tvm_tirx_objs OBJECT ${sources})
+            add_library(tvm_runtime SHARED src/runtime.cc)
+            file(GLOB symbolic src/sym/*.cc)
+            add_library(tvm_tirx_objs OBJECT ${sources} ${symbolic})
             set_target_properties(tvm_tirx_objs PROPERTIES POSITION_INDEPENDENT_CODE ON)
             add_library(tvm_tirx_compiler SHARED src/compiler.cc $<TARGET_OBJECTS:tvm_tirx_objs>)
             if(TVM_TIRX_USE_LLVM)  # nothing links this
@@ -512,7 +525,12 @@ def tirx(folder):
               link_llvm(tvm_tirx_llvm_backend ${TVM_TIRX_USE_LLVM})
             endif()
             """),
-        **many_sources("tirx"),
+        **{name.replace("/arith/", "/sym/"): text for name, text in many_sources("tirx").items()},
+        # No source includes it, so its function is there only if it was precompiled.
+        "include/tvm/sym/analyzer.h": (
+            '#pragma once\nextern "C" __attribute__((weak)) int precompiled() { return 1; }\n'
+        ),
+        "src/runtime.cc": function("runtime"),
         "src/compiler.cc": function("tirx"),
         "src/codegen/llvm/llvm_module.cc": USES_LLVM,
         "python/tvm_tirx/libinfo.py": FIND_LIBRARY,
@@ -520,11 +538,16 @@ def tirx(folder):
             import tvm_ffi
             from .libinfo import load
 
+            runtime = load("libtvm_runtime.so", "TVM_TIRX_LIBRARY_PATH")
             lib = load("libtvm_tirx_compiler.so", "TVM_TIRX_LIBRARY_PATH")
             try:
                 llvm = load("libtvm_tirx_llvm_backend.so", "TVM_TIRX_LIBRARY_PATH")
             except OSError:
                 llvm = None
+            try:
+                import tvm_ffi_orcjit
+            except Exception:  # it is optional
+                pass
             """),
     }
     core_url, core_link = submodule(folder, "tvm-tirx", core)

@@ -16,6 +16,7 @@ from tvmbisect.toolchain.pins import closest_toolchain
 
 CONFIG = load_config(shipped.CONFIG)
 ANTLR = "antlr4-python3-runtime"
+ORCJIT = "apache-tvm-ffi-orcjit"
 LEXER = "python/tvm/relay/grammar/py3/RelayLexer.py"
 
 
@@ -176,10 +177,15 @@ HISTORY = [
         "+tvm_runtime_extra +tvm_runtime_cuda",
     ),
     Change("C++20", ["+CMakeLists.txt: set(CMAKE_CXX_STANDARD 20)"], ""),
+    Change("orcjit", ["+python/tvm/__init__.py: import tvm_ffi_orcjit"], f"+{ORCJIT}"),
     Change("tests/cpp", ["+tests/cpp/CMakeLists.txt"], ""),
     Change(
         "tvm-tirx",
-        ["-3rdparty/tvm-ffi/CMakeLists.txt", "+3rdparty/tvm-tirx/CMakeLists.txt"],
+        [
+            "-3rdparty/tvm-ffi/CMakeLists.txt",
+            "+3rdparty/tvm-tirx/CMakeLists.txt",
+            "-python/tvm/__init__.py: import tvm_ffi_orcjit",
+        ],
         "-tvm_compiler -tvm_runtime -tvm_runtime_extra -tvm_runtime_cuda"
         " -USE_LLVM -USE_CUDA -USE_GTEST +TVM_USE_GTEST +TVM_USE_INSTALLED_TIRX"
         " +TVM_TIRX_USE_LLVM +TVM_TIRX_USE_CUDA +TVM_TIRX_USE_Z3 +TVM_TIRX_USE_RUST"
@@ -223,7 +229,7 @@ def resolved(tree):
 def facts(settings):
     return {
         *(spec for spec in settings.packages if spec.startswith(("python=", "llvmdev=", "git"))),
-        *(requirement for requirement in settings.pip if requirement.startswith(("synr", ANTLR))),
+        *(spec for spec in settings.pip if spec.startswith(("synr", ANTLR, ORCJIT))),
         *settings.targets,
         *settings.cmake,
         *settings.env["PYTHONPATH"].split(":"),

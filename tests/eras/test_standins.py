@@ -75,6 +75,15 @@ def test_each_layout_of_the_yolo_range_builds_and_imports(check, yolo, layout, m
     assert_built_cleanly_and_passed(check(repo, commits[layout], code, features=WITH_VTA))
 
 
+def test_the_smoke_test_imports_vta_as_a_script_does(cli, yolo):
+    repo, commits = yolo
+    top = {"vta/python/vta/top.py": "raise ImportError('topi is broken')\n"}
+    commit = repo.commit(top, parents=[commits["2020-02"]])
+    flags = ["--config", shipped.CONFIG, "--repo", repo, "--at", commit]
+    outcome = cli("selftest", *flags, *(f"--features={name}" for name in WITH_VTA))
+    assert re.search("fails its smoke test.*topi is broken", outcome.stdout), outcome.stderr
+
+
 def test_an_extension_built_in_the_tree_is_kept(check, tmp_path):
     code = "import tvm\nassert tvm.core.compiled and tvm.lib.has_llvm()\n"
     code += f"assert tvm.lib.{ALL_REGISTERED}\n"
@@ -87,6 +96,8 @@ def test_the_tirx_layout_builds_and_imports(check, tmp_path):
         "assert tvm.lib.relax() and tvm_tirx.llvm.has_llvm()\n"
         "assert tvm_ffi.core.compiled and tvm_ffi.lib.ffi()\n"
         f"assert tvm_tirx.lib.{ALL_REGISTERED}\n"
+        "assert tvm_tirx.runtime.runtime() and tvm_tirx.lib.precompiled()\n"
+        "assert 'tvm_ffi_orcjit/lib/libtvm_ffi_orcjit.so' in open('/proc/self/maps').read()\n"
     )
     assert_built_cleanly_and_passed(check(standins.tirx(tmp_path), "main", code))
 
