@@ -1,6 +1,7 @@
 """A stand-in for TVM's passes and instruments, for what real releases do not happen to show.
 
-It is copied into synthetic histories as `tvm/__init__.py`. tests/real has the real thing.
+It is copied into synthetic histories as `tvm/__init__.py` or `tvm_tirx/__init__.py`.
+tests/real has the real thing.
 """
 
 import json
@@ -79,7 +80,8 @@ def _instrument(cls):
     return type(cls.__name__, (cls, Object), {})
 
 
-transform = sys.modules["tvm.transform"] = SimpleNamespace(PassContext=PassContext, Pass=Pass)
+transform = SimpleNamespace(PassContext=PassContext, Pass=Pass)
+sys.modules[f"{__name__}.transform"] = transform
 target, runtime = SimpleNamespace(Target=Target), SimpleNamespace(Object=Object)
 ir = SimpleNamespace(
     instrument=SimpleNamespace(pass_instrument=_instrument),

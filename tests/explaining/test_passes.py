@@ -68,6 +68,35 @@ def test_the_pass_in_flight_is_named_and_replayed(toy, failure, start):
     assert b"no rank" in replayed.stderr or replayed.returncode == -11
 
 
+def test_a_pass_of_tvm_is_replayed_where_the_core_is_tvm_tirx(toy):
+    """The pass is made natively, and only `import tvm` lets the core load the saved module."""
+    files = {
+        "python/tvm_tirx/__init__.py": NATIVE + "load_json = ir.__dict__.pop('load_json')\n",
+        "python/tvm/relax/transform.py": "from tvm import make\nCheck = lambda: make()\n",
+    }
+    package = f"""\
+import tvm_tirx
+from core import BROKEN
+tvm_tirx.ir.load_json = tvm_tirx.load_json
+def crash(words):
+    if BROKEN: {RAISES}
+    return words
+def make(): return tvm_tirx.Pass("Check", crash)
+"""
+    repro = "import tvm.relax.transform, tvm_tirx\ntvm.make()(tvm_tirx.IRModule(['a']))\n"
+    found = explain(toy, repro, package, files)
+    assert (found.name, found.evidence, found.replay) == ("Check", "raised", "replay.py")
+    replay = (toy.folder / "out" / found.replay).read_text()
+    assert "import tvm\nimport tvm_tirx\nfrom tvm.relax.transform import Check\n" in replay
+
+
+@pytest.mark.parametrize("source", ["import tvm\nlower = None\n", "from tvm import *\n"])
+def test_a_package_on_top_of_the_compiler_is_not_taken_for_another_compiler(toy, source):
+    files = {"python/vta/__init__.py": source}
+    found = explain(toy, f"import vta\n{BUILD}", files=files, wrong="BROKEN")
+    assert (found.name, found.evidence, found.replay) == ("Fuse", "skipping_cures", "replay.py")
+
+
 def test_of_the_passes_whose_skipping_cures_it_the_last_is_named(toy):
     found = explain(toy, f"{BUILD}# Group\n", wrong="BROKEN")
     assert (found.name, found.evidence) == ("Fuse", "skipping_cures")

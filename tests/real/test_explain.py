@@ -16,8 +16,9 @@ from tvmbisect.progress import Progress
 from tvmbisect.session import Session
 from tvmbisect.spec.load import Overrides, load_spec
 
-pytestmark = pytest.mark.slow
 CASES = Path(__file__).parents[2] / "cases"
+REPROS = Path(__file__).with_name("repros")
+TIRX = {"repo": "pypi:apache-tvm-tirx", "bad": "0.1.0a4"}
 
 RELAY_PASS_RAISES = """\
 import tvm
@@ -38,6 +39,22 @@ def explain(toolchain_cache, tmp_path):
     return explained
 
 
+def test_a_tirx_pass_that_raises_is_named_and_replayed(explain):
+    found = explain((REPROS / "tirx_undefined_variable.py").read_text(), **TIRX).pass_
+    assert (found.name, found.evidence) == ("tirx.MakePackedAPI", "raised")
+    assert "= stray" in found.before
+    assert found.replay == "replay.py"  # which is kept only if it was seen to fail alike
+
+
+def test_a_tirx_pass_is_skipped_and_replayed_with_its_target_and_config(explain, tmp_path):
+    source = (REPROS / "tirx_unrolled_loop.py").read_text()
+    found = explain(source, out=tmp_path / "out", **TIRX).pass_
+    assert (found.name, found.evidence) == ("tirx.UnrollLoop", "skipping_cures")
+    assert "out[3] = 3" in found.after
+    assert "with tvm_tirx.target.Target(" in (tmp_path / "out" / found.replay).read_text()
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(("bad", "good"), [("2.0.20", "2.2.35"), ("2.2.35", "2.0.20")])
 def test_a_relay_pass_is_named(explain, bad, good):
     """Both releases fail, so there is no culprit, but there is a pass to be found."""
@@ -45,6 +62,7 @@ def test_a_relay_pass_is_named(explain, bad, good):
     assert (found.name, found.evidence, found.replay) == ("InferType", "raised", "replay.py")
 
 
+@pytest.mark.slow
 def test_a_build_compared_with_itself_shows_no_difference(toolchain_cache):
     spec = load_spec(CASES / "passes/tvm_cast_alias_reuse.yaml", Overrides())
     prober = Prober(spec, Session(Options(toolchain_cache, "local", fresh=True), Progress()))
@@ -56,6 +74,7 @@ def test_a_build_compared_with_itself_shows_no_difference(toolchain_cache):
     assert [run.after.digest for run in one.finished] == [r.after.digest for r in other.finished]
 
 
+@pytest.mark.slow
 def test_passes_are_traced_in_docker(explain, docker_engine):
     source = (CASES / "passes/tvm_concat_rankless.py").read_text()
     ends = {"repo": "pypi:apache-tvm", "bad": "0.26.0", "good": "0.27.0"}
@@ -63,6 +82,7 @@ def test_passes_are_traced_in_docker(explain, docker_engine):
     assert (found.name, found.evidence) == ("ReorderPermuteDimsAfterConcat", "raised")
 
 
+@pytest.mark.slow
 def test_passes_are_traced_on_source(explain, toolchain_cache):
     source = (CASES / "passes/tvm_concat_rankless.py").read_text()
     repo = histories.vendored_tvm(Cache(toolchain_cache), "0.1.14")

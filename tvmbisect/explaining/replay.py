@@ -16,15 +16,16 @@ def replay_script(name: str, saved: Mapping[str, bytes]) -> str | None:
         return None
     arguments = ", ".join(f"{key}={value}" for key, value in setting["arguments"].items())
     config = ", ".join(f"{key!r}: {value}" for key, value in setting["config"].items())
-    context = f"tvm.transform.PassContext(opt_level={setting['opt_level']}, config={{{config}}})"
+    core, imports = setting["core"], "\n".join(f"import {name}" for name in setting["imports"])
+    context = f"{core}.transform.PassContext(opt_level={setting['opt_level']}, config={{{config}}})"
     return f"""\
 # Runs {factory} alone, on the IR that the repro gave it. Written by tvmbisect.
 from pathlib import Path
 
-import tvm
+{imports}
 from {setting["home"]} import {factory}
 
-module = tvm.ir.load_json(Path(__file__).with_name({MODULE!r}).read_text())
+module = {core}.ir.load_json(Path(__file__).with_name({MODULE!r}).read_text())
 with {", ".join(filter(None, [setting["target"], context]))}:
     print({factory}({arguments})(module))
 """

@@ -17,6 +17,7 @@ from typing import Any, Callable, Dict, List, Optional, Sequence, Tuple
 
 Call = Tuple[str, int]  # a pass, and how often one of its name has come before
 FOLDER = os.path.join(os.environ["WORK"], ".passes")
+PACKAGES = os.environ["TVMBISECT_PACKAGES"].split()
 
 
 def log(**entry: Any) -> None:
@@ -52,6 +53,11 @@ def as_text(module: Any, with_constants: bool) -> str:
     return re.sub(r"\b0x[0-9a-f]{9,}\b", "0x...", str(text))  # addresses
 
 
+def look_up(name: str, *modules: Any) -> Any:
+    """Take a name that has moved between releases from the first module that has it."""
+    return next(getattr(module, name) for module in modules if hasattr(module, name))
+
+
 class Tracer:
     def __init__(
         self,
@@ -64,6 +70,9 @@ class Tracer:
     ) -> None:
         self.tvm, self.skip, self.skip_all, self.save = tvm, skip, skip_all, save
         self.transplant = transplant
+        ffi = sys.modules.get("tvm_ffi")
+        self.structural_hash = look_up("structural_hash", tvm.ir, ffi)
+        self.object_type = look_up("Object", tvm.runtime, ffi)
         self.digests: Optional[Dict[int, str]] = {} if digests else None
         self.counts: Dict[str, int] = Counter()
         self.running: Dict[int, List[Call]] = defaultdict(list)
@@ -100,15 +109,11 @@ class Tracer:
             write(moment + ".txt", as_text(module, with_constants=False))
             write(moment + ".json", self.tvm.ir.save_json(module))
         # The structural hash is quick, but holds only within one process.
-        structure = self.structural_hash(module)
+        structure = int(self.structural_hash(module))
         if self.digests is not None and structure not in self.digests:
             text = as_text(module, with_constants=True)
             self.digests[structure] = hashlib.sha256(text.encode()).hexdigest()[:16]
         return {"structure": structure, "digest": (self.digests or {}).get(structure, "")}
-
-    def structural_hash(self, module: Any) -> int:
-        home = self.tvm.ir if hasattr(self.tvm.ir, "structural_hash") else sys.modules["tvm_ffi"]
-        return int(home.structural_hash(module))
 
     def replace_functions(self, module: Any) -> None:
         """By those that another build had here. JSON does not load across releases."""
@@ -141,6 +146,9 @@ class Tracer:
             (self.home_of(str(info.name)), {}),
         )
         return {
+            "core": self.tvm.__name__,
+            # The module may hold nodes that only another package registers, such as Relax's.
+            "imports": [name for name in PACKAGES if name in sys.modules],
             "home": home,
             "arguments": {name: self.as_source(value) for name, value in arguments.items()},
             "target": None if target is None else self.as_source(target),
@@ -154,7 +162,7 @@ class Tracer:
         homes = [
             home
             for home, module in sorted(sys.modules.items())
-            if home.startswith(self.tvm.__name__)
+            if home.partition(".")[0] in PACKAGES
             and home.endswith(".transform")
             and hasattr(module, factory)
         ]
@@ -162,22 +170,22 @@ class Tracer:
 
     def as_source(self, value: Any) -> str:
         if isinstance(value, self.tvm.target.Target):
-            return "tvm.target.Target({!r})".format(str(value))
-        if isinstance(value, self.tvm.runtime.Object):
-            return "tvm.ir.load_json({!r})".format(self.tvm.ir.save_json(value))
+            return "{}.target.Target({!r})".format(self.tvm.__name__, str(value))
+        if isinstance(value, self.object_type):
+            return "{}.ir.load_json({!r})".format(self.tvm.__name__, self.tvm.ir.save_json(value))
         return repr(value)
 
 
 def trace(tvm: Any, settings: Dict[str, Any]) -> None:
-    if not hasattr(tvm, "IRModule") and not hasattr(tvm, "lower"):  # a package with no compiler
-        return
+    """Instrument the package that has the pass infrastructure: `tvm`, or later `tvm_tirx`."""
     context = getattr(getattr(tvm, "transform", None), "PassContext", None)
     if context is None or not hasattr(context, "override_instruments"):
         log(unsupported=True)
         return
     tracer = Tracer(tvm, **settings)
+    pass_instrument = look_up("pass_instrument", tvm.transform, getattr(tvm.ir, "instrument", None))
 
-    @tvm.ir.instrument.pass_instrument
+    @pass_instrument
     class Instrument:
         should_run = tracer.should_run
         run_before_pass = tracer.run_before_pass
@@ -215,4 +223,12 @@ def trace(tvm: Any, settings: Dict[str, Any]) -> None:
 
 
 def install(after_import: List[Callable[[Any], None]], **settings: Any) -> None:
-    after_import.append(lambda package: trace(package, settings))
+    traced: List[Any] = []
+
+    def trace_the_core(package: Any) -> None:
+        """The core's import finishes first. Packages on top of it, such as vta, reuse its names."""
+        if not traced and (hasattr(package, "IRModule") or hasattr(package, "lower")):
+            traced.append(package)
+            trace(package, settings)
+
+    after_import.append(trace_the_core)
