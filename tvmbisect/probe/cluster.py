@@ -14,6 +14,7 @@ from tvmbisect.cache import Cache
 from tvmbisect.errors import MachineTrouble
 from tvmbisect.options import Options
 from tvmbisect.probe.executor import Assignment, Executor, Outcome
+from tvmbisect.probe.model import Request
 from tvmbisect.probe.repro import Repro
 from tvmbisect.progress import Progress
 from tvmbisect.sandbox.choose import open_sandbox
@@ -43,12 +44,19 @@ class _Task:
         request, good_end = self.assignment.request, self.assignment.good_end
         for revision in request.revisions | (good_end or request).revisions:
             executor.history.fetch(revision)
-        if (plan := executor.plan(request)).key != self.plan_key:
+        if _portable_key(executor, request) != self.plan_key:
+            machine = executor.plan(request).machine
             raise MachineTrouble(
-                f"a worker ({plan.machine}) would not build what this machine would",
+                f"a worker ({machine}) would not build what this machine would",
                 "Give all machines the same tvmbisect, architecture and base image.",
             )
         return executor.execute(self.assignment)
+
+
+def _portable_key(executor: Executor, request: Request) -> str:
+    """Return the plan's key without the ID that this machine's engine gives the base image."""
+    plan, sandbox = executor.plan(request), executor.sandbox
+    return replace(plan, machine=plan.machine.replace(sandbox.identity(), sandbox.aliases()[0])).key
 
 
 class Cluster:
@@ -77,7 +85,7 @@ class Cluster:
     ) -> Iterator[tuple[Assignment, Outcome]]:
         self._progress.step(f"running {count(len(assignments), 'probe')} on the cluster")
         options = replace(self._options, backend=executor.sandbox.name)
-        keys = [executor.plan(assignment.request).key for assignment in assignments]
+        keys = [_portable_key(executor, assignment.request) for assignment in assignments]
         shared = executor.spec, executor.repro, options, self._cache.recalled
         # A worker keeps its place in each batch, and so gets commits near those that it has built.
         workers = cycle(sorted(self._client.nthreads()) or [None])

@@ -77,7 +77,8 @@ class Executor:
         self.sandbox = sandbox
         self.history = open_history(spec.repo, spec.config.index, cache, progress)
         self.builder = Builder(self.history, sandbox, cache, options, progress)
-        self._planner = Planner(spec, self.history, Toolchains(spec, sandbox, cache, progress))
+        toolchains = Toolchains(spec, sandbox, cache, progress, self.builder.remote)
+        self._planner = Planner(spec, self.history, toolchains)
         self._fallbacks = Fallbacks(progress)
         self._mender = Mender(self._diagnose, progress)
         self._cache = cache

@@ -102,13 +102,13 @@ class Planner:
             if lender
             else self._toolchains.for_source(recipe, whole, source.uploaded, repairs)
         )
-        machine = self._toolchains.machine
+        machine = self._toolchains.build_machine
         builds = [
             c.build(request.profile, for_building, machine, request.apart) for c in components
         ]
         return Plan(
             toolchain,
-            machine(toolchain),
+            self._toolchains.machine(toolchain),
             env=layered(whole.env, {} if case.gpu else whole.env_without_gpu),
             recipe=recipe.name,
             tree=patched.tree,

@@ -1,15 +1,17 @@
 """Resolves the toolchain for a wheel or a tree, with what the case adds."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 from functools import cached_property
 
 from tvmbisect.build.recipe import ResolvedRecipe
+from tvmbisect.build.remote import RemoteStore
 from tvmbisect.build.repair import Repair
 from tvmbisect.build.slots import free_slot
+from tvmbisect.build.store import Store, Summary
 from tvmbisect.cache import Cache
 from tvmbisect.errors import MachineTrouble, Unavailable
 from tvmbisect.files import digest, empty_folder
@@ -37,6 +39,7 @@ class Toolchains:
     sandbox: Sandbox
     cache: Cache
     progress: Progress
+    remote: RemoteStore | None = None
     _frozen: dict[str, str] = field(default_factory=dict, init=False)
 
     def for_wheel(self, wheel: Wheel, needs: Wheels) -> Toolchain:
@@ -72,8 +75,44 @@ class Toolchains:
 
     def machine(self, toolchain: Toolchain) -> str:
         """What stands under the toolchain. Where that brings no Python, the tools found count."""
+        return self._machine(self.sandbox.identity(), toolchain)
+
+    def build_machine(self, toolchain: Toolchain) -> str:
+        """Name the machine for a build's key, which must be the same wherever a store is read."""
+        return self._machine(self._build_identity, toolchain)
+
+    def _machine(self, identity: str, toolchain: Toolchain) -> str:
         own_tools = "" if "python" in toolchain.versions() else digest(self._tools_found)
-        return f"{self.sandbox.name} {self.sandbox.identity()} {own_tools}".strip()
+        return f"{self.sandbox.name} {identity} {own_tools}".strip()
+
+    @cached_property
+    def _build_identity(self) -> str:
+        """Choose once for a run. Cluster workers start from `recalled`, and so follow it."""
+        choice = f"build-identity-{digest(self.sandbox.aliases()[0])}"
+        if choice not in self.cache.recalled:
+            self.cache.recalled[choice] = self._alias_in_use()
+        return str(self.cache.recalled[choice])
+
+    def _alias_in_use(self) -> str:
+        """Take the alias that the store's builds use, else the cache's, else the portable one."""
+        portable, *others = self.sandbox.aliases()
+        if not others:
+            return portable
+        in_store = self._alias_in(self.remote.entries().values()) if self.remote else None
+        # The cache's is remembered, because observations outlive the builds in their keys.
+        return in_store or self.cache.remember(
+            "image-alias",
+            digest(portable, self.sandbox.identity()),
+            lambda: self._alias_in(Store(self.cache).records()) or portable,
+        )
+
+    def _alias_in(self, builds: Iterable[Summary]) -> str | None:
+        """Find an alias that some build uses, preferring the one that this engine reports."""
+        machines = {build.key_parts.get("machine", "") for build in builds}
+        for alias in (self.sandbox.identity(), *self.sandbox.aliases()):
+            if any(f"{one} ".startswith(f"{self.sandbox.name} {alias} ") for one in machines):
+                return alias
+        return None
 
     def _case_pip(self, recipes_own: Sequence[str]) -> list[str]:
         case = self.spec.case

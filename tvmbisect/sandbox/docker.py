@@ -38,6 +38,10 @@ _PLACES = {"TOOLCHAIN": "/opt/toolchain", "SITE": "/opt/site"}  # as in docker/
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 _SLOT_LABEL = "tvmbisect.slot"
 _UNSEEN_FOLDER = re.compile(r"bind source path|mounts denied|statfs ", re.IGNORECASE)
+# This is all that a container prints if runc may not start its init. Older runc says the latter.
+_INIT_REFUSED = re.compile(
+    r'(exec \S*init|\w+\.go:\d+: exec user process caused):? "?operation not permitted"?'
+)
 _SEES_GPU = "test -e /dev/nvidiactl || nvidia-smi -L | grep -q GPU"  # WSL has no such device
 _GPU_REMEDY = (
     "A case with 'gpu: true' needs one, and Docker with the NVIDIA Container Toolkit or"
@@ -54,7 +58,7 @@ def _engine() -> Iterator[None]:
             raise MachineTrouble(
                 f"the Docker engine does not see this machine's folders: {error.explanation}",
                 "Share the cache and tvmbisect's own folder with the engine, at the same paths,"
-                " or use --backend local.",
+                " or use --backend local. Docker from a snap sees few folders outside /home.",
             ) from error
         raise MachineTrouble(
             f"the Docker engine does not answer as it should: {error}",
@@ -76,6 +80,10 @@ class DockerSandbox:
     def identity(self) -> str:
         with _engine():
             return f"{self._info['Architecture']} {self._images.base_id}"
+
+    def aliases(self) -> tuple[str, ...]:
+        with _engine():
+            return tuple(f"{self._info['Architecture']} {one}" for one in self._images.base_digests)
 
     def check_gpu(self) -> None:
         with _engine():
@@ -123,7 +131,10 @@ class DockerSandbox:
                     container.kill()
             exit_code = container.wait()["StatusCode"]
             self._client.ping()  # an engine that shuts down kills the job, which is no verdict
-            return Finished(transcript.text(), exit_code, timed_out, seconds, transcript.is_cut)
+            output = transcript.text()
+            if exit_code and _INIT_REFUSED.fullmatch(output.strip()):
+                raise self._confinement_refused(output.strip())
+            return Finished(output, exit_code, timed_out, seconds, transcript.is_cut)
 
     def interact(self, job: Job) -> int:
         with _engine(), self._container(job, interactive=True) as container:
@@ -176,6 +187,20 @@ class DockerSandbox:
             yield container
         finally:
             container.remove(force=True)
+
+    def _confinement_refused(self, message: str) -> MachineTrouble:
+        """Explain the refusal. Dropping the two options would give a repro more rights."""
+        is_snap = self._info.get("DockerRootDir", "").startswith("/var/snap/")
+        culprit = (
+            "Docker is installed as a snap, whose AppArmor profile"
+            if is_snap
+            else "the Docker engine's security policy, like that of Docker from a snap,"
+        )
+        return MachineTrouble(
+            f"{culprit} refuses containers with no-new-privileges and an init process: {message}",
+            "Install Docker from your distribution's packages or from Docker's own. Or use"
+            " --backend local, which runs repros unconfined.",
+        )
 
     def _passwd_file(self, uid: int, gid: int, home: str) -> Path:
         """The image has no name for our uid, and some programs fail without one."""

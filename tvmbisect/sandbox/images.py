@@ -3,11 +3,12 @@
 import io
 import json
 import tarfile
+import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from importlib.metadata import version
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
 from docker.credentials.errors import StoreError
@@ -28,6 +29,8 @@ from tvmbisect.toolchain.installers import SOCKS_BRIDGE
 from tvmbisect.toolchain.local_packages import local_path, moved
 from tvmbisect.toolchain.model import Toolchain
 
+_CONTAINERD_STORE = ["driver-type", "io.containerd.snapshotter.v1"]
+
 _Context = Mapping[str, str | Path]
 """The files of a build, by name: a text, or a path of the host's that is named for its content."""
 
@@ -45,16 +48,32 @@ class Images:
         self._progress = progress
         self._by_toolchain: dict[str, str] = {}
 
-    @cached_property
+    @property
     def base_id(self) -> str:
+        return str(self._base.id)
+
+    @cached_property
+    def base_digests(self) -> tuple[str, ...]:
+        """List the IDs that engines give the base image, starting with its config's digest.
+
+        That is the ID under Docker's classic image store. Under the containerd store, the ID is
+        the digest of the image's index or manifest, which a registry also knows it by.
+        """
+        in_registries = sorted(
+            name.rpartition("@")[2] for name in self._base.attrs.get("RepoDigests") or ()
+        )
+        return tuple(dict.fromkeys([self._config_digest(), self.base_id, *in_registries]))
+
+    @cached_property
+    def _base(self) -> Image:
         """The configured base image, pulled if it is not there."""
         name = self._settings.base_image
         try:
-            return str(self._client.images.get(name).id)
+            return self._client.images.get(name)
         except ImageNotFound:
             self._progress.step(f"pulling {name}")
         try:
-            return str(self._pull(name).id)
+            return self._pull(name)
         except APIError as error:
             raise MachineTrouble(
                 f"cannot pull the base image {name}: {error.explanation}",
@@ -65,6 +84,30 @@ class Images:
         if (key := digest(toolchain.key, toolchain.index)) not in self._by_toolchain:
             self._by_toolchain[key] = self._stack(toolchain)
         return self._by_toolchain[key]
+
+    def _config_digest(self) -> str:
+        if _CONTAINERD_STORE not in (self._client.info().get("DriverStatus") or ()):
+            return self.base_id
+        # One index stands for an image of each platform, so the layers belong in the key.
+        key = digest(self.base_id, self._base.attrs["RootFS"])
+        try:
+            return self._cache.remember("image-config", key, self._exported_config_digest)
+        except (APIError, tarfile.TarError, LookupError) as error:
+            self._progress.say(
+                f"the engine cannot export {self._settings.base_image}, so builds from Docker's"
+                f" classic image store will be misses: {error}"
+            )
+            return self.base_id
+
+    def _exported_config_digest(self) -> str:
+        """Read the digest from `docker save`, since the containerd store shows it nowhere else."""
+        self._progress.step(f"identifying {self._settings.base_image}")
+        with tempfile.TemporaryFile(dir=self._cache.folder()) as file:
+            file.writelines(self._client.api.get_image(self.base_id))
+            file.seek(0)
+            with tarfile.open(fileobj=file) as tar:
+                manifest = json.load(tar.extractfile("manifest.json") or io.BytesIO(b"[]"))
+        return f"sha256:{PurePosixPath(manifest[0]['Config']).stem}"
 
     def _pull(self, name: str) -> Image:
         try:

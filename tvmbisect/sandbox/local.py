@@ -41,6 +41,9 @@ class LocalSandbox:
     def identity(self) -> str:
         return f"{platform.system()} {platform.machine()} {' '.join(platform.libc_ver())}"
 
+    def aliases(self) -> tuple[str, ...]:
+        return (self.identity(),)
+
     def check_gpu(self) -> None:
         tool = shutil.which("nvidia-smi")
         if not tool or b"GPU" not in subprocess.run([tool, "-L"], capture_output=True).stdout:

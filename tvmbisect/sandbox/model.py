@@ -101,6 +101,12 @@ class Sandbox(Protocol):
     def identity(self) -> str:
         """What a job's result may depend on, beyond its toolchain."""
 
+    def aliases(self) -> tuple[str, ...]:
+        """Return every identity that this system may have here or on another machine.
+
+        The first is the portable one, on which all machines with this system agree.
+        """
+
     def check_gpu(self) -> None:
         """Raise, with a remedy, unless jobs can be given a GPU."""
 
