@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
@@ -10,10 +11,12 @@ from urllib.parse import quote
 import pytest
 
 import tvmbisect
-from tests.support.site import serving
+from tests.support.site import CUT_SHORT, DROPPED, serving
 from tests.support.toy import BUG, BUILD, GOOD, UNBUILDABLE
+from tvmbisect.build.locations import locate
 from tvmbisect.build.store import Store
 from tvmbisect.cache import Cache
+from tvmbisect.progress import Progress
 
 LARGE = 200_000
 # An output that does not compress, and differs in a few bytes from one commit to the next.
@@ -64,6 +67,13 @@ class Machines:
 
     def file(self, name):
         return self.store / "v2/files" / name.removesuffix(".zst")
+
+
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    """The seconds that a reader would have waited between its tries."""
+    monkeypatch.setattr("tvmbisect.build.locations.sleep", (seconds := []).append)
+    return seconds
 
 
 @pytest.fixture
@@ -302,6 +312,57 @@ def test_a_web_server_that_is_down_is_trouble(machines, closed_port):
     with pytest.raises(tvmbisect.MachineTrouble, match="the store") as caught:
         machines.culprit("reader", f"http://me:hunter2secret@127.0.0.1:{closed_port}/store")
     assert "hunter2secret" not in str(caught.value)
+
+
+def test_a_busy_web_server_costs_no_build(machines, site, waits):
+    faults, tries = [429, 503, DROPPED, CUT_SHORT, None], Counter()
+
+    def fault(path):
+        tries[path] += 1
+        return faults[min(tries[path], len(faults)) - 1]
+
+    site.fault = fault
+    assert (machines.culprit("reader", site.store), machines.toy.builds) == (2, 0)
+    assert waits == [1, 2, 5, 15] * len(tries)
+    assert "the store answers 429 Too Many Requests: waiting 1.0s" in machines.said
+
+
+@pytest.mark.parametrize(
+    ("status", "retry_after", "expected", "said"),
+    [
+        (502, "", [1, 2, 5, 15], "answers 502"),
+        (429, "soon", [1, 2, 5, 15], "answers 429"),
+        (429, "0", [1] * 7, "answers 429"),
+        (403, "120", [120, 120], "answers 403"),
+        (503, "Thu, 01 Jan 1970 00:03:20 GMT", [200], "answers 503"),
+        (429, "3600", [], "asks for a wait of 1"),
+        (401, "5", [], "401 Unauthorized"),
+    ],
+)
+def test_a_reader_waits_as_it_is_asked_within_bounds(
+    tmp_path, monkeypatch, waits, status, retry_after, expected, said
+):
+    monkeypatch.setattr("tvmbisect.build.locations.time", lambda: 0)
+    with serving(tmp_path) as server:
+        server.fault, server.retry_after = lambda path: status, retry_after
+        with pytest.raises(tvmbisect.MachineTrouble, match=said):
+            locate(server.url, Progress()).read("v2/index.json")
+    assert (waits, len(server.requests)) == (expected, len(expected) + 1)
+
+
+def test_an_index_that_keeps_failing_is_not_taken_for_an_empty_store(machines, site):
+    site.fault = lambda path: 429
+    with pytest.raises(tvmbisect.MachineTrouble, match="answers 429"):
+        machines.culprit("reader", site.store)
+    assert machines.toy.builds == 0
+
+
+def test_a_server_that_fails_on_missing_files_is_named_and_waited_for_once(machines, site, waits):
+    machines.toy.configure(build=f"{WITH_LIBRARY}true")
+    site.fault = lambda path: 500 * ("/v1/" in path)
+    assert (machines.culprit("reader", site.store), machines.toy.builds) == (2, 4)
+    [remark] = [text for text in machines.said if "v1 folder" in text]
+    assert "answers 500" in remark and waits == [1, 2, 5, 15]
 
 
 def test_a_miss_says_which_part_of_the_key_differs(machines, site):

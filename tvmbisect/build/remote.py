@@ -32,10 +32,11 @@ class Damaged(Exception):
 
 class RemoteStore:
     def __init__(self, url: str, progress: Progress) -> None:
-        self._location = locate(url)
+        self._location = locate(url, progress)
         self._url = redact(url)
         self._progress = progress
         self._entries: dict[str, Entry] | None = None
+        self._reads_version_1 = True
         self._whole: set[str] = set()
         """The checksums of the files that are known to be there, and undamaged."""
 
@@ -131,10 +132,13 @@ class RemoteStore:
 
     def _record_of_version_1(self, key: str) -> bytes | None:
         """Some servers answer for any missing file with a page, or with an error."""
-        with suppress(MachineTrouble):
-            record = self._location.read(f"v1/{key}/{RECORD}")
-            return record if record and record.startswith(b"{") else None
-        return None
+        try:
+            record = self._location.read(f"v1/{key}/{RECORD}") if self._reads_version_1 else None
+        except MachineTrouble as error:
+            self._reads_version_1 = False  # or every miss would wait through the retries
+            self._progress.say(f"any builds in the store's v1 folder are skipped: {error.cause}")
+            return None
+        return record if record and record.startswith(b"{") else None
 
     def _file(self, sha256: str, path: str = "") -> bytes:
         path = path or f"{_FILES}/{sha256}"
