@@ -50,6 +50,32 @@ class Runner:
             "summary": summary.read_text() if summary.exists() else "",
         }
 
+    def pages_job(self, job, site):
+        """Run a workflow's job with `site` in the place of Pages, and return its summary."""
+        self._temp, self._context = Path(tempfile.mkdtemp(dir=self.folder)), {}
+        workspace, artifact = self._temp / "workspace", self._temp / "github-pages"
+        for step in job["steps"]:
+            given = step.get("with", {})
+            match step.get("uses", "").partition("@")[0]:
+                case "actions/checkout":
+                    assert job["permissions"]["contents"] == "read"
+                    remote = "{GITHUB_SERVER_URL}/{GITHUB_REPOSITORY}".format(**self.env)
+                    clone = ["git", "clone", "-qb", given["ref"], remote, workspace / given["path"]]
+                    subprocess.run(clone, check=True)
+                case "actions/upload-pages-artifact":
+                    hidden = shutil.ignore_patterns(".*")
+                    shutil.copytree(workspace / given["path"], artifact, ignore=hidden)
+                case "actions/deploy-pages":
+                    assert job["permissions"]["pages"] == job["permissions"]["id-token"] == "write"
+                    assert job["environment"]["name"] == "github-pages"
+                    shutil.rmtree(site.folder, ignore_errors=True)
+                    shutil.copytree(artifact, site.folder)
+                    self._context[f"steps.{step['id']}.outputs.page_url"] = f"{site.url}/"
+                case _:
+                    code, log, _ = self._run(step)
+                    assert code == 0, log
+        return (self._temp / "summary").read_text()
+
     def _cancels(self, step):
         return self.cancel and step.get("id") == "tvmbisect"
 

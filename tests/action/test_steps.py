@@ -12,6 +12,7 @@ import yaml
 from tests.action.runner import ROOT, Runner
 from tests.github.server import USER_TOKEN, GitHubServer
 from tests.support.cli import wait_until
+from tests.support.site import serving
 from tests.support.toy import BUG, BUILD, GOOD
 from tvmbisect.spec.load import Overrides, load_spec
 from tvmbisect.units import parse_size
@@ -154,7 +155,7 @@ def test_the_nightly_matrix_fits_the_cache(tmp_path):
     assert 2 * compiling * 2 * limit + len(repos) * (base_image + 2 * journals) < 10e9
 
 
-def test_the_nightly_prebuild_extends_a_store_on_a_branch(runner, toy):
+def test_the_nightly_prebuild_extends_a_store_on_a_branch_and_publishes_it(runner, toy):
     subprocess.run(["git", "init", "-q", "--bare", toy.folder / "github/me/store"], check=True)
     runner.env |= {"GITHUB_SERVER_URL": str(toy.folder / "github"), "GITHUB_REPOSITORY": "me/store"}
     workflow = yaml.safe_load((ROOT / ".github/workflows/prebuild.yml").read_text())
@@ -175,3 +176,10 @@ def test_the_nightly_prebuild_extends_a_store_on_a_branch(runner, toy):
     subprocess.run(clone, cwd=toy.folder, check=True)
     assert toy.bisect(commits[0], commits[-1], "--store", "site").culprit == commits[2]
     assert toy.builds == 4
+
+    with serving(toy.folder / "pages") as pages:
+        summary = runner.pages_job(workflow["jobs"]["publish"], pages)
+        flags = summary.split("`")[1].split()
+        assert flags == ["--store", f"{pages.url}/"]
+        outcome = toy.bisect(commits[0], commits[-1], *flags, "--cache-dir", "reader")
+    assert (outcome.culprit, toy.builds) == (commits[2], 4)
