@@ -18,7 +18,6 @@ from tvmbisect.history.repository import Repository
 from tvmbisect.options import Options
 from tvmbisect.preflight import machine_checks, reach_ccache_servers
 from tvmbisect.progress import Progress
-from tvmbisect.redact import redact
 from tvmbisect.sandbox.choose import open_sandbox
 from tvmbisect.spec.load import load_config, nearest_config
 from tvmbisect.toolchain.conda import channel_url
@@ -93,12 +92,10 @@ def _reach(url: str) -> str:
         with client() as http, http.stream("GET", url, timeout=15) as response:
             response.raise_for_status()
     except httpx.HTTPError as error:
-        raise MachineTrouble(
-            f"cannot read from {host}: {redact(str(error))}", _NETWORK_REMEDY
-        ) from error
+        raise MachineTrouble(f"cannot read from {host}: {error!s}", _NETWORK_REMEDY) from error
     return f"{host} answers"
 
 
 def _repository(cache: Cache, repo: str) -> str:
     Repository(cache, repo).remote_refs()
-    return f"{redact(repo)} answers"
+    return f"{repo} answers"

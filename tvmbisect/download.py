@@ -11,7 +11,6 @@ from tvmbisect.errors import BadInput, MachineTrouble
 from tvmbisect.files import digest, replacing, sha256_of
 from tvmbisect.progress import Progress
 from tvmbisect.proxies import ProxyTransport
-from tvmbisect.redact import redact
 
 NETWORK_REMEDY = "Check the network and HTTPS_PROXY / SSL_CERT_FILE: tvmbisect doctor"
 _ADDRESS_REMEDY = "Check the address. If the file changed on purpose, update the checksum."
@@ -31,7 +30,7 @@ def client() -> httpx.Client:
 
 
 def unreachable(url: str, error: Exception) -> MachineTrouble:
-    return MachineTrouble(redact(f"cannot fetch {url}: {error}"), NETWORK_REMEDY)
+    return MachineTrouble(f"cannot fetch {url}: {error}", NETWORK_REMEDY)
 
 
 def download(
@@ -50,7 +49,7 @@ def download(
     with cache.lock(f"download-{path.name}"):
         if path.exists() and not _objection(path, name, sha256):
             return path
-        progress.step(redact(f"fetching {name}"))
+        progress.step(f"fetching {name}")
         answers, may_recover = [], False
         for address in (url, *mirrors):
             try:
@@ -70,7 +69,7 @@ def download(
                 may_recover = True
             except httpx.InvalidURL as error:
                 answers.append(f"{address} is not an address: {error}")
-    cause = redact("\n  ".join([f"cannot fetch {name}:", *answers]))
+    cause = "\n  ".join([f"cannot fetch {name}:", *answers])
     if may_recover:
         raise MachineTrouble(cause, NETWORK_REMEDY)
     raise BadInput(cause, _ADDRESS_REMEDY)

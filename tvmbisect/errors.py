@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from enum import IntEnum
 from typing import TypeVar
 
+from tvmbisect.redact import redact
+
 T = TypeVar("T")
 
 
@@ -29,9 +31,8 @@ class Error(Exception):
     exit_code: ExitCode
 
     def __init__(self, cause: str, remedy: str = "") -> None:
-        super().__init__(cause, remedy)
-        self.cause = cause
-        self.remedy = remedy
+        self.cause, self.remedy = redact(cause), redact(remedy)
+        super().__init__(self.cause, self.remedy)
 
     def __str__(self) -> str:
         return f"{self.cause}\n  {self.remedy}" if self.remedy else self.cause

@@ -269,6 +269,21 @@ def test_a_library_finds_the_toolchains_standard_library(toy, project):
     assert (probe["verdict"], probe["profile"]) == ("good", "fast")
 
 
+def cython_compiles_again(toy, toolchain_cache, run):
+    """Whether Cython misses its cache in each of several new builds with the same Cython files.
+
+    Its cache goes by path, and tests that run side by side take turns in several work folders.
+    """
+    for number in range(6):
+        commit = toy.repo.commit({"src/other": str(number)})
+        probe = check(toy, commit, run=run)
+        assert (probe["verdict"], probe["profile"], probe["fallback"]) == ("good", "fast", "")
+        if "Unreachable code" not in log_of(toolchain_cache, commit):
+            assert number, "the first build must compile"
+            return False
+    return True
+
+
 def test_cython_is_cached_but_not_across_a_change_or_an_error(toy, project, toolchain_cache):
     change_recipe(toy, build_pip=["cython"], outputs=["core.c"])
     mark = uuid.uuid4().hex
@@ -280,14 +295,12 @@ def test_cython_is_cached_but_not_across_a_change_or_an_error(toy, project, tool
         "src/core.pyx": f'include "./part.pxi"  # {mark}\ndef unused():\n    return\n    print()\n',
         "src/part.pxi": "first_name = 1\n",
     }
-    changes = [files, {"src/other": ""}, {"src/part.pxi": "second_name = 1\n"}]
-    changes += [{"src/part.pxi": "undeclared\n"}, {"src/other": "again"}]
-    commits = toy.repo.commits(changes)
-    probes = [check(toy, c, run='grep -q first_name "$BUILD/core.c"') for c in commits[:2]]
-    has_compiled = ["Unreachable code" in log_of(toolchain_cache, c) for c in commits[:2]]
-    assert ([probe["verdict"] for probe in probes], has_compiled) == (["good"] * 2, [True, False])
-    assert check(toy, commits[2], run='grep -q second_name "$BUILD/core.c"')["verdict"] == "good"
-    for commit in commits[3:]:
+    toy.repo.commit(files)
+    assert not cython_compiles_again(toy, toolchain_cache, 'grep -q first_name "$BUILD/core.c"')
+    changes = [{"src/part.pxi": text} for text in ("second_name = 1\n", "undeclared\n")]
+    changed, *broken = toy.repo.commits([*changes, {"src/other": "again"}])
+    assert check(toy, changed, run='grep -q second_name "$BUILD/core.c"')["verdict"] == "good"
+    for commit in broken:
         assert check(toy, commit)["verdict"] == "unbuildable"
         assert "undeclared name" in log_of(toolchain_cache, commit)
 
@@ -306,11 +319,9 @@ def test_a_second_build_gets_every_file_that_cython_writes(
         """,
         "src/core.pyx": f"cdef public int shared():  # {uuid.uuid4()}\n  return 1\n  print()\n",
     }
-    commits = toy.repo.commits([files, {"src/other": ""}])
-    for commit in commits:
-        probe = check(toy, commit, run='grep -q shared "$BUILD/core.h"')
-        assert (probe["verdict"], probe["profile"], probe["fallback"]) == ("good", "fast", "")
-    assert ("Unreachable code" in log_of(toolchain_cache, commits[1])) == compiles_again
+    toy.repo.commit(files)
+    has_header = 'grep -q shared "$BUILD/core.h"'
+    assert cython_compiles_again(toy, toolchain_cache, has_header) == compiles_again
 
 
 def test_a_bug_that_needs_optimisation_switches_the_search_to_the_faithful_profile(toy, project):

@@ -108,3 +108,12 @@ def test_a_secret_in_the_script_is_not_in_the_result(toy):
     repro = "import tvm\n'a-long-secret' and tvm.work()\n"
     found = shrink(toy, [BUG], repro, has_good=False, env={"HF_TOKEN": "a-long-secret"})
     assert found.source == repro.replace("a-long-secret", "***")
+
+
+def test_a_secret_in_the_script_is_not_in_the_saved_file_and_a_note_says_so(toy):
+    [commit] = toy.history((1, BUG))
+    repro = "import tvm\n'a-long-secret' and tvm.work()\n"
+    case = toy.case(None, commit, repro=repro, env={"HF_TOKEN": "a-long-secret"})
+    [result] = tvmbisect.explain(case, only="repro", out=toy.folder / "out", **toy.machine)
+    assert (toy.folder / "out/minimal.py").read_text() == "import tvm\n'***' and tvm.work()\n"
+    assert "minimal.py has *** in place of a secret. Put that back to use it." in result.notes

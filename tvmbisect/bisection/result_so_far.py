@@ -16,7 +16,6 @@ from tvmbisect.history.model import Range, short
 from tvmbisect.probe.model import Request
 from tvmbisect.record.events import Probed, RangeChosen, SearchAdvanced, SearchBegan, SearchEnded
 from tvmbisect.record.result import Probe, Result
-from tvmbisect.redact import redact
 from tvmbisect.verdict.parse import last_traceback
 
 _USUAL_ADVICE = "To see what happens in between, run tvmbisect scan."
@@ -33,7 +32,7 @@ class ResultSoFar:
         self.calibration: Calibration | None = None
         self.result = Result(
             case=spec.name,
-            repo=redact(spec.repo),
+            repo=spec.repo,
             bad=bad,
             issue=spec.case.issue,
             post_to=spec.case.post_to,

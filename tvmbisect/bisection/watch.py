@@ -35,12 +35,12 @@ def watch(case: OpenCase, state: State, branch: str | None) -> News:
     before = _previous_tip(case, state, tip)
     probe = _check_tip(case, state, before, tip)
     if probe.verdict not in ("good", "bug"):
-        obstacle = _words(probe.summary)
+        obstacle = _words(case, probe.summary)
         remark = f"the tip, {short(tip)}, cannot be tested: {probe.summary}"
         remarks = (remark,) if obstacle != state.obstacle else ()
         return News(state.model_copy(update={"obstacle": obstacle}), remarks=remarks)
     has_bug = probe.verdict == "bug"
-    bug = _words(probe.summary) if has_bug else ""
+    bug = _words(case, probe.summary) if has_bug else ""
     now = State(repo=state.repo, revision=tip, has_bug=has_bug, bug=bug)
     if state.revision in (None, tip) or has_bug == state.has_bug:
         return News(now)
@@ -133,7 +133,7 @@ def _shows_bug(case: OpenCase, state: State, revision: str, good: str | None) ->
     calibration = calibrate(case.prober, good, revision, rebuild=False)
     answer = answer_on(case.prober, calibration, calibration.bad_end)
     is_by_wording = state.bug and not (calibration.judge.match or case.spec.case.needs_good_end)
-    is_another = is_by_wording and _words(answer.deciding.summary) != state.bug
+    is_another = is_by_wording and _words(case, answer.deciding.summary) != state.bug
     return answer.verdict == "bug" and not is_another
 
 
@@ -156,5 +156,6 @@ def _doubling(revisions: Sequence[str]) -> list[str]:
     return [revisions[2**power - 1] for power in range(len(revisions).bit_length())]
 
 
-def _words(summary: str) -> str:
-    return " ".join(gist(summary))
+def _words(case: OpenCase, summary: str) -> str:
+    """Return a failure as the state keeps it. The state may be pushed to a public branch."""
+    return " ".join(gist(case.prober.progress.redact(summary)))

@@ -11,7 +11,6 @@ import httpx
 from tvmbisect.download import client
 from tvmbisect.errors import BadInput, Error, MachineTrouble
 from tvmbisect.progress import Progress
-from tvmbisect.redact import redact
 from tvmbisect.retries import RetryPolicy, Transient, retry_after
 from tvmbisect.units import show_duration
 
@@ -23,9 +22,9 @@ _RETRIES = RetryPolicy(pauses=(1, 2, 5, 15), most_seconds=5 * 60, most_tries=8)
 class _Busy(Transient):
     def __init__(self, url: str, fault: str, seconds: float | None = None) -> None:
         asked = f", and asks for a wait of {show_duration(seconds)}" if seconds else ""
-        cause = redact(f"the store {url} {fault}{asked}")
+        cause = f"the store {url} {fault}{asked}"
         super().__init__(cause, "Check its address, or try again later.")
-        self.headline = redact(f"the store {fault}")
+        self.headline = f"the store {fault}"
         self.seconds = seconds
 
 
@@ -73,7 +72,7 @@ class FileSystem:
                 self._files, root = fsspec.url_to_fs(url, skip_instance_cache=True)
         except (ImportError, ValueError) as error:
             raise BadInput(
-                redact(f"cannot use the store {url}: {error}"),
+                f"cannot use the store {url}: {error}",
                 "Check the URL. For s3://, install tvmbisect with its 'cluster' extra.",
             ) from error
         self._root = root.rstrip("/")
@@ -170,5 +169,5 @@ def _reachable(url: str, but: tuple[type[Exception], ...] = (Error,)) -> Iterato
     except but:
         raise
     except Exception as error:  # each fsspec backend raises its own kinds
-        cause = redact(f"the store {url} failed: {error}")
+        cause = f"the store {url} failed: {error}"
         raise MachineTrouble(cause, "Check its address and credentials.") from error

@@ -11,7 +11,6 @@ from tvmbisect.build.store import RECORD, Hex, Store, Stored, Summary
 from tvmbisect.errors import BadInput, MachineTrouble
 from tvmbisect.files import sha256_of, share_file, write_bytes
 from tvmbisect.progress import Progress
-from tvmbisect.redact import redact
 
 _INDEX, _ENTRIES, _FILES = "v2/index.json", "v2/builds", "v2/files"
 
@@ -33,7 +32,7 @@ class Damaged(Exception):
 class RemoteStore:
     def __init__(self, url: str, progress: Progress) -> None:
         self._location = locate(url, progress)
-        self._url = redact(url)
+        self._url = url
         self._progress = progress
         self._entries: dict[str, Entry] | None = None
         self._reads_version_1 = True

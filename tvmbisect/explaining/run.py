@@ -44,7 +44,12 @@ def explain(
     def record(files: Mapping[str, bytes], withdrawn: Collection[str], **changes: object) -> None:
         nonlocal result, explanation
         explanation = explanation.model_copy(update=changes)
-        result = result.model_copy(update={"explanation": explanation})
+        masked = [path for path, text in files.items() if prober.progress.redact(text) != text]
+        notes = [
+            f"{path} has *** in place of a secret. Put that back to use it." for path in masked
+        ]
+        notes = list(dict.fromkeys([*result.notes, *notes]))
+        result = result.model_copy(update={"explanation": explanation, "notes": notes})
         prober.progress.send(Explained(result, files, withdrawn))
 
     try:

@@ -42,7 +42,7 @@ class Connection:
                 "Set it again, to the token alone.",
             )
         if _origin(api_url) is None:
-            raise MachineTrouble(redact(f"{api_url!r} is not an http(s) URL"), URL_REMEDY)
+            raise MachineTrouble(f"{api_url!r} is not an http(s) URL", URL_REMEDY)
         self.api_url = api_url.rstrip("/")
         self.has_token = bool(token)
         self._token = token

@@ -9,7 +9,6 @@ from tvmbisect.errors import MachineTrouble, Unavailable
 from tvmbisect.files import digest
 from tvmbisect.history.repository import Repository
 from tvmbisect.progress import Progress
-from tvmbisect.redact import redact
 
 PULL_TARGETS = "refs/pull-targets"
 _MIRRORED = ("refs/heads/", "refs/tags/", "refs/remotes/")
@@ -24,7 +23,7 @@ def mirror(repository: Repository, progress: Progress) -> None:
         if not (remotes := list(_promisor_remotes(repository))):
             raise
         for url in remotes:
-            progress.step(f"fetching {redact(url)}, for the files that the partial clone lacks")
+            progress.step(f"fetching {url}, for the files that the partial clone lacks")
             fetch_aside(repository, url)
         for name in _unobtainable_refs(repository):
             progress.say(f"{name} is left out: neither the clone nor its remote has all its files")

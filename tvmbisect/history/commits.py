@@ -23,7 +23,6 @@ from tvmbisect.history.repository import Repository
 from tvmbisect.history.revisions import hash_in, moment_in, name_in, pull_in, version_in
 from tvmbisect.history.tree import tree_of
 from tvmbisect.progress import Progress
-from tvmbisect.redact import redact
 from tvmbisect.spec.messages import did_you_mean
 
 _REMOTE_HEAD = "refs/remote-head"
@@ -55,7 +54,7 @@ class Commits:
         )
         if self.repository.is_shallow:
             remedy += " If the clone is shallow, deepen it: git fetch --unshallow --tags"
-        raise BadInput(f"unknown revision {text!r} in {redact(self.repository.location)}", remedy)
+        raise BadInput(f"unknown revision {text!r} in {self.repository.location}", remedy)
 
     def tip(self) -> str:
         self._refresh()
@@ -268,11 +267,11 @@ class Commits:
         names = ("refs/heads/main", "refs/heads/master", _REMOTE_HEAD)
         if commit := next(filter(None, map(self.repository.commit, names)), None):
             return commit
-        raise BadInput(f"{redact(self.repository.location)} has no main branch", "Check the repo.")
+        raise BadInput(f"{self.repository.location} has no main branch", "Check the repo.")
 
     def _refresh(self) -> None:
         if not self._is_fresh:
-            self._progress.step(f"fetching {redact(self.repository.location)}")
+            self._progress.step(f"fetching {self.repository.location}")
             mirror(self.repository, self._progress)
             with suppress(Unavailable):  # a bare repository's HEAD may name no branch
                 self.repository.fetch(self.repository.location, f"+HEAD:{_REMOTE_HEAD}")

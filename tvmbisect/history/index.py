@@ -15,7 +15,6 @@ from packaging.version import Version
 
 from tvmbisect.download import client, unreachable
 from tvmbisect.errors import BadInput, MachineTrouble
-from tvmbisect.redact import redact
 
 _PYPI = "https://pypi.org/simple"
 _FORMS = "application/vnd.pypi.simple.v1+json, text/html;q=0.1"
@@ -44,13 +43,13 @@ def list_uploads(index: str, package: str) -> dict[Version, list[Upload]]:
         with client() as http:
             response = http.get(url, headers={"Accept": _FORMS})
         if response.status_code == httpx.codes.NOT_FOUND:
-            raise BadInput(f"there is no package {package!r} at {redact(index)}", "Check its name.")
+            raise BadInput(f"there is no package {package!r} at {index}", "Check its name.")
         is_html = "html" in response.raise_for_status().headers.get("Content-Type", "")
         files = _Links(response.text).files if is_html else response.json()["files"]
     except httpx.HTTPError as error:
         raise unreachable(url, error) from error
     except (ValueError, KeyError) as error:
-        cause = f"{redact(url)} did not answer as a package index"
+        cause = f"{url} did not answer as a package index"
         raise MachineTrouble(cause, "Set the config's index to one that does.") from error
     uploads = defaultdict(list)
     for file in files:

@@ -23,7 +23,6 @@ from tvmbisect.history.repository import Repository
 from tvmbisect.history.revisions import moment_in, version_in
 from tvmbisect.history.tree import Tree
 from tvmbisect.progress import Progress
-from tvmbisect.redact import redact
 from tvmbisect.toolchain.pip import say_undated
 
 # Widely supported versions first, so that a search seldom changes its Python.
@@ -185,7 +184,7 @@ class Releases:
         times = {version: self._uploads[version][0].time for version in self._offered}
         if not all(times[version] for version in self.versions):
             raise BadInput(
-                f"{text!r} is a date, but {redact(self._index)} gives no upload times",
+                f"{text!r} is a date, but {self._index} gives no upload times",
                 f"Give a version: {', '.join(self.versions)}.",
             )
         return _preferring_finals([v for v, time in times.items() if time and time <= moment])

@@ -224,13 +224,13 @@ class Repository:
                 "Free some space (tvmbisect cache gc), or pass another --cache-dir.",
             )
         return MachineTrouble(
-            redact(f"git {command} failed: {errors.strip()}"),
+            f"git {command} failed: {errors.strip()}",
             f"Check free space. If the clone is damaged, delete {self.path}; it is fetched again.",
         )
 
 
 def _unreadable(url: str, errors: str) -> Error:
-    cause = redact(f"cannot fetch {url}: {errors.strip().partition(chr(10))[0]}")
+    cause = f"cannot fetch {url}: {errors.strip().partition(chr(10))[0]}"
     if command := _OWNERSHIP_REMEDY.search(errors):
         return MachineTrouble(cause, f"Another user owns it. If you trust them, run: {command[0]}")
     if _NO_SUCH_REPOSITORY.search(errors):

@@ -6,7 +6,6 @@ from pathlib import Path, PurePosixPath
 from tvmbisect.errors import Error, MachineTrouble, Unavailable
 from tvmbisect.history.clones import fetch_aside, fetch_pinned
 from tvmbisect.history.repository import Repository
-from tvmbisect.redact import redact
 
 
 def submodule_urls(repository: Repository, gitmodules_blob: str, parent_url: str) -> dict[str, str]:
@@ -37,7 +36,7 @@ def fetch_submodule(
     else:
         reason = failure.cause
     raise Unavailable(
-        redact(f"submodule {path} needs commit {commit} of {url}, but {reason}"),
+        f"submodule {path} needs commit {commit} of {url}, but {reason}",
         "If the build does not read it, add it to the recipe's exclude.",
     )
 

@@ -4,7 +4,6 @@ import re
 
 from tvmbisect.download import NETWORK_REMEDY
 from tvmbisect.errors import MachineTrouble, Unavailable
-from tvmbisect.redact import redact
 
 _UNSATISFIABLE = re.compile(r"No solution found|Failed to build|SolverError|InvalidMatchSpec")
 _NETWORK = re.compile(r"error sending request|Failed to (fetch|download)")
@@ -16,7 +15,7 @@ class UndatedIndex(Unavailable):
 
 
 def package_error(output: str) -> MachineTrouble | Unavailable:
-    cause = redact(f"cannot get the packages: {output.strip()[-2000:]}")
+    cause = f"cannot get the packages: {output.strip()[-2000:]}"
     if _FULL_DISK.search(output):
         return MachineTrouble(cause, "Free some space, in the cache and for the Docker engine.")
     if _UNSATISFIABLE.search(output) and not _NETWORK.search(output):

@@ -15,7 +15,6 @@ from uv import find_uv_bin
 from tvmbisect.cache import Cache
 from tvmbisect.files import digest
 from tvmbisect.progress import Progress
-from tvmbisect.redact import redact
 from tvmbisect.toolchain.failures import UndatedIndex
 from tvmbisect.toolchain.installers import run_installer
 
@@ -30,7 +29,7 @@ def say_undated(index: str, cache: Cache, progress: Progress) -> None:
     if (mark := f"undated-{digest(index)}") not in cache.recalled:
         cache.recalled[mark] = True
         progress.say(
-            f"{redact(index)} gives no upload times, so Python packages are the newest that fit,"
+            f"{index} gives no upload times, so Python packages are the newest that fit,"
             " not those of each revision's day. Old revisions may fail with them: if so, pin them"
             " with the case's pip, or set the config's index to one that gives times."
         )
