@@ -139,7 +139,10 @@ def recalibrate(prober: Prober, earlier: Calibration, like: Request) -> Calibrat
 
 def try_yanked(prober: Prober, given: Calibration, versions: Sequence[str]) -> YankedTrials:
     """If the bad end passes, find the first of these yanked releases that has the bug."""
-    if given.has_slip or any(answer_on(prober, given, end).verdict != "good" for end in given.ends):
+    # With a metric, any difference from the good end would be taken for the slowdown.
+    if given.has_slip or given.judge.metric:
+        return YankedTrials()
+    if any(answer_on(prober, given, end).verdict != "good" for end in given.ends):
         return YankedTrials()
     trials, notes = list[Calibration](), list[str]()
     for version in versions:
