@@ -12,8 +12,8 @@ from pathlib import Path
 import tvmbisect
 from benchmarks.cpu import forget_builds
 from benchmarks.measure import cpu_seconds
-from tvmbisect.cache import Cache
-from tvmbisect.options import Backend
+from tvmbisect.spec.options import Backend
+from tvmbisect.store.cache import Cache
 
 _CASE = Path(__file__).resolve().parents[1] / "cases/ffi_contains_float.yaml"
 _GROUPS = Path("/sys/fs/cgroup")

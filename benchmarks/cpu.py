@@ -14,17 +14,17 @@ from benchmarks import histories
 from benchmarks.measure import measured
 from benchmarks.stages import Stages
 from tvmbisect import Case, bisect
-from tvmbisect.bisection.costs import CostEstimator
-from tvmbisect.bisection.prober import Prober
-from tvmbisect.build.store import Store
-from tvmbisect.cache import Cache
-from tvmbisect.files import empty_folder, remove
-from tvmbisect.options import Options
+from tvmbisect.events import Progress
 from tvmbisect.probe.model import Request
-from tvmbisect.progress import Progress
+from tvmbisect.probe.runner import Runner
+from tvmbisect.probe.session import Session
 from tvmbisect.sandbox.prefixes import Prefixes
-from tvmbisect.session import Session
 from tvmbisect.spec.load import Overrides, load_spec
+from tvmbisect.spec.options import Options
+from tvmbisect.store.cache import Cache
+from tvmbisect.store.local import Store
+from tvmbisect.util.files import empty_folder, remove
+from tvmbisect.workflows.costs import CostEstimator
 
 _HERE = Path(__file__).resolve().parent
 _CASES = _HERE.parent / "cases"
@@ -41,10 +41,10 @@ class Race:
 
     def prepare(self) -> dict[str, str]:
         """Install everything, and return the baseline's environment."""
-        prober = self._prober()
-        plan = prober.executor.plan(Request(prober.history.tip()))
+        runner = self._runner()
+        plan = runner.executor.plan(Request(runner.history.tip()))
         for toolchain in [plan.toolchain, *(build.toolchain for build in plan.builds)]:
-            prober.executor.sandbox.install(toolchain)
+            runner.executor.sandbox.install(toolchain)
         with_cython = replace(plan.toolchain, pip=plan.toolchain.pip + plan.builds[0].toolchain.pip)
         places = Prefixes(self.cache, Progress()).places(with_cython)
         return {
@@ -83,20 +83,20 @@ class Race:
 
     def cached_probes(self) -> None:
         """All that a probe costs beside its repro, when each is on another stored build."""
-        prober = self._prober()
-        span = prober.history.between(prober.history.resolve(self.oldest), prober.history.tip())
-        stored = CostEstimator(prober, span, list(map(Request, span.revisions))).stored
+        runner = self._runner()
+        span = runner.history.between(runner.history.resolve(self.oldest), runner.history.tip())
+        stored = CostEstimator(runner, span, list(map(Request, span.revisions))).stored
         revisions = {record.revision for record in stored.values()}
-        prober = self._prober()  # one that has planned nothing yet
+        runner = self._runner()  # one that has planned nothing yet
         started = time.monotonic()
-        prober.observe([Request(revision) for revision in revisions])
-        in_repro = sum(prober.known(Request(revision))[-1].seconds for revision in revisions)
+        runner.observe([Request(revision) for revision in revisions])
+        in_repro = sum(runner.known(Request(revision))[-1].seconds for revision in revisions)
         each = (time.monotonic() - started - in_repro) / len(revisions)
         print(f"overhead of a cached probe: {each:.2f} s, over {len(revisions)} probes")
 
-    def _prober(self) -> Prober:
+    def _runner(self) -> Runner:
         spec = load_spec(self.repro, Overrides(keys={"repo": str(self.repo), "bad": "main"}))
-        return Prober(spec, Session(Options(self.cache.root, "local"), Progress()))
+        return Runner(spec, Session(Options(self.cache.root, "local"), Progress()))
 
 
 def forget_builds(cache: Cache) -> None:

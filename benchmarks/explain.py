@@ -11,8 +11,8 @@ from benchmarks import histories, padding
 from benchmarks.cpu import forget_builds
 from benchmarks.stages import Stages
 from tvmbisect import Case, Explanation, explain
-from tvmbisect.cache import Cache
-from tvmbisect.files import empty_folder
+from tvmbisect.store.cache import Cache
+from tvmbisect.util.files import empty_folder
 
 _CASES = Path(__file__).resolve().parents[1] / "cases"
 _IN_A_PASS = ("cast_alias_reuse", "take_mode_lost", "concat_rankless", "kill_twice")

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import git
 
-from tvmbisect.cache import Cache
+from tvmbisect.events import Progress
 from tvmbisect.history.index import index_url
 from tvmbisect.history.model import Source
 from tvmbisect.history.releases import Releases
 from tvmbisect.history.tree import Tree
-from tvmbisect.progress import Progress
+from tvmbisect.store.cache import Cache
 
 _IDENTITY = {
     f"GIT_{role}_{field}": value

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tests.support.cli import Outcome
 from tests.support.toy import BUG, GOOD, Toy, version
-from tvmbisect.files import remove
+from tvmbisect.util.files import remove
 
 
 def measure(folder: Path, length: int) -> tuple[float, int, float]:

@@ -13,9 +13,9 @@ from typing import Any
 
 from benchmarks import histories
 from benchmarks.measure import measured
-from tvmbisect.build.store import Store
-from tvmbisect.cache import Cache
-from tvmbisect.files import empty_folder, remove
+from tvmbisect.store.cache import Cache
+from tvmbisect.store.local import Store
+from tvmbisect.util.files import empty_folder, remove
 
 RELEASE = "4fe81af"
 _ROOT = Path(__file__).resolve().parents[1]

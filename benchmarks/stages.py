@@ -4,7 +4,7 @@ from collections import Counter
 
 from benchmarks.measure import cpu_seconds
 from tvmbisect import Event, SearchEnded, StepBegan
-from tvmbisect.bisection.run import PROVING
+from tvmbisect.workflows.bisect import VERIFYING
 
 
 class Stages:
@@ -20,7 +20,7 @@ class Stages:
         self.seconds[self._stage] += now - self._last
         self._last = now
         match event:
-            case StepBegan(text) if text.startswith(PROVING):
+            case StepBegan(text) if text.startswith(VERIFYING):
                 self._stage = "proof"
             case StepBegan(text) if text.startswith("running"):
                 self.runs[self._stage] += 1

@@ -15,9 +15,9 @@ import tvmbisect
 from benchmarks import cpu, histories
 from benchmarks.measure import measured
 from tests.support.site import serving
-from tvmbisect.build.store import Stored
-from tvmbisect.cache import Cache
-from tvmbisect.files import remove
+from tvmbisect.store.cache import Cache
+from tvmbisect.store.local import Stored
+from tvmbisect.util.files import remove
 
 _REPRO = Path(__file__).resolve().parents[1] / "cases/tvm_mod_bound.py"
 

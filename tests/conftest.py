@@ -10,9 +10,9 @@ from platformdirs import user_cache_path
 from tests.support.index import PackageIndex
 from tests.support.required import missing
 from tests.support.toy import Toy
-from tvmbisect.cache import Cache
-from tvmbisect.progress import Progress
+from tvmbisect.events import Progress
 from tvmbisect.sandbox.prefixes import Prefixes
+from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.conda import solve_layers
 from tvmbisect.toolchain.model import Toolchain
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tvmbisect.draft.report import clean
-from tvmbisect.printable import printable
+from tvmbisect.util.printable import printable
 from tvmbisect.verdict.output import spoken_lines
 
 WRITTEN = {

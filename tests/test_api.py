@@ -11,8 +11,8 @@ import pytest
 
 import tvmbisect
 from tests.support.toy import BUG, GOOD, REPRO
-from tvmbisect.keywords import Keywords
-from tvmbisect.record.folder import read_results
+from tvmbisect.results.folder import read_results
+from tvmbisect.spec.keywords import Keywords
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tvmbisect.errors import BadInput
-from tvmbisect.journal import FORMAT, Journal
+from tvmbisect.util.journal import FORMAT, Journal
 
 ENTRIES = [{"commit": "abc", "log": "caf\u00e9\n\u2028"}, {}, {"seconds": [1.5, None]}]
 

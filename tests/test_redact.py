@@ -5,9 +5,9 @@ import pytest
 
 import tvmbisect
 from tests.support.toy import BUG, BUILD, GOOD
-from tvmbisect.build.store import Store
-from tvmbisect.cache import Cache
-from tvmbisect.redact import redact, secrets_in
+from tvmbisect.store.cache import Cache
+from tvmbisect.store.local import Store
+from tvmbisect.util.redact import redact, secrets_in
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from tvmbisect.units import count, parse_duration, parse_size, show_duration, show_size
+from tvmbisect.util.units import count, parse_duration, parse_size, show_duration, show_size
 
 
 @pytest.mark.parametrize(

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import yaml
 
-from tvmbisect import shipped
-from tvmbisect.cache import Cache
-from tvmbisect.progress import Progress
+from tvmbisect.events import Progress
 from tvmbisect.spec.config import Config, Settings
 from tvmbisect.spec.load import load_config
+from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.conda import solve_layers, this_subdir
 from tvmbisect.toolchain.pins import PinnedLayer, pin_of
+from tvmbisect.util import shipped
 
 HEADER = """\
 # The conda packages of bisect.yaml's toolchains, as name=version=build. Each toolchain has its own

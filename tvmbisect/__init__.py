@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tvmbisect.api import bisect, check, explain, mark, plan, prebuild, scan, try_patch, watch
-    from tvmbisect.batch import Findings
-    from tvmbisect.bisection.forecast import Forecast
-    from tvmbisect.bisection.person import Question
-    from tvmbisect.bisection.prebuild import Prebuilt
-    from tvmbisect.bisection.survey import Stretch
     from tvmbisect.errors import BadInput, BudgetSpent, Error, MachineTrouble
-    from tvmbisect.progress import Event, Remarked, StepBegan
-    from tvmbisect.record.events import Probed, SearchEnded
-    from tvmbisect.record.explanation import Explanation
-    from tvmbisect.record.result import Probe, Problem, Result
-    from tvmbisect.record.trial import Trial
+    from tvmbisect.events import Event, Remarked, StepBegan
+    from tvmbisect.oracle.manual import Question
+    from tvmbisect.results.events import Probed, SearchEnded
+    from tvmbisect.results.explanation import Explanation
+    from tvmbisect.results.result import Probe, Problem, Result
+    from tvmbisect.results.trial import Trial
     from tvmbisect.spec.case import Case
+    from tvmbisect.workflows.batch import Findings
+    from tvmbisect.workflows.check import Stretch
+    from tvmbisect.workflows.plan import Forecast
+    from tvmbisect.workflows.prebuild import Prebuilt
 
 __version__ = "1.2.0"
 __all__ = [
@@ -56,17 +56,17 @@ __all__ = [
 
 _NAMES_BY_MODULE = {
     "api": ("bisect", "check", "explain", "mark", "plan", "prebuild", "scan", "try_patch", "watch"),
-    "batch": ("Findings",),
-    "bisection.forecast": ("Forecast",),
-    "bisection.person": ("Question",),
-    "bisection.prebuild": ("Prebuilt",),
-    "bisection.survey": ("Stretch",),
+    "workflows.batch": ("Findings",),
+    "workflows.plan": ("Forecast",),
+    "oracle.manual": ("Question",),
+    "workflows.prebuild": ("Prebuilt",),
+    "workflows.check": ("Stretch",),
     "errors": ("BadInput", "BudgetSpent", "Error", "MachineTrouble"),
-    "progress": ("Event", "Remarked", "StepBegan"),
-    "record.events": ("Probed", "SearchEnded"),
-    "record.explanation": ("Explanation",),
-    "record.result": ("Probe", "Problem", "Result"),
-    "record.trial": ("Trial",),
+    "events": ("Event", "Remarked", "StepBegan"),
+    "results.events": ("Probed", "SearchEnded"),
+    "results.explanation": ("Explanation",),
+    "results.result": ("Probe", "Problem", "Result"),
+    "results.trial": ("Trial",),
     "spec.case": ("Case",),
 }
 

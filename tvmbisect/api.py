@@ -9,30 +9,33 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack, get_args
 
-from tvmbisect.batch import Findings, start_batch
-from tvmbisect.bisection import forecast, run, survey, trial
-from tvmbisect.bisection import prebuild as prebuilding
-from tvmbisect.bisection import watch as watching
-from tvmbisect.bisection.case import OpenCase, find_revision, open_case, open_range, resolve
-from tvmbisect.bisection.left_out import warn_of_uncommitted
-from tvmbisect.bisection.marks import Marking, Marks, after
-from tvmbisect.bisection.person import Asker, Guidance
 from tvmbisect.errors import BadInput, parsed
-from tvmbisect.explaining import run as explaining
+from tvmbisect.events import Listener
 from tvmbisect.history.locate import open_history
-from tvmbisect.keywords import Keywords, StrPath
-from tvmbisect.progress import Listener
-from tvmbisect.record.explanation import Part
-from tvmbisect.record.result import Probe
-from tvmbisect.record.state import load_state, save_state, state_path
-from tvmbisect.record.trial import Trial
-from tvmbisect.redact import redact
+from tvmbisect.oracle.manual import Asker, Guidance
+from tvmbisect.oracle.marks import Marking, Marks, after
 from tvmbisect.report.publish import post_trial
 from tvmbisect.report.trial import write_trial
+from tvmbisect.results.explanation import Part
+from tvmbisect.results.result import Probe
+from tvmbisect.results.state import load_state, save_state, state_path
+from tvmbisect.results.trial import Trial
 from tvmbisect.spec.bisect_log import read_bisect_log
 from tvmbisect.spec.case import Case
+from tvmbisect.spec.keywords import Keywords, StrPath
 from tvmbisect.spec.load import find_cases
 from tvmbisect.spec.values import check_inner_path, check_issue
+from tvmbisect.util.redact import redact
+from tvmbisect.workflows import bisect as run
+from tvmbisect.workflows import check as survey
+from tvmbisect.workflows import explain as explaining
+from tvmbisect.workflows import plan as forecast
+from tvmbisect.workflows import prebuild as prebuilding
+from tvmbisect.workflows import try_patch as trial
+from tvmbisect.workflows import watch as watching
+from tvmbisect.workflows.batch import Findings, start_batch
+from tvmbisect.workflows.case import OpenCase, find_revision, open_case, open_range, resolve
+from tvmbisect.workflows.untested_changes import warn_of_uncommitted
 
 CaseSource = StrPath | Case
 """A case file, a bare script, or a `Case`. Where several are taken, also a folder of cases."""
@@ -110,8 +113,8 @@ def check(
         ("check", at), [source], keywords, _path(out), on_event, defaults=defaults
     ) as batch:
         opened = batch.open(source, open_case)
-        revision = resolve(opened.prober, at, "--at")
-        warn_of_uncommitted(opened.prober, [revision])
+        revision = resolve(opened.runner, at, "--at")
+        warn_of_uncommitted(opened.runner, [revision])
         return batch.redacted(survey.check(opened, revision))
 
 
@@ -139,8 +142,8 @@ def try_patch(
         issue = batch.issue_for(opened.spec)
         if post and not issue:
             raise BadInput("--post: the case has no post_to", "Pass --post OWNER/REPO#N.")
-        revision = resolve(opened.prober, at, "--at") if at else opened.bad
-        proposal = trial.read_proposal(opened.prober, text)
+        revision = resolve(opened.runner, at, "--at") if at else opened.bad
+        proposal = trial.read_proposal(opened.runner, text)
         tried = batch.redacted(trial.try_patch(opened, revision, proposal))
         if folder:
             write_trial(tried, folder)
@@ -266,7 +269,7 @@ def _search(
                 if parts:
                     is_only = len(batch.sources) == 1 and not opened.fixed and not number
                     folder = explaining.folder_for(opened.spec, searched.result, out, is_only)
-                    searched = explaining.explain(opened.prober, searched, parts, folder)
+                    searched = explaining.explain(opened.runner, searched, parts, folder)
                 batch.add(searched)
             batch.post(opened)
 

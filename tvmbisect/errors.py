@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from enum import IntEnum
 from typing import TypeVar
 
-from tvmbisect.redact import redact
+from tvmbisect.util.redact import redact
 
 T = TypeVar("T")
 

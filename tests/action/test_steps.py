@@ -15,7 +15,7 @@ from tests.support.cli import wait_until
 from tests.support.site import serving
 from tests.support.toy import BUG, BUILD, GOOD
 from tvmbisect.spec.load import Overrides, load_spec
-from tvmbisect.units import parse_size
+from tvmbisect.util.units import parse_size
 
 ISSUE = "example/tvm#7"
 MAKE_VENV = """\

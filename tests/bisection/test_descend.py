@@ -5,10 +5,10 @@ import pytest
 from tests.support.oracle import MemoryOracle, even_costs
 from tests.support.repos import GitRepo
 from tvmbisect.bisection.descend import Descent
-from tvmbisect.cache import Cache
+from tvmbisect.events import Progress
 from tvmbisect.history.commits import Commits
 from tvmbisect.probe.model import Request
-from tvmbisect.progress import Progress
+from tvmbisect.store.cache import Cache
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.oracle import MemoryOracle, even_costs
 from tvmbisect.bisection.narrow import narrow, narrowed_so_far
-from tvmbisect.bisection.oracle import Answer, settle
+from tvmbisect.oracle.protocol import Answer, settle
 from tvmbisect.probe.model import Request
 from tvmbisect.search.belief import Belief
 from tvmbisect.search.decide import MOST_RUNS

@@ -8,7 +8,7 @@ import pytest
 import tvmbisect
 from tests.support.oracle import MemoryOracle
 from tests.support.toy import GOOD, version
-from tvmbisect.bisection.prove import Boundary, prove
+from tvmbisect.bisection.verify import Boundary, verify
 from tvmbisect.history.model import Step
 from tvmbisect.history.tree import Tree
 from tvmbisect.probe.model import Plan, Request
@@ -23,7 +23,7 @@ def proof(rule, plan=lambda request: PLAIN, built_with=lambda request: request.p
     """`rule(request, earlier_runs)` says whether the bug shows."""
     oracle = MemoryOracle(lambda *run: "bug" if rule(*run) else "good", built_with=built_with)
     sides = Request("parent"), Request("child")
-    return prove(Boundary(Step("child", "parent", "break"), *sides, oracle, None, plan, **known))
+    return verify(Boundary(Step("child", "parent", "break"), *sides, oracle, None, plan, **known))
 
 
 def in_child(request, _=None):

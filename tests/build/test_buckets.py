@@ -10,8 +10,8 @@ import pytest
 import tvmbisect
 from tests.support.cluster import s3_server
 from tests.support.toy import BUG, GOOD
-from tvmbisect.build.locations import locate
-from tvmbisect.progress import Progress
+from tvmbisect.events import Progress
+from tvmbisect.store.locations import locate
 
 BUCKET, PREFIX = "/builds", "team/tvm/"
 DENIED = "AccessDenied|Forbidden"  # the reply to a HEAD request has no body with a code

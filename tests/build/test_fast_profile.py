@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tvmbisect import shipped
 from tvmbisect.build.model import GUEST
-from tvmbisect.build.store import Store
-from tvmbisect.cache import Cache
 from tvmbisect.spec.load import load_config
+from tvmbisect.store.cache import Cache
+from tvmbisect.store.local import Store
+from tvmbisect.util import shipped
 
 CMAKE = """\
 cmake_minimum_required(VERSION 3.18)

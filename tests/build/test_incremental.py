@@ -8,22 +8,22 @@ from dataclasses import dataclass, replace
 import pytest
 
 from tests.support.repos import GitRepo
-from tvmbisect import shipped
 from tvmbisect.build.compiler import Compiler
 from tvmbisect.build.component import Component
 from tvmbisect.build.recipe import PROFILES, ResolvedRecipe
-from tvmbisect.cache import Cache
-from tvmbisect.files import remove
+from tvmbisect.events import Progress
 from tvmbisect.history.repository import Repository
 from tvmbisect.history.tree import tree_of
-from tvmbisect.options import Options
-from tvmbisect.progress import Progress
 from tvmbisect.sandbox.local import LocalSandbox
 from tvmbisect.sandbox.prefixes import Prefixes
 from tvmbisect.spec.config import Settings
 from tvmbisect.spec.load import load_config
+from tvmbisect.spec.options import Options
+from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.conda import solve_layers
 from tvmbisect.toolchain.model import Toolchain
+from tvmbisect.util import shipped
+from tvmbisect.util.files import remove
 
 CMAKE = """\
 cmake_minimum_required(VERSION 3.19)
@@ -111,12 +111,12 @@ class Project:
         resolved = ResolvedRecipe("toy", settings, [], {}, {})
         return Component(self.tree(files), dict.fromkeys(PROFILES, resolved))
 
-    def plan(self, component, profile, apart=()):
-        return component.build(profile, self.toolchain, lambda _: "machine", apart)
+    def plan(self, component, profile, no_unity_files=()):
+        return component.build(profile, self.toolchain, lambda _: "machine", no_unity_files)
 
-    def build(self, files, profile, slot="0", apart=()):
+    def build(self, files, profile, slot="0", no_unity_files=()):
         """What the program prints, what Ninja ran the launcher for, and how often ccache missed."""
-        build = self.plan(self.component(files), profile, apart)
+        build = self.plan(self.component(files), profile, no_unity_files)
         build = replace(build, env={"CCACHE_STATSLOG": "$WORK/stats"})
         compiler = Compiler(self.sandbox, self.cache, self.options, Progress())
         finished, folder = compiler.compile(build, self.cache.folder("slots", slot))
@@ -217,7 +217,7 @@ def test_sources_set_apart_leave_their_chunk_and_keep_the_other_objects(project)
     }
     files = BASE | FILLERS | many
     project.build(files, "fast")
-    launched = project.build(files, "fast", apart=[*many, "src/TREE/TREE.cc"]).launched
+    launched = project.build(files, "fast", no_unity_files=[*many, "src/TREE/TREE.cc"]).launched
     assert "TREE.cc.o" in launched
     assert len(launched) == 2  # and the rest of its chunk
 
@@ -231,4 +231,6 @@ def test_only_a_components_own_sources_count_as_apart(project):
     assert apart.key == project.plan(whole, "fast", ["src/a.cc", "src/b.cpp"]).key != plain.key
     assert (apart.method_key, apart.fallback.key) == (plain.method_key, plain.fallback.key)
     part = replace(whole, part="ffi", folder="3rdparty/ffi/")
-    assert project.plan(part, "fast", ["3rdparty/ffi/src/a.cc", "src/b.cpp"]).apart == ("src/a.cc",)
+    assert project.plan(part, "fast", ["3rdparty/ffi/src/a.cc", "src/b.cpp"]).no_unity_files == (
+        "src/a.cc",
+    )

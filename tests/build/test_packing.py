@@ -10,16 +10,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tvmbisect import shipped
-from tvmbisect.build import packing
-from tvmbisect.build.archive import select_outputs
-from tvmbisect.build.elf import fields_of
-from tvmbisect.build.fields import Fields, References, joined, separated, words_of
-from tvmbisect.build.relocation import ROOM, relocate
-from tvmbisect.build.store import Store, Summary
-from tvmbisect.cache import Cache
 from tvmbisect.errors import MachineTrouble
 from tvmbisect.spec.load import load_config
+from tvmbisect.store import packing
+from tvmbisect.store.archive import select_outputs
+from tvmbisect.store.cache import Cache
+from tvmbisect.store.elf import fields_of
+from tvmbisect.store.fields import Fields, References, joined, separated, words_of
+from tvmbisect.store.local import Store, Summary
+from tvmbisect.store.relocation import ROOM, relocate
+from tvmbisect.util import shipped
 
 
 @pytest.fixture

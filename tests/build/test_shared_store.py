@@ -13,10 +13,10 @@ import pytest
 import tvmbisect
 from tests.support.site import CUT_SHORT, DROPPED, serving
 from tests.support.toy import BUG, BUILD, GOOD, UNBUILDABLE
-from tvmbisect.build.locations import locate
-from tvmbisect.build.store import Store
-from tvmbisect.cache import Cache
-from tvmbisect.progress import Progress
+from tvmbisect.events import Progress
+from tvmbisect.store.cache import Cache
+from tvmbisect.store.local import Store
+from tvmbisect.store.locations import locate
 
 LARGE = 200_000
 # An output that does not compress, and differs in a few bytes from one commit to the next.

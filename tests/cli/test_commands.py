@@ -8,8 +8,9 @@ import pytest
 from tests.github.server import GitHubServer
 from tests.support.terminal import Terminal
 from tests.support.toy import BUG, GOOD, OTHER, REPRO, Toy
-from tvmbisect import __version__, shipped
+from tvmbisect import __version__
 from tvmbisect.spec.load import load_config
+from tvmbisect.util import shipped
 
 CASES = Path(__file__).parents[2] / "cases"
 

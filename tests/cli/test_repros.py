@@ -5,7 +5,7 @@ import os
 import pytest
 
 from tests.support.toy import BUG, GOOD, REPRO
-from tvmbisect.cache import Cache
+from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.local_packages import frozen, local_path
 
 TESTS = """\

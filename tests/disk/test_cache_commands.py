@@ -18,7 +18,7 @@ from tests.support.cli import finish, wait_until
 from tests.support.machine import on_tmpfs, run_under
 from tests.support.toy import BUG, BUILD, GOOD, REPRO
 from tvmbisect import api
-from tvmbisect.files import digest
+from tvmbisect.util.files import digest
 
 MEGABYTE = 1024**2
 DAY = 86400

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 import pytest
 
 from tests.support.cli import Cli
-from tvmbisect import shipped
+from tvmbisect.util import shipped
 
 
 @dataclass

@@ -6,13 +6,13 @@ import pytest
 
 from tests.support.cli import Cli
 from tests.support.repos import GitRepo
-from tvmbisect import shipped
 from tvmbisect.build.recipe import choose_recipe, resolve_recipe
-from tvmbisect.cache import Cache
+from tvmbisect.events import Progress
 from tvmbisect.history.locate import open_history
-from tvmbisect.progress import Progress
 from tvmbisect.spec.load import load_config
+from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.pins import closest_toolchain
+from tvmbisect.util import shipped
 
 CONFIG = load_config(shipped.CONFIG)
 ANTLR = "antlr4-python3-runtime"

@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 from tests.eras import standins
-from tvmbisect import shipped
 from tvmbisect.build.script import FEATURE_IS_OFF
+from tvmbisect.util import shipped
 
 CASES = shipped.CONFIG.parent / "cases"
 WITH_VTA = ["llvm", "vta_fsim"]

@@ -7,9 +7,9 @@ from packaging.requirements import Requirement
 
 from tests.eras import standins
 from tests.support.repos import GitRepo
-from tvmbisect import shipped
 from tvmbisect.build.script import FEATURE_IS_OFF
 from tvmbisect.spec.load import Overrides, load_spec
+from tvmbisect.util import shipped
 
 pytestmark = pytest.mark.slow
 

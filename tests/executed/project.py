@@ -2,8 +2,8 @@
 
 import uuid
 
-from tvmbisect import shipped
 from tvmbisect.spec.load import load_config
+from tvmbisect.util import shipped
 
 CMAKE = """\
 cmake_minimum_required(VERSION 3.18)

@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
-from tvmbisect import shipped
 from tvmbisect.executed.outline import native_functions, python_functions
 from tvmbisect.executed.symbols import function_name
 from tvmbisect.spec.load import load_config
+from tvmbisect.util import shipped
 
 TOOLCHAIN = load_config(shipped.CONFIG).shared["toolchain-2025"].packages
 

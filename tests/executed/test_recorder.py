@@ -6,13 +6,13 @@ import pytest
 
 from tests.executed.project import PACKAGE, PLAIN_BUILD, history
 from tests.support.toy import REPRO
-from tvmbisect.bisection.prober import Prober
+from tvmbisect.events import Progress
 from tvmbisect.executed.record import Executed, recording
-from tvmbisect.options import Options
 from tvmbisect.probe.model import Request
-from tvmbisect.progress import Progress
-from tvmbisect.session import Session
+from tvmbisect.probe.runner import Runner
+from tvmbisect.probe.session import Session
 from tvmbisect.spec.load import Overrides, load_spec
+from tvmbisect.spec.options import Options
 
 ANSWERING = {"Answer", "Simplifier::Run"}
 
@@ -21,10 +21,10 @@ def record(toy, repro, build=PLAIN_BUILD, files=None):
     toy.configure(build=build)
     [commit] = history(toy, 0, {0: files or {}})
     spec = load_spec(toy.case(None, commit, repro=repro), Overrides())
-    prober = Prober(spec, Session(Options(toy.cli.cache, "local"), Progress()))
-    prober.ensure([request := recording(Request(prober.history.resolve(commit)))])
-    assert not prober.known(Request(commit))
-    [observation] = prober.known(request)
+    runner = Runner(spec, Session(Options(toy.cli.cache, "local"), Progress()))
+    runner.ensure([request := recording(Request(runner.history.resolve(commit)))])
+    assert not runner.known(Request(commit))
+    [observation] = runner.known(request)
     return observation.run, Executed.read(observation.files)
 
 

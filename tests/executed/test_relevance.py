@@ -5,12 +5,12 @@ from dataclasses import replace
 import pytest
 
 from tests.support.repos import Gitlink, GitRepo
-from tvmbisect.cache import Cache
+from tvmbisect.events import Progress
 from tvmbisect.executed.record import Executed
 from tvmbisect.executed.relevance import EXECUTED, NEARBY, UNSEEN, Relevance
 from tvmbisect.history import hunks
 from tvmbisect.history.commits import Commits
-from tvmbisect.progress import Progress
+from tvmbisect.store.cache import Cache
 
 NATIVE = """\
 namespace tvm {

@@ -17,8 +17,8 @@ from tests.executed.project import (
     use_cmake,
 )
 from tests.support.toy import REPRO
-from tvmbisect.bisection import executed_hint
-from tvmbisect.files import remove
+from tvmbisect.util.files import remove
+from tvmbisect.workflows import executed_hint
 
 HARMLESS = {
     5: {"src/answer.cc": ANSWER % "0 + 1"},

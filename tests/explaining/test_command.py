@@ -8,9 +8,9 @@ import pytest
 
 import tvmbisect
 from tests.support.toy import BUG, GOOD, PACKAGE, REPRO, version
-from tvmbisect.explaining.run import folder_for
-from tvmbisect.record.result import Result
+from tvmbisect.results.result import Result
 from tvmbisect.spec.load import Overrides, load_spec
+from tvmbisect.workflows.explain import folder_for
 
 PADDED = f"import json\nprint(json.dumps(1))\n{REPRO}"
 

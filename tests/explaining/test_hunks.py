@@ -6,11 +6,11 @@ import tvmbisect
 from tests.bisection.test_submodules import pinning, use_submodule
 from tests.support.repos import GitRepo
 from tests.support.toy import BUG, GOOD, PACKAGE
-from tvmbisect.cache import Cache
+from tvmbisect.events import Progress
 from tvmbisect.explaining.dependencies import Dependencies
 from tvmbisect.history import hunks
 from tvmbisect.history.commits import Commits
-from tvmbisect.progress import Progress
+from tvmbisect.store.cache import Cache
 
 GAP = "\n" * 8
 

@@ -4,10 +4,10 @@ import subprocess
 
 import pytest
 
-from tvmbisect.bisection.standalone import standalone_command
-from tvmbisect.printable import printable
 from tvmbisect.probe.repro import Repro
 from tvmbisect.spec.load import Overrides, load_spec
+from tvmbisect.util.printable import printable
+from tvmbisect.workflows.standalone import standalone_command
 
 
 @pytest.fixture

@@ -7,16 +7,16 @@ from pathlib import Path
 import pytest
 
 from tests.support.site import serving
-from tvmbisect.build.remote import RemoteStore
-from tvmbisect.build.store import Store
-from tvmbisect.cache import Cache
-from tvmbisect.journal import Journal
+from tvmbisect.events import Progress
 from tvmbisect.probe.observations import Observations
-from tvmbisect.progress import Progress
-from tvmbisect.record.folder import read_results
-from tvmbisect.record.state import load_state
 from tvmbisect.report.folder import write_reports
+from tvmbisect.results.folder import read_results
+from tvmbisect.results.state import load_state
 from tvmbisect.spec.load import Overrides, load_spec
+from tvmbisect.store.cache import Cache
+from tvmbisect.store.local import Store
+from tvmbisect.store.remote import RemoteStore
+from tvmbisect.util.journal import Journal
 
 
 @pytest.fixture

@@ -16,13 +16,13 @@ from tests.support.repos import GitRepo
 from tvmbisect.build.component import Component
 from tvmbisect.build.model import GUEST
 from tvmbisect.build.recipe import PROFILES, choose_recipe, resolve_recipe
-from tvmbisect.cache import Cache
-from tvmbisect.files import digest
+from tvmbisect.events import Progress
 from tvmbisect.history.commits import Commits
 from tvmbisect.probe.model import Instrumentation
-from tvmbisect.progress import Progress
 from tvmbisect.spec.load import shipped_config
+from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.model import Toolchain
+from tvmbisect.util.files import digest
 
 # Just the files by which the shipped recipes tell these eras apart.
 TREES = {

@@ -8,9 +8,9 @@ import pytest
 
 from tests.support.machine import Listener
 from tests.support.repos import Gitlink, GitRepo, gitmodules
-from tvmbisect.cache import Cache
 from tvmbisect.errors import BadInput, MachineTrouble, Unavailable
 from tvmbisect.history.commits import Commits
+from tvmbisect.store.cache import Cache
 
 
 @pytest.fixture

@@ -1,11 +1,11 @@
 import pytest
 
 from tests.support.repos import GitRepo
-from tvmbisect.cache import Cache
 from tvmbisect.errors import BadInput, MachineTrouble
+from tvmbisect.events import Progress
 from tvmbisect.history.commits import Commits
 from tvmbisect.history.tree import Selection
-from tvmbisect.progress import Progress
+from tvmbisect.store.cache import Cache
 
 
 @pytest.fixture

@@ -3,11 +3,11 @@
 import pytest
 
 from tests.support.toy import BUG, GOOD
-from tvmbisect.cache import Cache
 from tvmbisect.errors import BadInput
+from tvmbisect.events import Progress
 from tvmbisect.history.locate import open_history
 from tvmbisect.history.model import Step
-from tvmbisect.progress import Progress
+from tvmbisect.store.cache import Cache
 
 VERSIONS = ["1.0rc0", "1.0rc1", "1.0", "1.1rc0", "1.1rc1", "1.1", "1.2rc0"]
 

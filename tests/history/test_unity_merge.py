@@ -5,11 +5,11 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.toy import BUG, GOOD, version
-from tvmbisect.cache import Cache
+from tvmbisect.events import Progress
 from tvmbisect.history.commits import Commits
 from tvmbisect.history.locate import open_history
 from tvmbisect.history.revisions import moment_in
-from tvmbisect.progress import Progress
+from tvmbisect.store.cache import Cache
 
 CORES = {12: GOOD, 13: BUG, 14: BUG, 15: GOOD}
 

@@ -3,9 +3,9 @@
 import pytest
 
 from tests.support.toy import BUG, GOOD, OTHER
-from tvmbisect.cache import Cache
+from tvmbisect.events import Progress
 from tvmbisect.history.locate import open_history
-from tvmbisect.progress import Progress
+from tvmbisect.store.cache import Cache
 
 MOVED = (
     "The repro passes at 1.1.post0, which was given as bad, but fails at 1.1, which was yanked."

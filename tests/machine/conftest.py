@@ -9,10 +9,10 @@ import pytest
 
 from tests.support.cli import wait_until
 from tests.support.required import missing
-from tvmbisect.cache import Cache
-from tvmbisect.progress import Progress
+from tvmbisect.events import Progress
 from tvmbisect.sandbox.choose import open_sandbox
 from tvmbisect.spec.config import Docker
+from tvmbisect.store.cache import Cache
 
 
 @pytest.fixture

@@ -10,11 +10,11 @@ import pytest
 from tests.support.machine import on_tmpfs, run_under
 from tests.support.toy import BUG, GOOD
 from tvmbisect.errors import BadInput, MachineTrouble
-from tvmbisect.options import Options
-from tvmbisect.preflight import check_machine, machine_checks, reach_ccache_servers
-from tvmbisect.progress import Progress
+from tvmbisect.events import Progress
 from tvmbisect.sandbox.local import LocalSandbox
 from tvmbisect.spec.load import Overrides, load_spec
+from tvmbisect.spec.options import Options
+from tvmbisect.workflows.preflight import check_machine, machine_checks, reach_ccache_servers
 
 
 @pytest.fixture

@@ -13,9 +13,9 @@ from urllib.parse import urlsplit
 import pytest
 
 from tests.support.machine import Listener
-from tvmbisect.cache import Cache
 from tvmbisect.errors import MachineTrouble
 from tvmbisect.sandbox.model import Job, Mount
+from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.conda import solve_layers
 from tvmbisect.toolchain.model import Toolchain
 

@@ -9,17 +9,17 @@ from docker.errors import APIError
 import tvmbisect
 from docker import APIClient
 from tests.support.toy import GOOD
-from tvmbisect.cache import Cache
-from tvmbisect.options import Options
+from tvmbisect.events import Progress
 from tvmbisect.probe.cluster import _portable_key, _Task
 from tvmbisect.probe.executor import Assignment, Executor
 from tvmbisect.probe.model import Request
 from tvmbisect.probe.repro import Repro
-from tvmbisect.progress import Progress
 from tvmbisect.sandbox.docker import DockerSandbox
 from tvmbisect.sandbox.images import Images
 from tvmbisect.sandbox.model import Job, Mount
 from tvmbisect.spec.load import Overrides, load_spec
+from tvmbisect.spec.options import Options
+from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.model import Toolchain
 
 INDEX_DIGEST = f"sha256:{'1' * 64}"

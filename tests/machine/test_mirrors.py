@@ -6,9 +6,9 @@ import pytest
 
 from tests.support.index import PackageIndex
 from tests.support.machine import Listener
-from tvmbisect.cache import Cache
 from tvmbisect.errors import BadInput, MachineTrouble, Unavailable
 from tvmbisect.history.locate import open_history
+from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.pip import PipResolver
 
 JANUARY_5 = datetime(2021, 1, 5, tzinfo=UTC)

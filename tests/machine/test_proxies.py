@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 import httpx
 import pytest
 
-from tvmbisect.download import client
-from tvmbisect.progress import Progress
+from tvmbisect.events import Progress
+from tvmbisect.store.downloads import client
 from tvmbisect.toolchain.installers import run_installer
 from tvmbisect.toolchain.pip import PipResolver
 

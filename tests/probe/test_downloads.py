@@ -6,11 +6,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from tvmbisect.cache import Cache
 from tvmbisect.errors import BadInput, MachineTrouble
+from tvmbisect.events import Progress
 from tvmbisect.probe.downloads import fetch_downloads
-from tvmbisect.progress import Progress
 from tvmbisect.spec.case import Case, Download
+from tvmbisect.store.cache import Cache
 
 MODEL = b"\0\0\0\0weights"
 PAGE = b"<!DOCTYPE html><title>Moved</title>"

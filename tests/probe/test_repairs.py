@@ -7,7 +7,7 @@ import pytest
 import tvmbisect
 from tests.support.repos import Gitlink, GitRepo, gitmodules
 from tests.support.toy import BUG, BUILD, GOOD, PACKAGE, version
-from tvmbisect.probe.mending import MOST_REPAIRS
+from tvmbisect.build.repairing import MOST_REPAIRS
 
 DECLARING = '[project]\ndependencies = ["{}"]\n'.format
 

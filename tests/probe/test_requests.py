@@ -6,25 +6,25 @@ import pytest
 
 from tests.support.repos import Gitlink, GitRepo, gitmodules
 from tests.support.toy import BUG, GOOD, PACKAGE
-from tvmbisect.bisection.prober import Prober
-from tvmbisect.options import Options
+from tvmbisect.events import Progress
 from tvmbisect.probe.model import Instrumentation, Request
 from tvmbisect.probe.repro import File
-from tvmbisect.progress import Progress
-from tvmbisect.session import Session
+from tvmbisect.probe.runner import Runner
+from tvmbisect.probe.session import Session
 from tvmbisect.spec.load import Overrides, load_spec
+from tvmbisect.spec.options import Options
 
 
-def prober_for(toy):
+def runner_for(toy):
     spec = load_spec(toy.case(None, "main"), Overrides())
-    prober = Prober(spec, Session(Options(toy.cli.cache, "local"), Progress()))
-    prober.history.tip()
-    return prober
+    runner = Runner(spec, Session(Options(toy.cli.cache, "local"), Progress()))
+    runner.history.tip()
+    return runner
 
 
-def observe(prober, request):
-    prober.ensure([request])
-    [observation] = prober.known(request)
+def observe(runner, request):
+    runner.ensure([request])
+    [observation] = runner.known(request)
     return observation
 
 
@@ -37,19 +37,19 @@ def test_any_diff_can_be_applied_even_inside_a_submodule(toy, folder):
     toy.configure(inputs=[folder], build=f'cp {folder}/core.py "$BUILD"')
     prefixes = [f"--src-prefix=a/{folder}/", f"--dst-prefix=b/{folder}/"]
     diff = (ffi.git("diff", *prefixes, good, bad) + "\n").encode()
-    prober = prober_for(toy)
-    assert "255 vs. 256" in observe(prober, Request(commit, changes=(diff,))).run.output
-    assert observe(prober, Request(commit)).run.exit_code == 0
+    runner = runner_for(toy)
+    assert "255 vs. 256" in observe(runner, Request(commit, changes=(diff,))).run.output
+    assert observe(runner, Request(commit)).run.exit_code == 0
     stale = diff.replace(b"return 1", b"return 2").replace(b"index ", b"noise ")
-    assert "does not apply" in observe(prober, Request(commit, changes=(stale,))).run.output
+    assert "does not apply" in observe(runner, Request(commit, changes=(stale,))).run.output
 
 
 def test_another_repro_shares_the_build_but_not_the_observations(toy):
     [commit] = toy.history((1, GOOD))
-    prober = prober_for(toy)
-    other = replace(prober.executor.repro, files={"case.py": File(b"print('the other')", False)})
-    assert observe(prober, Request(commit)).run.output == ""
-    assert observe(prober, Request(commit, repro=other)).run.output == "the other\n"
+    runner = runner_for(toy)
+    other = replace(runner.executor.repro, files={"case.py": File(b"print('the other')", False)})
+    assert observe(runner, Request(commit)).run.output == ""
+    assert observe(runner, Request(commit, repro=other)).run.output == "the other\n"
     assert toy.builds == 1
 
 
@@ -60,13 +60,13 @@ def test_instrumentation_runs_first_and_its_files_are_kept(toy):
         f"import os\nopen('a.bin', 'wb').write(b'\\xff')\nos.symlink({str(outside)!r}, 'b.bin')"
     )
     request = Request(commit, instrumentation=Instrumentation(python, ("*.bin",)))
-    assert observe(prober_for(toy), request).files == {"a.bin": b"\xff"}
-    later = prober_for(toy)
+    assert observe(runner_for(toy), request).files == {"a.bin": b"\xff"}
+    later = runner_for(toy)
     assert [observation.files for observation in later.known(request)] == [{"a.bin": b"\xff"}]
     assert later.known(Request(commit)) == []
     for kept in toy.cli.cache.glob("v1/files/*"):
         kept.write_bytes(b"damaged")
-    assert prober_for(toy).known(request) == []
+    assert runner_for(toy).known(request) == []
 
 
 def test_the_python_flag_chooses_the_repros_python(toy, toolchain_cache):

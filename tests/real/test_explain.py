@@ -6,15 +6,15 @@ import pytest
 
 import tvmbisect
 from benchmarks import histories
-from tvmbisect.bisection.prober import Prober
-from tvmbisect.cache import Cache
+from tvmbisect.events import Progress
 from tvmbisect.explaining.subject import instrumented
 from tvmbisect.explaining.trace import FOLDER, Trace, first_difference
-from tvmbisect.options import Options
 from tvmbisect.probe.model import Request
-from tvmbisect.progress import Progress
-from tvmbisect.session import Session
+from tvmbisect.probe.runner import Runner
+from tvmbisect.probe.session import Session
 from tvmbisect.spec.load import Overrides, load_spec
+from tvmbisect.spec.options import Options
+from tvmbisect.store.cache import Cache
 
 CASES = Path(__file__).parents[2] / "cases"
 REPROS = Path(__file__).with_name("repros")
@@ -65,11 +65,11 @@ def test_a_relay_pass_is_named(explain, bad, good):
 @pytest.mark.slow
 def test_a_build_compared_with_itself_shows_no_difference(toolchain_cache):
     spec = load_spec(CASES / "passes/tvm_cast_alias_reuse.yaml", Overrides())
-    prober = Prober(spec, Session(Options(toolchain_cache, "local", fresh=True), Progress()))
+    runner = Runner(spec, Session(Options(toolchain_cache, "local", fresh=True), Progress()))
     request = instrumented(Request("0.26.0"), "trace_passes.py", f"{FOLDER}/*", digests=True)
     for _ in range(2):
-        prober.observe([request])
-    one, other = (Trace.read(seen.files) for seen in prober.known(request))
+        runner.observe([request])
+    one, other = (Trace.read(seen.files) for seen in runner.known(request))
     assert len(one.finished) > 50 and first_difference(one, other) is None
     assert [run.after.digest for run in one.finished] == [r.after.digest for r in other.finished]
 

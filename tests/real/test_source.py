@@ -9,8 +9,8 @@ import tvmbisect
 from benchmarks import histories
 from tests.support.cli import Cli
 from tests.support.fallbacks import without_fallback
-from tvmbisect import shipped
-from tvmbisect.cache import Cache
+from tvmbisect.store.cache import Cache
+from tvmbisect.util import shipped
 
 CASES = Path(__file__).parents[2] / "cases"
 

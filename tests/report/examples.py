@@ -5,7 +5,7 @@ import hashlib
 from hypothesis import strategies as st
 
 from tvmbisect.history.model import Change
-from tvmbisect.record.result import Blocker, Confirmation, Probe, Result, Submodule
+from tvmbisect.results.result import Blocker, Confirmation, Probe, Result, Submodule
 
 TOKEN = "ghp_" + "a1B2" * 9
 ERROR = "TVMError: Check failed: oshape_sum == data_shape_sum (172380 vs. 173056)"

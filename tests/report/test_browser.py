@@ -7,8 +7,8 @@ from playwright.sync_api import sync_playwright
 
 from tests.report import examples
 from tests.support.required import missing
-from tvmbisect.record.result import Result
 from tvmbisect.report import html
+from tvmbisect.results.result import Result
 
 
 @pytest.fixture(scope="module")

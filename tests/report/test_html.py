@@ -3,8 +3,8 @@ import re
 import pytest
 
 from tests.report import examples
-from tvmbisect.record.result import Result
 from tvmbisect.report import charts, html
+from tvmbisect.results.result import Result
 
 
 def page_with_log(folder, name):

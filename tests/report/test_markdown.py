@@ -7,9 +7,9 @@ from markdown_it import MarkdownIt
 from tests.report import examples
 from tvmbisect.github.comments import marker
 from tvmbisect.history.model import Change
-from tvmbisect.record.result import Result, Submodule
 from tvmbisect.report import comment, markdown
 from tvmbisect.report.wording import one_line
+from tvmbisect.results.result import Result, Submodule
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 RUN_URL = "https://github.com/example/watch/actions/runs/42"

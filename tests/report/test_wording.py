@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 
 from tests.report import examples
-from tvmbisect.printable import printable
-from tvmbisect.record.result import Result
 from tvmbisect.report.wording import excerpt, headline, percent
+from tvmbisect.results.result import Result
+from tvmbisect.util.printable import printable
 
 
 @pytest.mark.parametrize(

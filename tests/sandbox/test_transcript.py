@@ -7,13 +7,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tvmbisect.cache import Cache
-from tvmbisect.progress import Progress
-from tvmbisect.sandbox import transcript, wanted
+from tvmbisect.events import Progress
+from tvmbisect.sandbox import match_scanner as wanted
+from tvmbisect.sandbox import transcript
 from tvmbisect.sandbox.choose import open_sandbox
 from tvmbisect.sandbox.model import Job, Mount
 from tvmbisect.sandbox.transcript import Transcript
 from tvmbisect.spec.config import Docker
+from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.model import Toolchain
 from tvmbisect.verdict.judge import Judge
 from tvmbisect.verdict.model import Run

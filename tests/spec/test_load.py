@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from tvmbisect import shipped
 from tvmbisect.errors import BadInput
 from tvmbisect.spec.load import Overrides, find_cases, load_config, load_spec
+from tvmbisect.util import shipped
 
 BASE = "bad: abc1234\nrun: x\n"
 

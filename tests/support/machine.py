@@ -5,7 +5,7 @@ import sys
 
 from tests.support.cli import finish
 from tests.support.required import missing
-from tvmbisect.progress import Progress
+from tvmbisect.events import Progress
 
 
 class Listener(Progress):

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from tvmbisect.bisection.oracle import Answer
+from tvmbisect.oracle.protocol import Answer
 from tvmbisect.search.model import Costs
 from tvmbisect.verdict.model import Judgement
 

@@ -8,11 +8,11 @@ from hashlib import sha256
 import pytest
 import yaml
 
-from tvmbisect import shipped
-from tvmbisect.cache import Cache
-from tvmbisect.progress import Progress
+from tvmbisect.events import Progress
+from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.conda import solve_layers, spec_as_of
 from tvmbisect.toolchain.pins import package_name, pin_of, read_pins
+from tvmbisect.util import shipped
 
 OWN = ["cmake", "ninja", "python=3.7"]
 TESTED = {"cmake=3.1=a", "ninja=1.0=a", "python=3.7.1=a", "zlib=1.2=a"}

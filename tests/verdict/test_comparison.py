@@ -4,9 +4,9 @@ from io import BytesIO
 import numpy as np
 import pytest
 
-from tvmbisect.cache import Cache
 from tvmbisect.probe.model import Observation
 from tvmbisect.probe.observations import Observations
+from tvmbisect.store.cache import Cache
 from tvmbisect.verdict.comparison import Comparison
 from tvmbisect.verdict.model import Run
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tvmbisect.ansi import strip_ansi
-from tvmbisect.redact import redact
+from tvmbisect.util.ansi import strip_ansi
+from tvmbisect.util.redact import redact
 from tvmbisect.verdict import build_log
 from tvmbisect.verdict.judge import Judge
 from tvmbisect.verdict.model import Run

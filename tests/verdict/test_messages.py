@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from tests.support.toy import GOOD
-from tvmbisect.cache import Cache
 from tvmbisect.probe.model import Observation
 from tvmbisect.probe.observations import Observations
+from tvmbisect.store.cache import Cache
 from tvmbisect.verdict.judge import Judge
 from tvmbisect.verdict.model import Run
 from tvmbisect.verdict.parse import Reader

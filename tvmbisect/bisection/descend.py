@@ -6,12 +6,12 @@ from functools import partial
 
 from tvmbisect.bisection.finding import Finding, interpret, verdicts_across
 from tvmbisect.bisection.narrow import CostsAfter, narrow
-from tvmbisect.bisection.oracle import Oracle, settle
 from tvmbisect.errors import Unavailable
+from tvmbisect.events import Progress
 from tvmbisect.history.model import History, Kind, Range, Step, short
+from tvmbisect.oracle.protocol import Oracle, settle
 from tvmbisect.probe.model import Request
-from tvmbisect.progress import Progress
-from tvmbisect.record.result import Submodule
+from tvmbisect.results.result import Submodule
 from tvmbisect.search.model import Floats
 from tvmbisect.search.prior import prior as even_prior
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from tvmbisect.bisection.narrow import Narrowing
-from tvmbisect.bisection.oracle import Answer
 from tvmbisect.history.model import History, Kind, Range, Step
-from tvmbisect.probe.model import Carried
-from tvmbisect.record.result import Blocker, Mark
+from tvmbisect.oracle.protocol import Answer
+from tvmbisect.probe.model import Backport
+from tvmbisect.results.result import Blocker, Mark
 from tvmbisect.search.model import Conclusion
 from tvmbisect.verdict.model import Verdict
 
@@ -26,7 +26,7 @@ class Finding:
     marks: dict[str, Mark]
     blockers: list[Blocker]
     notes: tuple[str, ...] = ()
-    carried: tuple[Carried, ...] = ()
+    backports: tuple[Backport, ...] = ()
     """What had to be applied to make these commits testable."""
 
     def noting(self, note: str) -> "Finding":

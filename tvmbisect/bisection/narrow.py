@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from tvmbisect.bisection.oracle import Answer, Oracle
+from tvmbisect.events import Narrowed, Progress
+from tvmbisect.oracle.protocol import Answer, Oracle
 from tvmbisect.probe.model import Request
-from tvmbisect.progress import Narrowed, Progress
 from tvmbisect.search.belief import Belief
 from tvmbisect.search.decide import CONFIDENCE, decide
 from tvmbisect.search.model import Conclusion, Costs, Evidence, Floats

@@ -6,10 +6,10 @@ from statistics import median
 
 from tvmbisect.bisection.descend import Descent, RequestAt
 from tvmbisect.bisection.finding import Finding
-from tvmbisect.bisection.oracle import Answer, Oracle
 from tvmbisect.history.model import Range, Step, short
+from tvmbisect.oracle.protocol import Answer, Oracle
 from tvmbisect.probe.model import Request
-from tvmbisect.record.result import Share
+from tvmbisect.results.result import Share
 from tvmbisect.verdict.metric import FEWEST_SAMPLES, Metric, differ
 
 # As shares of the gap between the ends.

@@ -8,19 +8,19 @@ from datetime import date
 from functools import partial
 from pathlib import Path
 
-from tvmbisect.build.archive import select_outputs
 from tvmbisect.build.compiler import Compiler
 from tvmbisect.build.model import Build
 from tvmbisect.build.neighbours import most_alike, refused_source, suspects, why_missing
-from tvmbisect.build.remote import Damaged, RemoteStore
-from tvmbisect.build.store import Doubt, Store, Stored, Summary
-from tvmbisect.cache import Cache
 from tvmbisect.errors import MachineTrouble
+from tvmbisect.events import Progress
 from tvmbisect.history.model import History, short
-from tvmbisect.options import Options
-from tvmbisect.progress import Progress
-from tvmbisect.redact import redact
 from tvmbisect.sandbox.model import Sandbox
+from tvmbisect.spec.options import Options
+from tvmbisect.store.archive import select_outputs
+from tvmbisect.store.cache import Cache
+from tvmbisect.store.local import Doubt, Store, Stored, Summary
+from tvmbisect.store.remote import Damaged, RemoteStore
+from tvmbisect.util.redact import redact
 
 
 @dataclass(frozen=True)

@@ -9,16 +9,16 @@ from pathlib import Path
 import psutil
 
 from tvmbisect.build.model import GUEST, GUEST_VERSIONS, Build
-from tvmbisect.build.relocation import ROOM
 from tvmbisect.build.script import APART_FILE, apart_setting, without_faulty_cython_cache
 from tvmbisect.build.slots import holds, mark
-from tvmbisect.cache import Cache
 from tvmbisect.errors import BudgetSpent
-from tvmbisect.files import empty_folder, remove, write_text
-from tvmbisect.options import Options
-from tvmbisect.progress import Progress
+from tvmbisect.events import Progress
 from tvmbisect.sandbox.model import Finished, Job, Mount, Sandbox
 from tvmbisect.sandbox.trouble import check_build
+from tvmbisect.spec.options import Options
+from tvmbisect.store.cache import Cache
+from tvmbisect.store.relocation import ROOM
+from tvmbisect.util.files import empty_folder, remove, write_text
 
 _MEMORY_PER_JOB = 2 * 1024**3
 _GRACE_SECONDS = 60  # past the budget, so that a run with a tiny one still gets somewhere
@@ -45,7 +45,7 @@ class Compiler:
         mark(folder, build.method_key)
         home = empty_folder(work_folder / "work")
         if build.uses_cmake:
-            write_text(home / APART_FILE, apart_setting(build.apart))
+            write_text(home / APART_FILE, apart_setting(build.no_unity_files))
         mounts = {
             "SRC": Mount(work_folder / "src", writable=True),
             "BUILD": Mount(folder, writable=True),

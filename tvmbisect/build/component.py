@@ -67,7 +67,7 @@ class Component:
             machine(toolchain),
             profile,
             uses_cmake,
-            apart=self._sources_among(apart, inputs) if apart and has_chunks else (),
+            no_unity_files=self._sources_among(apart, inputs) if apart and has_chunks else (),
             secrets=layer_secrets(settings),
         )
         faithful = self.build("faithful", toolchain, machine) if profile == "fast" else None

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from tvmbisect.files import digest
 from tvmbisect.history.tree import Tree
 from tvmbisect.spec.case import Profile
 from tvmbisect.toolchain.model import Toolchain
+from tvmbisect.util.files import digest
 
 GUEST = Path(__file__).parent / "guest"
 GUEST_VERSIONS: dict[Profile, str] = {
@@ -40,7 +40,7 @@ class Build:
     uses_cmake: bool
     fallback: "Build | None" = None
     """The same with upstream's flags, for when the fast profile fails."""
-    apart: tuple[str, ...] = ()
+    no_unity_files: tuple[str, ...] = ()
     """Sources among the inputs that stay outside every unity chunk."""
     secrets: Set[str] = field(default=frozenset(), repr=False)
     """The values in `script` and `env` that its log must not show."""
@@ -53,7 +53,7 @@ class Build:
     @cached_property
     def key(self) -> str:
         part = [self.part] if self.part else []  # main builds keep their keys of release 1.0
-        apart = [self.apart] if self.apart else []
+        apart = [self.no_unity_files] if self.no_unity_files else []
         return digest(self.inputs.sha, self.outputs, self.method_key, *part, *apart)
 
     @cached_property
@@ -61,7 +61,7 @@ class Build:
         """What the key is made of, under names for people."""
         return {
             SOURCES: self.inputs.sha,
-            "files kept outside chunks": digest(self.apart),
+            "files kept outside chunks": digest(self.no_unity_files),
             "profile": self.profile,
             _RECIPE: digest(self.script, self.env, self.outputs),
             "toolchain": self.toolchain.key,

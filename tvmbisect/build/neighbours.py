@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 
 from tvmbisect.build.model import SET_BY_PROFILE, SOURCES, Build
-from tvmbisect.build.store import Summary
+from tvmbisect.store.local import Summary
 
 _REFUSED_BY_LAUNCHER = re.compile(r"cannot compile \$SRC/(.*)")
 _REFUSED_BY_NINJA = re.compile(r"^FAILED: .*\n.* -c \$SRC/(\S+)", re.MULTILINE)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from filelock import Timeout
 
-from tvmbisect.cache import Cache
-from tvmbisect.files import remove
+from tvmbisect.store.cache import Cache
+from tvmbisect.util.files import remove
 
 
 @contextmanager

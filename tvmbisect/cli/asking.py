@@ -10,7 +10,7 @@ from tvmbisect.errors import Error
 from tvmbisect.history.model import short
 
 if TYPE_CHECKING:
-    from tvmbisect.bisection.person import Question, Reply
+    from tvmbisect.oracle.manual import Question, Reply
 
 _REPLIES: "dict[str, Reply]" = {
     "good": "good",

@@ -69,7 +69,7 @@ def command(
 
 
 def complain(error: Error) -> None:
-    from tvmbisect.printable import printable
+    from tvmbisect.util.printable import printable
 
     with suppress(OSError):  # stderr may be on the disk that is full; the exit code still tells
         typer.echo(wrapped(printable(f"error: {error}"), sys.stderr), err=True)

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from tvmbisect.cli.parsing import EACH_CASES_OWN
 from tvmbisect.errors import BadInput
-from tvmbisect.options import DEFAULT_CACHE_LIMIT, Backend, variable_for
+from tvmbisect.spec.options import DEFAULT_CACHE_LIMIT, Backend, variable_for
 
 if TYPE_CHECKING:
     from tvmbisect.spec.case import Case

@@ -22,7 +22,7 @@ from tvmbisect.cli.flags import (
     post_target,
 )
 from tvmbisect.errors import BadInput, ExitCode
-from tvmbisect.units import count, show_duration
+from tvmbisect.util.units import count, show_duration
 
 app = typer.Typer()
 
@@ -31,7 +31,7 @@ app = typer.Typer()
 def validate(cases: Cases, flags: CaseFlags) -> None:
     """Check cases and their configs. Needs no network, so revisions are left to `plan`."""
     from tvmbisect.cli.terminal import show
-    from tvmbisect.keywords import read_keywords
+    from tvmbisect.spec.keywords import read_keywords
     from tvmbisect.spec.load import check_script, load_spec
 
     overrides, _ = read_keywords(keywords(flags))
@@ -88,7 +88,7 @@ def check(
 ) -> None:
     """Run a case at one revision and give the verdict. Exits 0 if it is good, else 1."""
     from tvmbisect.cli.terminal import show, showing_events
-    from tvmbisect.record.folder import given_or_new
+    from tvmbisect.results.folder import given_or_new
     from tvmbisect.spec.load import name_of
 
     name = name_of(source := flags.source(case))
@@ -128,7 +128,7 @@ def try_patch(
     """Run a case without and with a patch. Exits 0 if that cures the bug, else 1."""
     from tvmbisect.cli.summary import summarise_trial
     from tvmbisect.cli.terminal import showing_events
-    from tvmbisect.record.folder import given_or_new
+    from tvmbisect.results.folder import given_or_new
     from tvmbisect.spec.load import name_of
 
     source, given = flags.source(case), {"post": post_target(post), **keywords(flags, machine)}
@@ -152,7 +152,7 @@ def scan(
     """Map outcomes over the range, for a bug that came and went or ends that misbehave."""
     from tvmbisect.cli.terminal import show, show_table, showing_events
     from tvmbisect.history.model import short
-    from tvmbisect.record.folder import given_or_new
+    from tvmbisect.results.folder import given_or_new
     from tvmbisect.spec.load import name_of
 
     name = name_of(source := flags.source(case))
@@ -177,18 +177,18 @@ def shell(case: OneCase, at: At, flags: CaseFlags, machine: MachineFlags) -> Non
     """Open a shell with that TVM built and importable. `repro` runs the case."""
     from contextlib import ExitStack
 
-    from tvmbisect.batch import start_batch
-    from tvmbisect.bisection.calibrate import uncalibrated
-    from tvmbisect.bisection.case import open_case, resolve
     from tvmbisect.cli.terminal import show, showing_events
+    from tvmbisect.oracle.calibration import uncalibrated
     from tvmbisect.probe.shell import as_shell, repro_job
+    from tvmbisect.workflows.batch import start_batch
+    from tvmbisect.workflows.case import open_case, resolve
 
     source, keys, defaults = flags.source(case), keywords(flags, machine), {"bad": (at, "--at")}
     with ExitStack() as in_use:
         with showing_events() as listener:
             starting = start_batch("shell", [source], keys, None, listener, defaults=defaults)
-            prober = in_use.enter_context(starting).open(source, open_case).prober
-            request = uncalibrated(prober, None, resolve(prober, at, "--at")).bad_end
-            job = in_use.enter_context(repro_job(prober.executor, prober.mend(request)))
+            runner = in_use.enter_context(starting).open(source, open_case).runner
+            request = uncalibrated(runner, None, resolve(runner, at, "--at")).bad_end
+            job = in_use.enter_context(repro_job(runner.executor, runner.mend(request)))
         show("The tree is $SRC and the build $BUILD. Type repro to run the case.", stderr=True)
-        raise typer.Exit(prober.executor.sandbox.interact(as_shell(job, request.revision)))
+        raise typer.Exit(runner.executor.sandbox.interact(as_shell(job, request.revision)))

@@ -10,8 +10,8 @@ from typer import Argument, Option
 from tvmbisect.cli.command import command
 from tvmbisect.cli.flags import CacheDir, Json, MachineFlags, keywords
 from tvmbisect.errors import ExitCode, parsed
-from tvmbisect.options import DEFAULT_CACHE_LIMIT, cache_folder, variable_for
-from tvmbisect.units import count, parse_size, show_duration, show_size
+from tvmbisect.spec.options import DEFAULT_CACHE_LIMIT, cache_folder, variable_for
+from tvmbisect.util.units import count, parse_size, show_duration, show_size
 
 app = typer.Typer()
 cache_app = typer.Typer(
@@ -31,10 +31,10 @@ def doctor(
 ) -> None:
     """Check the engine, disk, network, GPU and token, and say how to mend each."""
     from tvmbisect.cli.terminal import show, showing_events
-    from tvmbisect.doctor import examine
-    from tvmbisect.keywords import read_keywords
-    from tvmbisect.progress import Progress
+    from tvmbisect.events import Progress
+    from tvmbisect.spec.keywords import read_keywords
     from tvmbisect.spec.values import check_issue
+    from tvmbisect.workflows.doctor import examine
 
     issue = post and parsed("--post", check_issue, post)
     overrides, options = read_keywords(keywords(machine))
@@ -51,7 +51,7 @@ def doctor(
 @command(app, "tvmbisect schema case > case.schema.json")
 def schema(kind: Annotated[Literal["case", "config", "result"], Argument()] = "case") -> None:
     """Print the JSON schema of cases, configs or results, for editors and scripts."""
-    from tvmbisect.record.result import Results
+    from tvmbisect.results.result import Results
     from tvmbisect.spec.case import Case
     from tvmbisect.spec.config import Config
 
@@ -66,11 +66,11 @@ def schema(kind: Annotated[Literal["case", "config", "result"], Argument()] = "c
 @command(cache_app, "tvmbisect cache ls")
 def ls(cache_dir: CacheDir = None, as_json: Json = False) -> None:
     """List the stored builds, and the size of everything in the cache and of its images."""
-    from tvmbisect.build.store import Store
-    from tvmbisect.cache import Cache
     from tvmbisect.cli.terminal import show, show_table
-    from tvmbisect.disk.inventory import take_inventory
     from tvmbisect.history.model import short
+    from tvmbisect.store.cache import Cache
+    from tvmbisect.store.disk.inventory import take_inventory
+    from tvmbisect.store.local import Store
 
     cache = Cache(cache_folder(cache_dir))
     store = Store(cache)
@@ -127,8 +127,8 @@ def gc(
     ] = False,
 ) -> None:
     """Bring the cache and its images under the limit. Never removes what is in use."""
-    from tvmbisect.cache import Cache
-    from tvmbisect.disk.shrink import shrink
+    from tvmbisect.store.cache import Cache
+    from tvmbisect.store.disk.shrink import shrink
 
     limit = parsed("--cache-limit", parse_size, cache_limit)
     shrunk = shrink(Cache(cache_folder(cache_dir)), limit, all_work=work)

@@ -8,7 +8,7 @@ import typer
 import tvmbisect
 from tvmbisect.cli.command import command
 from tvmbisect.cli.flags import CaseFlags, Json, MachineFlags, OneCase, keywords
-from tvmbisect.units import count
+from tvmbisect.util.units import count
 
 app = typer.Typer()
 

@@ -20,7 +20,7 @@ from tvmbisect.cli.flags import (
     keywords,
     post_target,
 )
-from tvmbisect.units import count
+from tvmbisect.util.units import count
 
 if TYPE_CHECKING:
     from tvmbisect.spec.case import Case
@@ -150,9 +150,9 @@ def _search_and_summarise(
 ) -> None:
     from tvmbisect.cli.summary import exit_code, summarise
     from tvmbisect.cli.terminal import show, showing_events
-    from tvmbisect.record.folder import given_or_new
-    from tvmbisect.record.result import Results
     from tvmbisect.report.publish import summarise_step
+    from tvmbisect.results.folder import given_or_new
+    from tvmbisect.results.result import Results
     from tvmbisect.spec.load import name_of
 
     name = name_of(found[0]) if len(found) == 1 else f"{len(found)}-cases"

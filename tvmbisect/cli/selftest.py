@@ -13,10 +13,10 @@ from tvmbisect import __version__
 from tvmbisect.cli.command import command
 from tvmbisect.cli.flags import Json, MachineFlags, Out, keywords
 from tvmbisect.errors import ExitCode
-from tvmbisect.units import show_duration
+from tvmbisect.util.units import show_duration
 
 if TYPE_CHECKING:
-    from tvmbisect.selftest import Trial
+    from tvmbisect.workflows.selftest import Trial
 
 app = typer.Typer()
 
@@ -41,8 +41,8 @@ def selftest(
 ) -> None:
     """Build and try one commit of each era, and print a table to paste into an issue."""
     from tvmbisect.cli.terminal import show, show_table, showing_events
-    from tvmbisect.record.folder import given_or_new
-    from tvmbisect.selftest import chosen_eras, config_for, try_eras
+    from tvmbisect.results.folder import given_or_new
+    from tvmbisect.workflows.selftest import chosen_eras, config_for, try_eras
 
     keys = keywords(machine) | {"features": features, "repo": repo, "config": config}
     if only_list:

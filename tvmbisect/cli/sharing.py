@@ -21,7 +21,7 @@ def new(
     """Draft a case from a bug report. Overwrites nothing and runs nothing."""
     from tvmbisect.cli.terminal import show, showing_events
     from tvmbisect.draft.write import draft_case
-    from tvmbisect.progress import Progress
+    from tvmbisect.events import Progress
 
     with showing_events() as listener:
         drafted = draft_case(name, source, Progress((listener,)))
@@ -34,8 +34,8 @@ def new(
 def report(run: Run, as_json: Json = False) -> None:
     """Write a run's reports again, from its journal."""
     from tvmbisect.cli.summary import summarise
-    from tvmbisect.record.folder import read_results
     from tvmbisect.report.folder import write_reports
+    from tvmbisect.results.folder import read_results
 
     results = read_results(run)
     write_reports(results, run)
@@ -54,9 +54,9 @@ def post(
 ) -> None:
     """Put a run's results on an issue: one comment per case, updated in place."""
     from tvmbisect.cli.terminal import showing_events
-    from tvmbisect.progress import Progress
-    from tvmbisect.record.folder import read_results
+    from tvmbisect.events import Progress
     from tvmbisect.report.publish import comment_for, post_case
+    from tvmbisect.results.folder import read_results
     from tvmbisect.spec.values import check_issue
 
     issue = to and parsed("--to", check_issue, to)

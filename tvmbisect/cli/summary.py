@@ -7,11 +7,11 @@ import typer
 from tvmbisect.cli.terminal import show, show_code, show_table
 from tvmbisect.errors import ExitCode
 from tvmbisect.history.model import short
-from tvmbisect.record.result import Result, Results
-from tvmbisect.record.trial import Trial
 from tvmbisect.report import explanation, trial
 from tvmbisect.report.wording import cross_check, headline, is_release, submodules
-from tvmbisect.units import count
+from tvmbisect.results.result import Result, Results
+from tvmbisect.results.trial import Trial
+from tvmbisect.util.units import count
 
 
 def summarise(run: Results, folder: Path, *, as_json: bool) -> None:

@@ -13,12 +13,12 @@ from rich.text import Text
 
 from tvmbisect.cli.wrapping import wrapped
 from tvmbisect.errors import Error
+from tvmbisect.events import Compiled, Event, Listener, Narrowed, Remarked, StepBegan
 from tvmbisect.history.model import short
-from tvmbisect.printable import printable
-from tvmbisect.progress import Compiled, Event, Listener, Narrowed, Remarked, StepBegan
-from tvmbisect.record.events import CaseStopped, Probed, RangeChosen, SearchBegan
 from tvmbisect.report.wording import one_line
-from tvmbisect.units import count, show_duration
+from tvmbisect.results.events import CaseStopped, Probed, RangeChosen, SearchBegan
+from tvmbisect.util.printable import printable
+from tvmbisect.util.units import count, show_duration
 
 _VERDICT_STYLES = {"good": "green", "bug": "red", "other": "yellow", "unbuildable": "magenta"}
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}

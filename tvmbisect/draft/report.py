@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass, replace
 
-from tvmbisect.ansi import strip_ansi
-from tvmbisect.redact import redact
+from tvmbisect.util.ansi import strip_ansi
+from tvmbisect.util.redact import redact
 
 LONGEST_LINE = 2000  # the rest of a longer line is a data dump, and slow to search
 

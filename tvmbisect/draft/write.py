@@ -7,8 +7,8 @@ from pathlib import Path
 from tvmbisect.draft.entry import render
 from tvmbisect.draft.extract import extract
 from tvmbisect.errors import BadInput
+from tvmbisect.events import Progress
 from tvmbisect.github.client import GitHub
-from tvmbisect.progress import Progress
 from tvmbisect.spec.load import CONFIG_NAME
 from tvmbisect.spec.text import read_text
 from tvmbisect.spec.values import check_issue

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from tvmbisect.bisection.finding import verdicts_across
-from tvmbisect.bisection.prove import Boundary, flips_in_turns
+from tvmbisect.bisection.verify import Boundary, flips_in_turns
 from tvmbisect.executed.record import Executed, recording
 from tvmbisect.executed.relevance import EXECUTED, Relevance
 from tvmbisect.explaining.dependencies import Dependencies
@@ -18,10 +18,10 @@ from tvmbisect.history.model import Source, Step
 from tvmbisect.history.repository import Repository
 from tvmbisect.history.tree import Tree
 from tvmbisect.probe.model import Request
-from tvmbisect.record.explanation import Hunks
-from tvmbisect.record.result import Submodule
+from tvmbisect.results.explanation import Hunks
+from tvmbisect.results.result import Submodule
 from tvmbisect.search.minimise import shrinking
-from tvmbisect.units import count
+from tvmbisect.util.units import count
 
 _GROWTH = 4
 _SELDOM_RUN = {"docs", "tests", "examples", "apps"}
@@ -48,10 +48,10 @@ class _Reduction:
         old, new = self._tree(step.parent), self._tree(step.child)
         self._all = hunks.split(Graph(new.repository).diff(old.sha, new.sha))
         # The proof has compiled these on their own, so a trial recompiles only what it changes.
-        apart = tuple(sorted({*child.apart, *(hunk.path for hunk in self._all)}))
+        apart = tuple(sorted({*child.no_unity_files, *(hunk.path for hunk in self._all)}))
         repairs = tuple({r.subject: r for plan in plans for r in plan.repairs}.values())
-        self._parent = replace(parent, apart=apart, repairs=repairs)
-        self._child = replace(child, apart=apart, repairs=repairs)
+        self._parent = replace(parent, no_unity_files=apart, repairs=repairs)
+        self._child = replace(child, no_unity_files=apart, repairs=repairs)
         self._built = {
             str(PurePosixPath(component.folder, path))
             for plan in plans

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from tvmbisect.bisection.oracle import Answer
 from tvmbisect.explaining import replay
 from tvmbisect.explaining.subject import CannotApply, Found, Subject, instrumented
 from tvmbisect.explaining.suspicion import words_in
 from tvmbisect.explaining.trace import FOLDER, Call, PassRun, Trace, first_difference, frontend_in
 from tvmbisect.history.model import short
+from tvmbisect.oracle.protocol import Answer
 from tvmbisect.probe.model import Request
-from tvmbisect.record.explanation import Evidence, Pass
+from tvmbisect.results.explanation import Evidence, Pass
 from tvmbisect.search.minimise import minimise
 from tvmbisect.verdict.failure import Failure
 from tvmbisect.verdict.parse import last_traceback

@@ -6,14 +6,14 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from tvmbisect.bisection.oracle import settle
 from tvmbisect.explaining.script import Excerpt, Script, Statement
 from tvmbisect.explaining.subject import GUEST, CannotApply, Found, Subject
+from tvmbisect.oracle.protocol import settle
 from tvmbisect.probe.model import Instrumentation
 from tvmbisect.probe.repro import Repro
-from tvmbisect.record.explanation import Model, SmallRepro
+from tvmbisect.results.explanation import Model, SmallRepro
 from tvmbisect.search.minimise import shrinking
-from tvmbisect.units import count
+from tvmbisect.util.units import count
 from tvmbisect.verdict.statements import statements_by_line
 
 _MOST_TRIES = 500

@@ -6,13 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tvmbisect.bisection.oracle import Answer, Oracle, settle
+from tvmbisect.events import Progress
 from tvmbisect.history.model import History, Step
+from tvmbisect.oracle.protocol import Answer, Oracle, settle
 from tvmbisect.probe.model import Instrumentation, Plan, Request
 from tvmbisect.probe.repro import Repro
-from tvmbisect.progress import Progress
-from tvmbisect.record.explanation import Hunks, Pass, SmallRepro
-from tvmbisect.record.result import Result
+from tvmbisect.results.explanation import Hunks, Pass, SmallRepro
+from tvmbisect.results.result import Result
 from tvmbisect.verdict.failure import Failure
 from tvmbisect.verdict.judge import Judge
 from tvmbisect.verdict.model import Judgement, Run, Verdict

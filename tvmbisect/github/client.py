@@ -7,11 +7,11 @@ from functools import cached_property
 from typing import Self, TypeVar
 
 from tvmbisect.errors import BadInput, MachineTrouble
+from tvmbisect.events import Progress
 from tvmbisect.github.access import Access
 from tvmbisect.github.connection import TOKEN_REMEDY, Connection, Refused
 from tvmbisect.github.replies import Comment, Issue, User, Viewer, parse
 from tvmbisect.github.retries import Outage, RateLimited, with_retries
-from tvmbisect.progress import Progress
 from tvmbisect.spec.values import check_issue
 
 T = TypeVar("T")

@@ -1,8 +1,8 @@
 """One comment per case on an issue, updated in place."""
 
-from tvmbisect.files import digest
 from tvmbisect.github.client import GitHub
 from tvmbisect.github.replies import Comment
+from tvmbisect.util.files import digest
 
 
 def marker(case: str) -> str:

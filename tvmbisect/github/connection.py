@@ -6,10 +6,11 @@ from contextlib import suppress
 
 import httpx
 
-from tvmbisect import __version__, download
+from tvmbisect import __version__
 from tvmbisect.errors import MachineTrouble
 from tvmbisect.github.retries import Outage, RateLimited, rate_limit_seconds
-from tvmbisect.redact import redact
+from tvmbisect.store import downloads as download
+from tvmbisect.util.redact import redact
 
 TOKEN_REMEDY = (
     "Set GITHUB_TOKEN to a token that may write the repository's issues. In Actions, grant"

@@ -5,9 +5,9 @@ from typing import TypeVar
 
 import httpx
 
-from tvmbisect.progress import Progress
-from tvmbisect.retries import RetryPolicy, Transient, retry_after
-from tvmbisect.units import show_duration
+from tvmbisect.events import Progress
+from tvmbisect.util.retries import RetryPolicy, Transient, retry_after
+from tvmbisect.util.units import show_duration
 
 T = TypeVar("T")
 

@@ -5,13 +5,13 @@ import tarfile
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from tvmbisect.cache import Cache
-from tvmbisect.download import download
 from tvmbisect.errors import Unavailable
-from tvmbisect.files import digest
 from tvmbisect.history.index import Upload
 from tvmbisect.history.repository import Repository
 from tvmbisect.history.tree import Tree, tree_of
+from tvmbisect.store.cache import Cache
+from tvmbisect.store.downloads import download
+from tvmbisect.util.files import digest
 
 
 def import_archive(repository: Repository, cache: Cache, upload: Upload) -> Tree:

@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from tvmbisect.errors import MachineTrouble, Unavailable
-from tvmbisect.files import digest
+from tvmbisect.events import Progress
 from tvmbisect.history.repository import Repository
-from tvmbisect.progress import Progress
+from tvmbisect.util.files import digest
 
 PULL_TARGETS = "refs/pull-targets"
 _MIRRORED = ("refs/heads/", "refs/tags/", "refs/remotes/")

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from tvmbisect.cache import Cache
 from tvmbisect.errors import BadInput, Unavailable
+from tvmbisect.events import Progress
 from tvmbisect.history.checkout import changed_files
 from tvmbisect.history.clones import PULL_TARGETS, clone_settings, fetch_commit, fetch_pull, mirror
 from tvmbisect.history.graph import Graph
@@ -22,8 +22,8 @@ from tvmbisect.history.releases import Releases
 from tvmbisect.history.repository import Repository
 from tvmbisect.history.revisions import hash_in, moment_in, name_in, pull_in, version_in
 from tvmbisect.history.tree import tree_of
-from tvmbisect.progress import Progress
 from tvmbisect.spec.messages import did_you_mean
+from tvmbisect.store.cache import Cache
 
 _REMOTE_HEAD = "refs/remote-head"
 _RELEASE_DELAY = timedelta(days=60)  # from a release's branching to its upload

@@ -13,8 +13,8 @@ from packaging.tags import Tag
 from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
 
-from tvmbisect.download import client, unreachable
 from tvmbisect.errors import BadInput, MachineTrouble
+from tvmbisect.store.downloads import client, unreachable
 
 _PYPI = "https://pypi.org/simple"
 _FORMS = "application/vnd.pypi.simple.v1+json, text/html;q=0.1"

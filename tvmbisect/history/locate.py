@@ -1,11 +1,11 @@
 """Opens the history that a `repo` value names."""
 
-from tvmbisect.cache import Cache
+from tvmbisect.events import Progress
 from tvmbisect.history.commits import Commits
 from tvmbisect.history.index import index_url
 from tvmbisect.history.model import History
 from tvmbisect.history.releases import Releases
-from tvmbisect.progress import Progress
+from tvmbisect.store.cache import Cache
 
 
 def open_history(repo: str, index: str | None, cache: Cache, progress: Progress) -> History:

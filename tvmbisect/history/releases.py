@@ -12,9 +12,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.tags import compatible_tags, cpython_tags
 from packaging.version import Version
 
-from tvmbisect.cache import Cache
-from tvmbisect.download import download
 from tvmbisect.errors import BadInput
+from tvmbisect.events import Progress
 from tvmbisect.history.archives import import_archive
 from tvmbisect.history.graph import Graph
 from tvmbisect.history.index import Upload, list_uploads
@@ -22,7 +21,8 @@ from tvmbisect.history.model import Change, Range, Source, Step, Wheel
 from tvmbisect.history.repository import Repository
 from tvmbisect.history.revisions import moment_in, version_in
 from tvmbisect.history.tree import Tree
-from tvmbisect.progress import Progress
+from tvmbisect.store.cache import Cache
+from tvmbisect.store.downloads import download
 from tvmbisect.toolchain.pip import say_undated
 
 # Widely supported versions first, so that a search seldom changes its Python.

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 
 from gitdb import IStream, LooseObjectDB
 
-from tvmbisect.cache import Cache
-from tvmbisect.download import NETWORK_REMEDY
 from tvmbisect.errors import Error, MachineTrouble, Unavailable
-from tvmbisect.files import digest, replacing, write_text
-from tvmbisect.redact import redact
+from tvmbisect.store.cache import Cache
+from tvmbisect.store.downloads import NETWORK_REMEDY
+from tvmbisect.util.files import digest, replacing, write_text
+from tvmbisect.util.redact import redact
 
 _GIT_REMEDY = "Install git 2.32 or later, and put it first on PATH. conda-forge has one."
 try:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
-from tvmbisect.files import empty_folder, remove
 from tvmbisect.history.repository import FOLDER, GITLINK, Entry, Repository
 from tvmbisect.history.submodules import fetch_submodule, submodule_urls
+from tvmbisect.util.files import empty_folder, remove
 
 
 @dataclass(frozen=True)

@@ -10,16 +10,16 @@ from typing import Any
 from distributed import Client, KilledWorker, as_completed
 from distributed.client import FutureCancelledError
 
-from tvmbisect.cache import Cache
 from tvmbisect.errors import MachineTrouble
-from tvmbisect.options import Options
+from tvmbisect.events import Progress
 from tvmbisect.probe.executor import Assignment, Executor, Outcome
 from tvmbisect.probe.model import Request
 from tvmbisect.probe.repro import Repro
-from tvmbisect.progress import Progress
 from tvmbisect.sandbox.choose import open_sandbox
 from tvmbisect.spec.load import Spec
-from tvmbisect.units import count
+from tvmbisect.spec.options import Options
+from tvmbisect.store.cache import Cache
+from tvmbisect.util.units import count
 
 _TIMEOUT_SECONDS = 30
 _REMEDY = "Check that the scheduler and its workers are up, then run the same command again."

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from tvmbisect.cache import Cache
-from tvmbisect.download import download
 from tvmbisect.errors import Error
-from tvmbisect.progress import Progress
+from tvmbisect.events import Progress
 from tvmbisect.spec.case import Case
+from tvmbisect.store.cache import Cache
+from tvmbisect.store.downloads import download
 
 
 def fetch_downloads(case: Case, cache: Cache, progress: Progress) -> dict[str, Path]:

@@ -7,30 +7,30 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from tvmbisect.build.builder import Builder, Built
+from tvmbisect.build.diagnosis import Diagnosis, Symptom
+from tvmbisect.build.fallback import Checked, Fallbacks, Steps
 from tvmbisect.build.model import Build
+from tvmbisect.build.planner import Planner
 from tvmbisect.build.repair import Repair
+from tvmbisect.build.repairing import Attempt, IsRepairable, Repairer
 from tvmbisect.build.slots import free_slot
-from tvmbisect.build.store import Doubt
-from tvmbisect.cache import Cache
+from tvmbisect.build.toolchains import Toolchains
 from tvmbisect.errors import BadInput, MachineTrouble, Unavailable
-from tvmbisect.files import digest
+from tvmbisect.events import Progress
 from tvmbisect.history.locate import open_history
 from tvmbisect.history.model import short
-from tvmbisect.options import Options
-from tvmbisect.probe.diagnosis import Diagnosis, Symptom
-from tvmbisect.probe.fallback import Checked, Fallbacks, Steps
-from tvmbisect.probe.mending import Attempt, IsMendable, Mender
 from tvmbisect.probe.model import Observation, Plan, Request
-from tvmbisect.probe.plan import Planner
 from tvmbisect.probe.repro import Repro
-from tvmbisect.probe.toolchains import Toolchains
 from tvmbisect.probe.workspace import Workspace
-from tvmbisect.progress import Progress
-from tvmbisect.redact import redact, secrets_in
 from tvmbisect.sandbox.model import Finished, Job, Sandbox
 from tvmbisect.sandbox.trouble import KILLED, MissingTool, check_repro, trouble_in_repro
 from tvmbisect.spec.load import Spec
-from tvmbisect.units import show_duration
+from tvmbisect.spec.options import Options
+from tvmbisect.store.cache import Cache
+from tvmbisect.store.local import Doubt
+from tvmbisect.util.files import digest
+from tvmbisect.util.redact import redact, secrets_in
+from tvmbisect.util.units import show_duration
 from tvmbisect.verdict.model import Run
 
 _HEADROOM = 3  # a timeout is a hang only if the good end, just then, needs under a third of it
@@ -45,7 +45,7 @@ class Assignment:
     request: Request
     good_end: Request | None = None
     """Tells a hang from a slow machine."""
-    may_mend: bool = False
+    may_repair: bool = False
     likely_repairs: tuple[Repair, ...] = ()
     """What other revisions have needed."""
     control: Request | None = None
@@ -80,7 +80,7 @@ class Executor:
         toolchains = Toolchains(spec, sandbox, cache, progress, self.builder.remote)
         self._planner = Planner(spec, self.history, toolchains)
         self._fallbacks = Fallbacks(progress)
-        self._mender = Mender(self._diagnose, progress)
+        self._repairer = Repairer(self._diagnose, progress)
         self._cache = cache
         self._progress = progress
         self._timeout = spec.case.timeout
@@ -94,13 +94,13 @@ class Executor:
     def execute(self, assignment: Assignment) -> Outcome:
         request, attempt = assignment.request, partial(self._attempt, doubt=assignment.doubt)
         try:
-            if assignment.may_mend:
-                request, first = self._mender.run(request, assignment.likely_repairs, attempt)
+            if assignment.may_repair:
+                request, first = self._repairer.run(request, assignment.likely_repairs, attempt)
             else:
                 first = attempt(request).observation
             observation = self._unless_slow_machine(request, first, assignment.good_end)
             if assignment.control and observation.run.built:
-                is_own = assignment.control.revision == request.revision and assignment.may_mend
+                is_own = assignment.control.revision == request.revision and assignment.may_repair
                 control = self._attempt(request if is_own else assignment.control).observation.run
                 output = control.output if control.exited_cleanly else ""
                 observation = replace(observation, run=replace(observation.run, control=output))
@@ -111,7 +111,10 @@ class Executor:
 
     @contextmanager
     def built(
-        self, request: Request, is_mendable: IsMendable = lambda _: False, doubt: Doubt = _NO_DOUBT
+        self,
+        request: Request,
+        is_repairable: IsRepairable = lambda _: False,
+        doubt: Doubt = _NO_DOUBT,
     ) -> Iterator[tuple[Checked, Workspace]]:
         """The request's builds, and a workspace to run them in, for as long as the block runs."""
         plan, name = self.plan(request), short(request.revision)
@@ -126,10 +129,10 @@ class Executor:
             def smoke_test(builds: Sequence[Built]) -> Symptom | None:
                 return self._smoke_test(name, plan, builds, workspace)
 
-            steps = Steps(name, obtain, smoke_test, is_mendable)
+            steps = Steps(name, obtain, smoke_test, is_repairable)
             yield self._fallbacks.build(plan.builds, steps), workspace
 
-    def could_mend(self, request: Request, observation: Observation) -> bool:
+    def could_repair(self, request: Request, observation: Observation) -> bool:
         """Whether what a stored run lacked can be had by now, as after an edit of the config."""
         if (run := observation.run).exited_cleanly:
             return False
@@ -144,19 +147,22 @@ class Executor:
         )
 
     def _attempt(
-        self, request: Request, is_mendable: IsMendable = lambda _: False, doubt: Doubt = _NO_DOUBT
+        self,
+        request: Request,
+        is_repairable: IsRepairable = lambda _: False,
+        doubt: Doubt = _NO_DOUBT,
     ) -> Attempt:
         try:
-            with self.built(request, is_mendable, doubt) as (checked, workspace):
+            with self.built(request, is_repairable, doubt) as (checked, workspace):
                 unrun = Attempt(_of_builds(checked), checked.symptom)
                 needs_no_run = (
                     self.spec.case.expect == "build_failure" or not unrun.observation.run.built
                 )
-                if needs_no_run or (checked.symptom and is_mendable(checked.symptom)):
+                if needs_no_run or (checked.symptom and is_repairable(checked.symptom)):
                     return unrun
                 return self._run_repro(request, checked, workspace, unrun)
         except MissingTool as error:
-            if not is_mendable(symptom := Symptom.of_build(error.output)):
+            if not is_repairable(symptom := Symptom.of_build(error.output)):
                 raise
             return Attempt(Observation(Run(error.output, 1, built=False)), symptom)
 

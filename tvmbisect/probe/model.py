@@ -8,11 +8,11 @@ from hashlib import sha256
 from tvmbisect.build.component import Component
 from tvmbisect.build.model import Build
 from tvmbisect.build.repair import Repair
-from tvmbisect.files import digest
 from tvmbisect.history.tree import Tree
 from tvmbisect.probe.repro import Repro
 from tvmbisect.spec.case import Profile
 from tvmbisect.toolchain.model import Toolchain
+from tvmbisect.util.files import digest
 from tvmbisect.verdict.model import Run
 
 
@@ -32,7 +32,7 @@ class Instrumentation:
 
 
 @dataclass(frozen=True)
-class Carried:
+class Backport:
     """A later commit's mend of an unrelated failure. Like a patch, it goes wherever it applies."""
 
     name: str
@@ -49,14 +49,14 @@ class Request:
     """Submodules, by path, to take at other commits than the revision does."""
     changes: tuple[bytes, ...] = field(default=(), repr=False)
     """Diffs to apply, in order. A diff may move a submodule's pin, or change files inside one."""
-    carried: tuple[Carried, ...] = ()
+    backports: tuple[Backport, ...] = ()
     without_patches: tuple[str, ...] = ()
     """The names of patches to leave out."""
     environment_of: str | None = None
     """Use the recipe's rules, the toolchain and the Python packages of this revision."""
     repairs: tuple[Repair, ...] | None = None
     """Mend the recipe in exactly this way. None: as the revision turns out to need."""
-    apart: tuple[str, ...] = ()
+    no_unity_files: tuple[str, ...] = ()
     """Source files to compile outside any unity chunk."""
     may_fall_back: bool = True
     """Whether a fast build that fails is tried again under upstream's flags."""
@@ -71,7 +71,7 @@ class Request:
     @property
     def key(self) -> str:
         """This tells the probes of one run apart. Nothing is looked up by it in the cache."""
-        diffs = [*self.changes, *(one.diff for one in self.carried)]
+        diffs = [*self.changes, *(one.diff for one in self.backports)]
         checksums = [sha256(diff).hexdigest() for diff in diffs]
         return digest(repr(self), checksums, self.repro and self.repro.key)
 

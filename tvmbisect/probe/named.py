@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from string import Template
 
-from tvmbisect.files import sha256_of
 from tvmbisect.spec.case import Case
+from tvmbisect.util.files import sha256_of
 
 _PIECE = r"""[^\s'"`;&|<>(),=:\[\]]+"""
 _NAME = rf"""(?:"([^"]+)"|'([^']+)'|({_PIECE}))"""

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from dataclasses import asdict, replace
 from hashlib import sha256
 
-from tvmbisect.cache import Cache
-from tvmbisect.files import digest, sha256_of, write_bytes, write_text
-from tvmbisect.journal import Entry, Journal
 from tvmbisect.probe.model import Observation
-from tvmbisect.redact import MASK, spellings
+from tvmbisect.store.cache import Cache
+from tvmbisect.util.files import digest, sha256_of, write_bytes, write_text
+from tvmbisect.util.journal import Entry, Journal
+from tvmbisect.util.redact import MASK, spellings
 from tvmbisect.verdict.messages import HIDDEN_TRACEBACK
 from tvmbisect.verdict.model import Run
 

@@ -11,13 +11,13 @@ from packaging.requirements import Requirement
 
 from tvmbisect.build.script import shell_word
 from tvmbisect.errors import BadInput, Unavailable
-from tvmbisect.files import digest
 from tvmbisect.history.tree import Tree
 from tvmbisect.probe.imports import headers_beside, modules_beside
 from tvmbisect.probe.named import checksums_outside, files_beside
 from tvmbisect.spec.case import Case
 from tvmbisect.spec.load import Spec, file_given_to_python, is_bare_test
 from tvmbisect.spec.scripts import is_cpp
+from tvmbisect.util.files import digest
 
 _SUMMARY = "-rpXfExs"  # a line for each test, whatever the verbosity
 _PYTEST = f"python3 -m pytest -p no:cacheprovider {_SUMMARY}"

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 
 from tvmbisect.history.model import Change
-from tvmbisect.record.result import Blocker, Result, SourceRange, Submodule
 from tvmbisect.report import document, probes
 from tvmbisect.report.document import (
     Badge,
@@ -17,8 +16,9 @@ from tvmbisect.report.document import (
     Verbatim,
 )
 from tvmbisect.report.wording import headline, is_release, revision, submodules
+from tvmbisect.results.result import Blocker, Result, SourceRange, Submodule
 from tvmbisect.spec.values import check_issue
-from tvmbisect.units import count
+from tvmbisect.util.units import count
 
 LONGEST_LIST = 15
 

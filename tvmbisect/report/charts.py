@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise
 
-from tvmbisect.record.result import Probe, Result
 from tvmbisect.report import probes
+from tvmbisect.results.result import Probe, Result
 
 CLOSE_UP_COMMITS = 15
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from tvmbisect.record.result import Result
 from tvmbisect.report import document, explanation, markdown, markup
 from tvmbisect.report.answer import answer
 from tvmbisect.report.evidence import evidence, reproduction
-from tvmbisect.units import count
+from tvmbisect.results.result import Result
+from tvmbisect.util.units import count
 
 ROOM = 65_000
 """GitHub takes 65,536 characters. Counting bytes is safer, and the rest is for the marker."""

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import Literal
 from urllib.parse import quote
 
-from tvmbisect.printable import printable
+from tvmbisect.util.printable import printable
 from tvmbisect.verdict.model import Verdict
 
 

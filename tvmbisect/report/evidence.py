@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 
-from tvmbisect.record.result import Result, Share
 from tvmbisect.report import document, probes
 from tvmbisect.report.answer import LONGEST_LIST
 from tvmbisect.report.document import Bullets, Code, Line, Section, Verbatim
 from tvmbisect.report.wording import cross_check, culprit_noun, number, percent, revision
+from tvmbisect.results.result import Result, Share
 
 
 def evidence(result: Result) -> list[Section]:

@@ -4,11 +4,11 @@ import difflib
 import re
 from dataclasses import dataclass
 
-from tvmbisect.record.explanation import Hunks, Part, Pass, SmallRepro
-from tvmbisect.record.result import Result
 from tvmbisect.report.document import Block, Code, Line, Paragraph, Section, Verbatim
 from tvmbisect.report.wording import revision
-from tvmbisect.units import count
+from tvmbisect.results.explanation import Hunks, Part, Pass, SmallRepro
+from tvmbisect.results.result import Result
+from tvmbisect.util.units import count
 
 _TITLES: dict[Part, str] = {"hunks": "The lines", "pass": "The pass", "repro": "A small repro"}
 _EVIDENCE = {

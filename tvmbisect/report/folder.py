@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from tvmbisect.files import as_filename, write_text
-from tvmbisect.progress import Event
-from tvmbisect.record.events import RunAdvanced
-from tvmbisect.record.result import Results
+from tvmbisect.events import Event
 from tvmbisect.report import html, markdown, replay
+from tvmbisect.results.events import RunAdvanced
+from tvmbisect.results.result import Results
+from tvmbisect.util.files import as_filename, write_text
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from pathlib import Path
 import jinja2
 
 from tvmbisect import __version__
-from tvmbisect.record.result import Result
 from tvmbisect.report import charts, explanation, logs, wording
 from tvmbisect.report.answer import answer, summary
 from tvmbisect.report.evidence import details, evidence, reproduction
-from tvmbisect.units import count
+from tvmbisect.results.result import Result
+from tvmbisect.util.units import count
 
 
 def render(results: Sequence[Result], folder: Path) -> str:

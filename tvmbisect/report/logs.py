@@ -4,12 +4,12 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from tvmbisect.printable import printable
-from tvmbisect.record.result import Probe, Result
 from tvmbisect.report import probes
 from tvmbisect.report.document import Log
 from tvmbisect.report.wording import excerpt
-from tvmbisect.units import show_size
+from tvmbisect.results.result import Probe, Result
+from tvmbisect.util.printable import printable
+from tvmbisect.util.units import show_size
 
 _HEAD_BYTES = 8_000
 _TAIL_BYTES = 32_000

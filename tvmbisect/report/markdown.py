@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from tvmbisect.record.result import Result
 from tvmbisect.report import explanation, markup
 from tvmbisect.report.answer import answer, summary
 from tvmbisect.report.evidence import details, evidence, reproduction
 from tvmbisect.report.wording import headline, one_line
+from tvmbisect.results.result import Result
 
 
 def render(results: Sequence[Result]) -> str:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from statistics import median
 
-from tvmbisect.record.result import Probe, Result
 from tvmbisect.report import document
 from tvmbisect.report.document import Badge, Block, Code, Line, Log
 from tvmbisect.report.wording import number, one_line, revision
-from tvmbisect.units import count, show_duration
+from tvmbisect.results.result import Probe, Result
+from tvmbisect.util.units import count, show_duration
 
 
 def find(result: Result, commit: str | None) -> Probe | None:

@@ -1,11 +1,11 @@
 """Sends a run's results to GitHub: to an issue, or to the summary of an Actions step."""
 
+from tvmbisect.events import Progress
 from tvmbisect.github import actions, comments
 from tvmbisect.github.client import GitHub
-from tvmbisect.progress import Progress
-from tvmbisect.record.result import Results
-from tvmbisect.record.trial import Trial
 from tvmbisect.report import comment, markdown, replay, trial
+from tvmbisect.results.result import Results
+from tvmbisect.results.trial import Trial
 
 
 def comment_for(run: Results, case: str) -> str:

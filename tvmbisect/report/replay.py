@@ -1,8 +1,8 @@
 """A log that `git bisect replay` accepts."""
 
-from tvmbisect.printable import printable
-from tvmbisect.record.result import Mark, Result
 from tvmbisect.report.wording import headline
+from tvmbisect.results.result import Mark, Result
+from tvmbisect.util.printable import printable
 
 
 def render(result: Result) -> str:

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from tvmbisect.files import write_text
-from tvmbisect.record.trial import Trial
 from tvmbisect.report import document, markup, probes
 from tvmbisect.report.answer import LONGEST_LIST
 from tvmbisect.report.document import Bullets, Code, Line, Section
 from tvmbisect.report.wording import one_line, revision
-from tvmbisect.units import count
+from tvmbisect.results.trial import Trial
+from tvmbisect.util.files import write_text
+from tvmbisect.util.units import count
 
 _SAYS = {
     "cures": "The patch cures the bug",

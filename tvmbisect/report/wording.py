@@ -3,9 +3,9 @@
 import re
 
 from tvmbisect.history.model import Kind, short
-from tvmbisect.printable import printable
-from tvmbisect.record.result import Confirmation, Result, Submodule
-from tvmbisect.units import count
+from tvmbisect.results.result import Confirmation, Result, Submodule
+from tvmbisect.util.printable import printable
+from tvmbisect.util.units import count
 from tvmbisect.verdict.model import Verdict
 
 VERDICTS: dict[Verdict, str] = {

@@ -1,12 +1,12 @@
 """Picks the sandbox, and says which."""
 
-from tvmbisect.cache import Cache
 from tvmbisect.errors import MachineTrouble
-from tvmbisect.options import Backend
-from tvmbisect.progress import Progress
+from tvmbisect.events import Progress
 from tvmbisect.sandbox.local import LocalSandbox
 from tvmbisect.sandbox.model import Sandbox
 from tvmbisect.spec.config import Docker
+from tvmbisect.spec.options import Backend
+from tvmbisect.store.cache import Cache
 
 
 def open_sandbox(backend: Backend, settings: Docker, cache: Cache, progress: Progress) -> Sandbox:

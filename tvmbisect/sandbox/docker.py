@@ -16,11 +16,8 @@ from docker.types import Mount as Bind
 from requests import RequestException
 
 import docker
-from tvmbisect.cache import Cache
 from tvmbisect.errors import MachineTrouble
-from tvmbisect.files import write_text
-from tvmbisect.options import Backend
-from tvmbisect.progress import Progress
+from tvmbisect.events import Progress
 from tvmbisect.sandbox.images import Images
 from tvmbisect.sandbox.model import (
     QUIT_GRACE_SECONDS,
@@ -32,7 +29,10 @@ from tvmbisect.sandbox.model import (
 from tvmbisect.sandbox.network import proxy_settings
 from tvmbisect.sandbox.transcript import Transcript
 from tvmbisect.spec.config import Docker
+from tvmbisect.spec.options import Backend
+from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.model import Toolchain
+from tvmbisect.util.files import write_text
 
 _PLACES = {"TOOLCHAIN": "/opt/toolchain", "SITE": "/opt/site"}  # as in docker/
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"

@@ -16,18 +16,18 @@ from docker.errors import APIError, BuildError, DockerException, ImageNotFound
 from docker.models.images import Image
 
 import docker
-from tvmbisect import shipped
-from tvmbisect.cache import Cache
 from tvmbisect.errors import MachineTrouble
-from tvmbisect.files import digest
-from tvmbisect.progress import Progress
-from tvmbisect.sandbox.labels import FINISHED, Origin
+from tvmbisect.events import Progress
 from tvmbisect.sandbox.network import ca_bundle, image_proxy_settings
 from tvmbisect.spec.config import Docker
+from tvmbisect.store.cache import Cache
+from tvmbisect.store.image_labels import FINISHED, Origin
 from tvmbisect.toolchain.failures import package_error
 from tvmbisect.toolchain.installers import SOCKS_BRIDGE
 from tvmbisect.toolchain.local_packages import local_path, moved
 from tvmbisect.toolchain.model import Toolchain
+from tvmbisect.util import shipped
+from tvmbisect.util.files import digest
 
 _CONTAINERD_STORE = ["driver-type", "io.containerd.snapshotter.v1"]
 

@@ -13,10 +13,8 @@ from pathlib import Path
 
 import psutil
 
-from tvmbisect.cache import Cache
 from tvmbisect.errors import MachineTrouble
-from tvmbisect.options import Backend
-from tvmbisect.progress import Progress
+from tvmbisect.events import Progress
 from tvmbisect.sandbox.model import (
     QUIT_GRACE_SECONDS,
     Finished,
@@ -26,6 +24,8 @@ from tvmbisect.sandbox.model import (
 from tvmbisect.sandbox.network import CA_VARIABLES, ca_bundle, proxy_settings
 from tvmbisect.sandbox.prefixes import Prefixes
 from tvmbisect.sandbox.transcript import Transcript
+from tvmbisect.spec.options import Backend
+from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.model import Toolchain
 
 _SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"

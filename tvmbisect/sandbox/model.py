@@ -6,7 +6,7 @@ from pathlib import Path
 from string import Template
 from typing import Protocol
 
-from tvmbisect.options import Backend
+from tvmbisect.spec.options import Backend
 from tvmbisect.toolchain.model import Toolchain
 
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH")

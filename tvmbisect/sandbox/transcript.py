@@ -5,8 +5,8 @@ import threading
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
+from tvmbisect.sandbox.match_scanner import MatchScanner
 from tvmbisect.sandbox.model import OutputListener, with_names_for_paths
-from tvmbisect.sandbox.wanted import WantedLines
 
 KEPT_AT_EACH_END = 4 * 1024 * 1024
 _DRAIN_SECONDS = 10
@@ -26,7 +26,7 @@ class Transcript:
     ) -> None:
         self._head, self._tail = bytearray(), bytearray()
         self._dropped = 0
-        self._wanted = WantedLines(wanted, places)
+        self._wanted = MatchScanner(wanted, places)
         self._places = places
         self._lock = threading.Lock()
         self._reader = threading.Thread(target=self._read, args=(chunks, listener), daemon=True)

@@ -5,9 +5,9 @@ import shutil
 import signal
 from pathlib import Path
 
-from tvmbisect.download import NETWORK_REMEDY
 from tvmbisect.errors import MachineTrouble
 from tvmbisect.sandbox.model import Finished
+from tvmbisect.store.downloads import NETWORK_REMEDY
 
 KILLED = "killed, most likely for memory"
 

@@ -14,7 +14,6 @@ from pydantic import (
     model_validator,
 )
 
-from tvmbisect.redact import secrets_in
 from tvmbisect.spec.values import (
     FORMAT,
     CMakeOptions,
@@ -38,6 +37,7 @@ from tvmbisect.spec.values import (
     Variables,
     shaped,
 )
+from tvmbisect.util.redact import secrets_in
 
 Profile = Literal["fast", "faithful"]
 

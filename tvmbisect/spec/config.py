@@ -23,7 +23,7 @@ from tvmbisect.spec.values import (
     Size,
     Variables,
 )
-from tvmbisect.units import parse_size
+from tvmbisect.util.units import parse_size
 
 MAX_USES = 200
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import yaml
 
 from tvmbisect.errors import BadInput
-from tvmbisect.spec.slips import INVISIBLE, find_slip
 from tvmbisect.spec.text import MAX_BYTES, read_text
-from tvmbisect.units import show_size
+from tvmbisect.spec.yaml_errors import INVISIBLE, explain_syntax_error
+from tvmbisect.util.units import show_size
 
 MAX_DEPTH = 32
 MAX_VALUES = 20_000  # counted with aliases expanded
@@ -62,7 +62,7 @@ class _Reader:
             self._check_events()
             root = yaml.compose(self.text, yaml.BaseLoader)
         except yaml.YAMLError as error:
-            raise self._error(*find_slip(self.text, error)) from error
+            raise self._error(*explain_syntax_error(self.text, error)) from error
         if root is None:
             raise self._error(0, "the file is empty", "Write one 'key: value' a line.")
         self.document.data = self._value(root, ())

@@ -11,10 +11,7 @@ from typing import Any, Literal, TypeVar
 import yaml
 from pydantic import BaseModel, ValidationError
 
-from tvmbisect import shipped
 from tvmbisect.errors import BadInput
-from tvmbisect.files import digest
-from tvmbisect.redact import secrets_in
 from tvmbisect.spec.case import Case, split_test_id
 from tvmbisect.spec.config import Config, Settings
 from tvmbisect.spec.document import Document, read_document
@@ -23,6 +20,9 @@ from tvmbisect.spec.messages import explain
 from tvmbisect.spec.requirements import locate_requirement
 from tvmbisect.spec.scripts import check_syntax, is_cpp, is_named_as_test, needs_pytest
 from tvmbisect.spec.values import locate_repo
+from tvmbisect.util import shipped
+from tvmbisect.util.files import digest
+from tvmbisect.util.redact import secrets_in
 
 CONFIG_NAME = "bisect.yaml"
 M = TypeVar("M", bound=BaseModel)

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from tvmbisect.errors import BadInput
-from tvmbisect.units import show_size
+from tvmbisect.util.units import show_size
 
 MAX_BYTES = 1024 * 1024
 

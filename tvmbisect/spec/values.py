@@ -19,7 +19,7 @@ from pydantic import (
 
 from tvmbisect.spec.requirements import locate_requirement
 from tvmbisect.spec.text import read_diff
-from tvmbisect.units import parse_duration, parse_size
+from tvmbisect.util.units import parse_duration, parse_size
 
 FORMAT = 1
 T = TypeVar("T")

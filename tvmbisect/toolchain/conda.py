@@ -8,13 +8,13 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from pathlib import Path
 
-from tvmbisect import shipped
-from tvmbisect.cache import Cache
-from tvmbisect.files import digest
-from tvmbisect.progress import Progress
+from tvmbisect.events import Progress
+from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.installers import run_installer
 from tvmbisect.toolchain.model import CondaLock
 from tvmbisect.toolchain.pins import PinnedToolchain, closest_toolchain, package_name, pin_of
+from tvmbisect.util import shipped
+from tvmbisect.util.files import digest
 
 _SUBDIRS = {"x86_64": "linux-64", "aarch64": "linux-aarch64", "arm64": "linux-aarch64"}
 _MOST_PINS_NAMED = 5

@@ -2,8 +2,8 @@
 
 import re
 
-from tvmbisect.download import NETWORK_REMEDY
 from tvmbisect.errors import MachineTrouble, Unavailable
+from tvmbisect.store.downloads import NETWORK_REMEDY
 
 _UNSATISFIABLE = re.compile(r"No solution found|Failed to build|SolverError|InvalidMatchSpec")
 _NETWORK = re.compile(r"error sending request|Failed to (fetch|download)")

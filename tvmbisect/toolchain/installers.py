@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
-from tvmbisect.cache import Cache
+from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.failures import package_error
 
 SOCKS_BRIDGE = Path(__file__).parent / "guest" / "socks_bridge.py"

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from tvmbisect.cache import Cache
 from tvmbisect.errors import BadInput
-from tvmbisect.files import digest, replacing, sha256_of
+from tvmbisect.store.cache import Cache
+from tvmbisect.util.files import digest, replacing, sha256_of
 
 _FILE_URL = re.compile(r"(?<=[@ ])file:[^\s#]+")
 _MADE_BY_RUNS = ("__pycache__", "tvmbisect-runs", "tvmbisect-state")

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from tvmbisect.files import digest
+from tvmbisect.util.files import digest
 
 CondaLock = list[dict[str, Any]]
 """The repodata records of one solved environment."""

@@ -12,11 +12,11 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
-from tvmbisect.cache import Cache
-from tvmbisect.files import digest
-from tvmbisect.progress import Progress
+from tvmbisect.events import Progress
+from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.failures import UndatedIndex
 from tvmbisect.toolchain.installers import run_installer
+from tvmbisect.util.files import digest
 
 
 def run_uv(*args: str, stdin: str = "", cache: Cache | None = None) -> str:

@@ -29,7 +29,7 @@ class Judge:
     wording_varies: bool = False
     """The bad end itself words the bug differently from run to run."""
     comparison: Comparison | None = None
-    slip: Failure | None = None
+    setup_error: Failure | None = None
     """A mistake in the case's set-up, which must not be taken for the bug."""
     tests: Outcomes = field(default_factory=Outcomes)
     """At the bad end, if the repro is a run of pytest."""
@@ -63,7 +63,7 @@ class Judge:
             return Judgement("other", why)
         if failure is None:
             return self.comparison.judge(run.written) if self.comparison else Judgement("good")
-        if self.comparison or (self.slip and failure.likeness(self.slip) == "same"):
+        if self.comparison or (self.setup_error and failure.likeness(self.setup_error) == "same"):
             return Judgement(otherwise, summary)
         likeness = failure.likeness(self.bug) if self.bug else "same"
         if self.match or likeness == "different":

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from tvmbisect.ansi import strip_ansi
+from tvmbisect.util.ansi import strip_ansi
 
 TRACEBACK = "Traceback (most recent call last):"
 CHAINING = ("During handling", "The above exception")

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import pairwise, takewhile
 from pathlib import PurePosixPath
 
-from tvmbisect.ansi import strip_ansi
+from tvmbisect.util.ansi import strip_ansi
 from tvmbisect.verdict.build_log import closing_compiler_error, first_error
 from tvmbisect.verdict.failure import TIMEOUT, Failure, Frame, gist
 from tvmbisect.verdict.messages import with_cause

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from tvmbisect.ansi import strip_ansi
+from tvmbisect.util.ansi import strip_ansi
 
 _TOTALS = re.compile(
     r"^=* ?(no tests (?:ran|collected)|\d+(?:/\d+)? [a-z][a-z ,()\d]{0,200}?)"

@@ -1,0 +1,168 @@
+"""Works out, without building, what a request needs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from tvmbisect.build.component import Component
+from tvmbisect.build.patches import Patched, Patcher
+from tvmbisect.build.recipe import (
+    PROFILES,
+    ResolvedRecipe,
+    choose_recipe,
+    fits,
+    merge,
+    resolve_recipe,
+)
+from tvmbisect.build.repair import Repair
+from tvmbisect.build.toolchains import Toolchains
+from tvmbisect.errors import Unavailable
+from tvmbisect.history.model import History, Source, Wheel, short
+from tvmbisect.history.tree import Selection, Tree
+from tvmbisect.probe.model import Backport, Plan, Request
+from tvmbisect.sandbox.model import layered
+from tvmbisect.spec.case import Profile
+from tvmbisect.spec.config import Settings, Wheels
+from tvmbisect.spec.load import Spec
+
+
+class ChangeConflicts(Unavailable):
+    """One of a request's diffs does not apply to its revision."""
+
+
+class Planner:
+    def __init__(self, spec: Spec, history: History, toolchains: Toolchains) -> None:
+        self._spec = spec
+        self._history = history
+        self._toolchains = toolchains
+        self._patcher = Patcher(history)
+        self._plans: dict[Request, Plan] = {}
+
+    def plan(self, request: Request) -> Plan:
+        """Raises `Unavailable` if the revision cannot be had, or no recipe fits it."""
+        if request not in self._plans:
+            match self._history.content(request.revision):
+                case Wheel() as wheel:
+                    self._plans[request] = self._plan_wheel(request, wheel)
+                case Source() as source:
+                    self._plans[request] = self._plan_source(request, source)
+        return self._plans[request]
+
+    def _plan_wheel(self, request: Request, wheel: Wheel) -> Plan:
+        if request.changes:
+            raise Unavailable(
+                f"{wheel.package} {wheel.version} is a wheel, with no source to change"
+            )
+        needs = self._spec.config.wheels.get(wheel.package, Wheels())
+        toolchain = self._toolchains.for_wheel(wheel, needs)
+        return Plan(toolchain, self._toolchains.machine(toolchain), needs.env, recipe="wheel")
+
+    def _plan_source(self, request: Request, source: Source) -> Plan:
+        case, repairs = self._spec.case, request.repairs or ()
+        lender = request.environment_of and self.plan(
+            replace(request, revision=request.environment_of, environment_of=None, changes=())
+        )
+        # A diff that moves a pin goes before the submodules are added, one inside them after.
+        tree, waiting = _changed(source.tree, request.changes)
+        patched = _with_carried(Patched(tree), request.backports)
+        main = lender.components[-1] if lender else self._main(patched.tree, request)
+        recipe = main.resolved[request.profile]
+        parts = {name: main.path_of(folder) for name, folder in recipe.settings.parts.items()}
+        read = Selection(
+            (*map(main.path_of, recipe.inputs.include), *parts.values()),
+            tuple(map(main.path_of, recipe.inputs.exclude)),
+        )
+        grafted = patched.tree.with_submodules(read.touches, dict(request.pins))
+        tree, waiting = _changed(grafted, waiting)
+        if waiting:
+            raise ChangeConflicts(f"the change does not apply cleanly to {short(request.revision)}")
+        patched = self._patcher.apply(
+            replace(patched, tree=tree),
+            request.revision,
+            [*recipe.settings.patches, *case.patches],
+            request.without_patches,
+        )
+        components = [
+            *(
+                Component.part_of(patched.tree, self._spec.config, *part, repairs)
+                for part in parts.items()
+            ),
+            replace(main, tree=patched.tree.folder(main.folder) or main.tree),
+        ]
+        if lender:
+            pairs = zip(components, lender.components, strict=True)
+            components = [replace(own, resolved=lent.resolved) for own, lent in pairs]
+        layers = [component.settings_in_whole(request.profile) for component in components]
+        if main.folder != ".":
+            needs = self._spec.config.downstream
+            layers.insert(0, Settings(pip=needs.pip, env=needs.env))
+        whole = merge(layers)
+        toolchain, for_building = (
+            (lender.toolchain, lender.builds[-1].toolchain if lender.builds else lender.toolchain)
+            if lender
+            else self._toolchains.for_source(recipe, whole, source.uploaded, repairs)
+        )
+        machine = self._toolchains.build_machine
+        builds = [
+            c.build(request.profile, for_building, machine, request.no_unity_files)
+            for c in components
+        ]
+        return Plan(
+            toolchain,
+            self._toolchains.machine(toolchain),
+            env=layered(whole.env, {} if case.gpu else whole.env_without_gpu),
+            recipe=recipe.name,
+            tree=patched.tree,
+            builds=tuple(
+                build if request.may_fall_back else replace(build, fallback=None)
+                for build in filter(None, builds)
+            ),
+            reads=(*read.include, *tree.submodules, *(f":(exclude){g}" for g in read.exclude)),
+            links=whole.links,
+            aliases={str(PurePosixPath(c.folder, "build")): c.part for c in components},
+            patches=patched.names,
+            patch_digests=patched.digests,
+            picked=patched.commits,
+            contained=patched.contained,
+            smoke=tuple(whole.smoke),
+            components=tuple(components),
+            repairs=repairs,
+        )
+
+    def _main(self, tree: Tree, request: Request) -> Component:
+        """The whole tree. If no recipe fits that: a submodule named after TVM that one does fit."""
+        repairs = request.repairs or ()
+        if not self._has_recipe(tree):
+            named = (path for path in tree.submodule_paths() if "tvm" in path.lower())
+            for path in sorted(named, key=len):  # TVM itself, before an FFI beside it
+                inner = tree.with_submodules(path.__eq__, dict(request.pins)).folder(path)
+                if inner and self._has_recipe(inner):
+                    return Component(inner, self._recipe(inner, repairs), folder=path)
+        return Component(tree, self._recipe(tree, repairs))
+
+    def _has_recipe(self, tree: Tree) -> bool:
+        return any(fits(recipe.when, tree) for recipe in self._spec.config.recipes)
+
+    def _recipe(self, tree: Tree, repairs: Sequence[Repair]) -> Mapping[Profile, ResolvedRecipe]:
+        config, case = self._spec.config, self._spec.case
+        chosen, own = choose_recipe(config, tree), Settings(cmake=case.cmake)
+        recipes = {
+            profile: resolve_recipe(config, chosen, tree, case.features, profile, repairs)
+            for profile in PROFILES
+        }
+        return {p: replace(r, settings=merge([r.settings, own])) for p, r in recipes.items()}
+
+
+def _with_carried(patched: Patched, carried: Sequence[Backport]) -> Patched:
+    for one in carried:
+        patched = patched.offered(one.name, one.diff)
+    return patched
+
+
+def _changed(tree: Tree, diffs: Sequence[bytes]) -> tuple[Tree, Sequence[bytes]]:
+    """The tree after the leading diffs that apply to it, and the diffs that are left."""
+    for number, diff in enumerate(diffs):
+        if not (changed := tree.patched(diff)):
+            return tree, diffs[number:]
+        tree = changed
+    return tree, ()

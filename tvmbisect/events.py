@@ -1,0 +1,66 @@
+"""Typed events, and how any layer sends them. Those about a search are in `record.events`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from tvmbisect.util.redact import Redactor
+
+
+class Event:
+    """Something that happened during a run. More kinds may be added, so ignore unknown ones."""
+
+
+Listener = Callable[[Event], None]
+
+
+@dataclass(frozen=True)
+class StepBegan(Event):
+    """Something that may take a while has begun. Without a text, the last step has ended."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Compiled(Event):
+    """The current build has finished `done` of its `total` commands."""
+
+    done: int
+    total: int
+
+
+@dataclass(frozen=True)
+class Narrowed(Event):
+    """The current search has about this many candidates, and this much work, left."""
+
+    candidates: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Remarked(Event):
+    """A line that is worth keeping on the screen."""
+
+    text: str
+
+
+@dataclass
+class Progress:
+    """Masks the secrets in each event, and hands it to every listener. With none, it is quiet."""
+
+    listeners: tuple[Listener, ...] = ()
+    redact: Redactor = field(default_factory=Redactor)
+
+    def send(self, event: Event) -> None:
+        if self.listeners:
+            event = self.redact(event)
+        for listener in self.listeners:
+            listener(event)
+
+    def step(self, text: str) -> None:
+        self.send(StepBegan(text))
+
+    def built(self, done: int, total: int) -> None:
+        self.send(Compiled(done, total))
+
+    def say(self, text: str) -> None:
+        self.send(Remarked(text))

@@ -1,0 +1,1 @@
+"""Gives the verdict on a revision, by running the repro or by asking a person."""

@@ -1,0 +1,446 @@
+"""The ends in; a frozen judge and profile out, or why not. Nowhere else is the bug learned."""
+
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+from statistics import median
+
+from tvmbisect.errors import MachineTrouble
+from tvmbisect.history.model import short
+from tvmbisect.oracle.protocol import Answer
+from tvmbisect.oracle.setup_errors import (
+    Advice,
+    advice_on_ends,
+    is_at_import,
+    rename_note,
+    setup_error_in,
+)
+from tvmbisect.probe.model import Observation, Request
+from tvmbisect.probe.runner import Runner, lasting_trouble
+from tvmbisect.spec.case import Profile
+from tvmbisect.spec.load import Spec
+from tvmbisect.util.units import count
+from tvmbisect.verdict.build_log import missing_modules
+from tvmbisect.verdict.comparison import Comparison
+from tvmbisect.verdict.failure import Failure
+from tvmbisect.verdict.judge import Judge
+from tvmbisect.verdict.metric import Metric
+from tvmbisect.verdict.model import Judgement, Run
+from tvmbisect.verdict.parse import Reader
+
+_TRIES_THROUGH_OTHER_FAILURES = 3
+_SIGHTINGS = 2  # a bug is learned only from a failure that repeats
+_MOST_METRIC_SAMPLES = 40
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """How to build each revision, and how to judge its runs."""
+
+    judge: Judge
+    request_template: Request
+    """Every request of the search is like this one, but for its revision."""
+    good: str | None
+    bad: str
+    complaint: str = ""
+    """What each end did, if they do not behave as the case says."""
+    advice: Advice | None = None
+    """What to do about that, if its cause is known."""
+    notes: tuple[str, ...] = ()
+    rejected: "Calibration | None" = None
+    """The attempt under the fast profile, where that was given up."""
+
+    def request(self, revision: str) -> Request:
+        return self.request_template.at(revision)
+
+    def under(self, profile: Profile) -> "Calibration":
+        return replace(self, request_template=replace(self.request_template, profile=profile))
+
+    def accepting(self, wordings: Sequence[Failure]) -> "Calibration":
+        """With a judge that takes only these rewordings for the bug."""
+        return replace(self, judge=replace(self.judge, wordings=tuple(wordings)))
+
+    @property
+    def profile(self) -> Profile:
+        return self.request_template.profile
+
+    @property
+    def has_setup_error(self) -> bool:
+        return bool(self.advice and self.advice.is_setup_error)
+
+    @property
+    def good_end(self) -> Request | None:
+        return self.request(self.good) if self.good else None
+
+    @property
+    def bad_end(self) -> Request:
+        return self.request(self.bad)
+
+    @property
+    def ends(self) -> list[Request]:
+        return [end for end in (self.good_end, self.bad_end) if end]
+
+
+@dataclass(frozen=True)
+class YankedTrials:
+    """What came of trying yanked releases in place of a bad end that passes."""
+
+    trials: tuple[Calibration, ...] = ()
+    """Each has a release that was run as its bad end."""
+    notes: tuple[str, ...] = ()
+    bad: str | None = None
+    """The release that has the bug, if one does. The first note then says so."""
+
+
+def uncalibrated(runner: Runner, good: str | None, bad: str) -> Calibration:
+    """What the case alone says. Without `match`, its judge takes any failure for the bug."""
+    spec, case = runner.spec, runner.spec.case
+    test_file = PurePosixPath(case.test.partition("::")[0]).name if case.test else None
+    files = {name: file.content for name, file in runner.executor.repro.files.items()}
+    reader = Reader(test_file, tuple(spec.config.under_test.packages), files=files)
+    in_build = case.expect == "build_failure"
+    metric = Metric(case.metric) if case.metric else None
+    comparison = Comparison(case.compare, case.rtol, case.atol) if case.compare else None
+    judge = Judge(tuple(case.match), metric, in_build, reader, comparison=comparison)
+    # Timings and compiler errors are only meaningful under upstream's flags.
+    profile = case.profile or ("faithful" if case.metric or in_build else "fast")
+    return Calibration(
+        judge, Request(bad, profile, control=good if case.metric else None), good, bad
+    )
+
+
+def calibrate(
+    runner: Runner, good: str | None, bad: str, *, retry: bool = True, rebuild: bool = True
+) -> Calibration:
+    """Run the ends, under the cheapest profile in which they behave.
+
+    `retry` repeats a bad end that passes. Without `rebuild`, the faithful profile is only turned
+    to where an earlier search has already paid for it, and a slip does not stop the other end.
+    """
+    start = _checked_for_setup_error(runner, uncalibrated(runner, good, bad))
+    if start.advice and (rebuild or not good):
+        return start
+    first = _learn(runner, replace(start, complaint=""), retry=retry)
+    if (first.advice and first.advice.is_sure) or not _has_choice_of_profile(runner, start):
+        return first
+    if start.profile == "faithful":
+        note = "The faithful profile was used: the case depends on compiler flags."
+        return replace(first, notes=(note, *first.notes))
+    if not first.complaint or not (rebuild or has_tried_faithful(runner, start)):
+        return first
+    if not _faithful_helps(runner, first, retry=retry):
+        return replace(first, complaint=f"{first.complaint} Upstream's flags make no difference.")
+    note = f"Under the fast profile: {first.complaint} The faithful profile was used instead."
+    runner.progress.say(note)
+    second = _learn(runner, start.under("faithful"), retry=retry)
+    return replace(second, notes=(note, *second.notes), rejected=first)
+
+
+def recalibrate(runner: Runner, earlier: Calibration, like: Request) -> Calibration:
+    """For a search that goes on with other builds, or without the runs made so far."""
+    start = uncalibrated(runner, earlier.good, earlier.bad)
+    return _learn(runner, replace(start, request_template=like), retry=True)
+
+
+def try_yanked(runner: Runner, given: Calibration, versions: Sequence[str]) -> YankedTrials:
+    """If the bad end passes, find the first of these yanked releases that has the bug."""
+    # With a metric, any difference from the good end would be taken for the slowdown.
+    if given.has_setup_error or given.judge.metric:
+        return YankedTrials()
+    if any(answer_on(runner, given, end).verdict != "good" for end in given.ends):
+        return YankedTrials()
+    trials, notes = list[Calibration](), list[str]()
+    for version in versions:
+        try:
+            trial = calibrate(runner, given.good, version, retry=False, rebuild=False)
+            why_not = _why_no_bad_end(runner, given, trial)
+        except MachineTrouble as error:  # it may have been yanked for a damaged file
+            notes.append(f"The yanked release {version} could not be tested: {error.cause}")
+            continue
+        if why_not:
+            notes.append(f"The yanked release {version} was tried too, and {why_not}")
+            # The report must not show as the bug a failure that was not taken for it.
+            trials.append(replace(trial, judge=replace(trial.judge, setup_error=trial.judge.bug)))
+            continue
+        said = [
+            f"The repro passes at {given.bad}, which was given as bad, but fails at {version},"
+            f" which was yanked. The search uses {version} as the bad end."
+        ]
+        if not given.judge.match and (bug := trial.judge.bug):
+            said.append(f"Check that this is the failure that you saw: {bug.summary}")
+        return YankedTrials((*trials, trial), (*said, *notes), version)
+    return YankedTrials(tuple(trials), tuple(notes))
+
+
+def raise_trouble(revision: str, answer: Answer) -> None:
+    """A run that the machine spoiled must not decide anything."""
+    if answer.deciding.is_trouble:
+        raise lasting_trouble(revision, answer.deciding.summary)
+
+
+def has_tried_faithful(runner: Runner, start: Calibration) -> bool:
+    """Whether the ends have been run under both profiles."""
+    ends = [*start.ends, *start.under("faithful").ends]
+    return (
+        all(map(runner.may_know, ends))
+        and _has_choice_of_profile(runner, start)
+        and all(map(runner.known, ends))
+    )
+
+
+def with_good_end(
+    runner: Runner, calibration: Calibration, revision: str, *, retry: bool = True
+) -> Calibration | None:
+    """The calibration with a good end that the case does not name. None if it cannot serve."""
+    request = calibration.request(revision)
+    runner.ensure([request])
+    if not any(run.exited_cleanly for run in _runs(runner, request)):
+        return None
+    start = replace(calibration, judge=uncalibrated(runner, None, "").judge, good=revision)
+    if calibration.has_setup_error:  # it is none, since this revision passes
+        start = replace(start, complaint="", advice=None)
+    trial = _learn(runner, start, retry=retry)
+    if trial.complaint or answer_on(runner, trial, request).verdict != "good":
+        return None
+    return trial if _has_only_proven_harmless(trial.judge, _runs(runner, trial.bad_end)) else None
+
+
+def answer_on(runner: Runner, calibration: Calibration, request: Request) -> Answer:
+    """For a request that has been observed."""
+    return answer_from(calibration.judge, request, runner.known(request))
+
+
+def answer_from(
+    judge: Callable[[Run], Judgement], request: Request, observations: Sequence[Observation]
+) -> Answer:
+    profile = "faithful" if observations[-1].fell_back else request.profile
+    judgements = tuple(judge(observation.run) for observation in observations)
+    return Answer(judgements, profile, observations[-1].smoke_failure, tuple(observations))
+
+
+def describe_end(name: str, revision: str, answer: Answer) -> str:
+    if answer.is_measured:
+        return f"The {name} end, {short(revision)}, gives {answer.deciding.value:g}."
+    did = {
+        "good": "passes" + f" ({count(answer.tally().good, 'run')})" * (not answer.is_by_person),
+        "bug": "has the bug",
+        "other": "fails in another way",
+        "unbuildable": "does not build",
+    }[answer.verdict]
+    detail = f": {answer.deciding.summary}" if answer.deciding.summary else ""
+    return f"The {name} end, {short(revision)}, {did}{detail}."
+
+
+def _checked_for_setup_error(runner: Runner, start: Calibration) -> Calibration:
+    """Only the first end is built for this, unless workers would otherwise stand idle."""
+    first, good = start.ends[0], start.good_end
+    runner.ensure(start.ends[: runner.session.workers.width()], good)
+    if not setup_error_in(_runs(runner, first)[-1], start.judge):
+        return start
+    _doubt_failure(runner, first, good)
+    runs = _runs(runner, first)
+    if not all(slips := [setup_error_in(run, start.judge) for run in runs]):
+        return start
+    judge = replace(start.judge, setup_error=start.judge.failure(runs[-1]))
+    slipped = replace(start, judge=judge, advice=slips[-1])
+    said = describe_end(
+        "good" if good else "bad", first.revision, answer_on(runner, slipped, first)
+    )
+    return replace(slipped, complaint=said)
+
+
+def _why_no_bad_end(runner: Runner, given: Calibration, trial: Calibration) -> str:
+    """Say why a yanked release cannot be the bad end. The result is empty if it can."""
+    answer = answer_on(runner, trial, trial.bad_end)
+    error = answer.deciding.summary
+    if answer.verdict == "good":
+        return "passes."
+    if answer.verdict == "unbuildable" or not runner.plan(trial.bad_end):
+        return f"cannot be installed or built: {error}"
+    if answer.verdict == "other":
+        return f"fails in another way: {error}"
+    # Unless the case says what the bug is, any failure is learned as it. Nobody has vouched for
+    # this release, so one that looks like a broken package is left for the user to claim.
+    judge = trial.judge
+    if not (judge.match or judge.comparison or judge.in_build):
+        remedy = f"If that is the bug, run again with --bad {trial.bad}."
+        if (
+            answer.smoke_failure
+            or is_at_import(judge.bug)
+            or _importable(runner, given.bad_end) - _importable(runner, trial.bad_end)
+        ):
+            return f"does not import: {error}. {remedy}"
+        if rename_note(judge.bug) or setup_error_in(answer.observation.run, judge):
+            return f"lacks something that the repro uses: {error}. {remedy}"
+    return f"fails, but not when it is run again: {error}" if trial.complaint else ""
+
+
+def _importable(runner: Runner, release: Request) -> set[str]:
+    """Find which packages under test can be imported, whatever language the repro is in."""
+    packages = runner.spec.config.under_test.packages
+    imports = (
+        f"python3 -c {shlex.quote(f'import {name}')} >/dev/null 2>&1 && echo {shlex.quote(name)}; "
+        for name in packages
+    )
+    request = replace(release, repro=runner.executor.repro.with_only(f"{''.join(imports)}true"))
+    runner.ensure([request])
+    return set(runner.known(request)[-1].run.output.split()) & set(packages)
+
+
+def _faithful_helps(runner: Runner, fast: Calibration, *, retry: bool) -> bool:
+    """Only an end that misbehaves is rebuilt, since each such build takes hours."""
+    answers = [answer_on(runner, fast, end) for end in fast.ends]
+    if any(answer.verdict == "unbuildable" or answer.smoke_failure for answer in answers):
+        return False  # it has had its fallback, if that could have helped
+    faithful = replace(fast.under("faithful"), complaint="", judge=replace(fast.judge, bug=None))
+    if (good := faithful.good_end) and answers[0].verdict != "good":
+        runner.progress.say("the good end misbehaves; trying it under upstream's flags")
+        runner.ensure([good], good)
+        trusting = replace(faithful, judge=faithful.judge.trusting(_runs(runner, good)))
+        return answer_on(runner, trusting, good).verdict == "good"
+    runner.progress.say("the bad end misbehaves; trying it under upstream's flags")
+    return not _learn(runner, replace(faithful, good=None), retry=retry).complaint
+
+
+def _learn(runner: Runner, start: Calibration, *, retry: bool) -> Calibration:
+    runner.ensure(start.ends, start.good_end)
+    if good := start.good_end:
+        _doubt_failure(runner, good, good)
+        if start.judge.comparison and len(_runs(runner, good)) == 1:
+            runner.repeat(good, good)  # a reference is one only if it comes out again
+        start = replace(start, judge=start.judge.trusting(_runs(runner, good)))
+    if answer_on(runner, start, start.bad_end).verdict != "bug":
+        _doubt_failure(runner, start.bad_end, good)
+    for end in start.ends:
+        raise_trouble(end.revision, answer_on(runner, start, end))
+    if start.judge.metric:
+        return _learn_threshold(runner, start, start.judge.metric)
+    return _learn_bug(runner, start, retry=retry)
+
+
+def _doubt_failure(runner: Runner, end: Request, good: Request | None) -> None:
+    """A failure decides nothing until it has happened twice, and once in this run."""
+    runner.check_failure(end, good)
+    first, *later = _runs(runner, end)
+    if not (first.exited_cleanly or first.timed_out or later):
+        runner.repeat(end, good)
+
+
+def _learn_bug(runner: Runner, start: Calibration, *, retry: bool) -> Calibration:
+    good, bad = start.good_end, start.bad_end
+    # Retrying is pointless when the good end already rules the search out.
+    retry = retry and not (good and not answer_on(runner, start, good).tally().good)
+    needed = 1 if start.judge.match and not start.judge.in_build else _SIGHTINGS
+    while True:
+        runs = _runs(runner, bad)
+        learned = replace(start, judge=start.judge.learning(runs))
+        at_bad = answer_on(runner, learned, bad)
+        if at_bad.tally().bug >= needed or len(runs) >= _most_runs(runner, at_bad, runs, retry):
+            break
+        if len(runs) == 1 and at_bad.verdict == "bug":
+            runner.repeat(bad, good)
+        else:
+            runner.observe([bad], good)
+        if _runs(runner, bad) == runs:  # it cannot be had, or the machine spoiled the run
+            break
+    sightings = at_bad.tally().bug
+    at_good = answer_on(runner, learned, good).tally() if good else None
+    is_sound = at_good is None or at_good.good > at_good.bug
+    if learned.judge.comparison and at_good and at_good.bug:
+        is_sound = False
+    good_runs = _runs(runner, good) if good else []
+    failures = [learned.judge.bug, *map(learned.judge.failure, good_runs[:1])]
+    learned = replace(learned, notes=tuple(note for one in failures for note in rename_note(one)))
+    if sightings >= needed and is_sound:
+        return _with_smoke_failure(runner.spec, learned, at_bad.smoke_failure)
+    complaint = _describe_ends(runner, learned)
+    if 0 < sightings < needed:
+        complaint += f" It failed so only once in {count(len(runs), 'run')}, which may be a fluke."
+    if learned.judge.harmless and not sightings:
+        shared = learned.judge.harmless[-1].summary
+        complaint += (
+            f" The good end exits 0 with a traceback, so that is taken as harmless: {shared}."
+        )
+    advice = start.advice or advice_on_ends(runner.executor.repro, learned.judge, good_runs, runs)
+    return replace(learned, complaint=complaint, advice=advice)
+
+
+def _with_smoke_failure(spec: Spec, learned: Calibration, failure: str) -> Calibration:
+    """A failing import may be the bug. Not finding a package under test is the recipe's fault."""
+    if not failure or learned.judge.match:
+        return learned
+    said = f"The bad end fails its smoke test: {failure}."
+    if set(missing_modules(failure)) & set(spec.config.under_test.packages):
+        return replace(learned, complaint=f"{said} Mend the recipe's PYTHONPATH, or give match.")
+    return replace(learned, notes=(f"{said} That is taken for the bug; if it is not, give match.",))
+
+
+def _most_runs(runner: Runner, at_bad: Answer, runs: Sequence[Run], retry: bool) -> int:
+    """Of a bad end that has not yet shown the bug often enough. One sighting earns more tries."""
+    tally = at_bad.tally()
+    if not retry or tally.unbuildable or runner.spec.case.expect == "build_failure":
+        return _SIGHTINGS if tally.bug else 1
+    has_passed = any(run.exited_cleanly for run in runs)
+    tries = runner.spec.case.tries if has_passed else _TRIES_THROUGH_OTHER_FAILURES
+    return 2 * tries if tally.bug else tries
+
+
+def _learn_threshold(runner: Runner, start: Calibration, metric: Metric) -> Calibration:
+    while True:
+        good_runs, bad_runs = (_runs(runner, end) for end in start.ends)
+        controls = [run.control or "" for run in [*good_runs, *bad_runs]]
+        based = metric.based_on([*(run.output for run in good_runs), *controls])
+        scaled = replace(start, judge=replace(start.judge, metric=based))
+        at_good, at_bad = (answer_on(runner, scaled, end).levels for end in start.ends)
+        learned = based.learning(at_good, at_bad)
+        is_spent = len(runner.known(start.bad_end)) >= _MOST_METRIC_SAMPLES
+        if learned.threshold is not None or is_spent or not (at_good and at_bad):
+            break
+        medians = f"{based.show(median(at_good))} against {based.show(median(at_bad))}"
+        runner.progress.say(f"measuring the ends: {medians} after {count(len(at_bad), 'run')}")
+        runner.observe(start.ends, start.good_end)
+    calibration = replace(start, judge=replace(start.judge, metric=learned))
+    if learned.threshold is not None:
+        return calibration
+    if not (at_good and at_bad):
+        return replace(calibration, complaint=_describe_ends(runner, calibration))
+    complaint = (
+        f"After {count(len(at_bad), 'run')} each, noise explains the difference between the good"
+        f" end, at {based.show(median(at_good))}, and the bad end, at {based.show(median(at_bad))}."
+    )
+    return replace(calibration, complaint=complaint)
+
+
+def _has_only_proven_harmless(judge: Judge, bad_runs: Sequence[Run]) -> bool:
+    """Nobody vouches for an end that we picked, and a repro may catch a real failure and exit 0.
+
+    A traceback is no such failure if the bad end prints it beside the bug, or if it was dealt
+    with before it reached the repro, which the bug is not.
+    """
+    at_bad = [failure for run in bad_runs for failure in judge.reader.tracebacks(run)]
+    bug_reaches_repro = bool(judge.bug and judge.bug.site) or any(r.exit_code for r in bad_runs)
+    return all(
+        any(printed.likeness(other) == "same" for other in at_bad)
+        or (not printed.site and bug_reaches_repro)
+        for printed in judge.harmless
+    )
+
+
+def _describe_ends(runner: Runner, calibration: Calibration) -> str:
+    ends = {"good": calibration.good_end, "bad": calibration.bad_end}
+    return " ".join(
+        describe_end(name, end.revision, answer_on(runner, calibration, end))
+        for name, end in ends.items()
+        if end
+    )
+
+
+def _has_choice_of_profile(runner: Runner, start: Calibration) -> bool:
+    plans = (runner.plan(replace(end, profile="fast")) for end in start.ends)
+    differ = any(build.fallback for plan in plans if plan for build in plan.builds)
+    return differ and not runner.spec.case.profile
+
+
+def _runs(runner: Runner, request: Request) -> list[Run]:
+    return [observation.run for observation in runner.known(request)]

@@ -1,0 +1,108 @@
+"""Mistakes in a case's set-up, told from bugs by how its ends behave."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tvmbisect.probe.repro import Repro
+from tvmbisect.spec.scripts import only_prints
+from tvmbisect.verdict.build_log import missing_modules, missing_programs
+from tvmbisect.verdict.failure import Failure
+from tvmbisect.verdict.judge import Judge
+from tvmbisect.verdict.model import Run
+from tvmbisect.verdict.pytest_output import NO_TEST_RAN
+
+_NO_SUCH_FILE = re.compile(
+    r"No such file or directory|FileNotFoundError|file or directory not found"
+)
+_UNREADABLE = re.compile(r"\b(Syntax|Indentation|Tab)Error\b")
+_MISSING_NAME = re.compile(
+    r"(?:has no attribute|cannot import name|No module named|unexpected keyword argument"
+    r"|Cannot find global function) '?([\w.]*\w)"
+)
+
+
+@dataclass(frozen=True)
+class Advice:
+    text: str
+    is_sure: bool = True
+    """Whether it explains the ends so well that other compiler flags are not worth trying."""
+    is_setup_error: bool = False
+    """Whether the first end alone shows it, so that the other need not be built."""
+
+
+def setup_error_in(run: Run, judge: Judge) -> Advice | None:
+    """If the first end to be run fails in the repro itself, before TVM has had a say."""
+    judgement, failure = judge(run), judge.failure(run)
+    if not run.built or run.trouble or (judge.match and judgement.verdict == "bug"):
+        return None
+    if judgement.summary.startswith(NO_TEST_RAN):
+        text = "Check the test's name, and what it skips on, such as a feature or a package."
+        return Advice(text, is_setup_error=True)
+    if not failure or failure.files or not (remedy := _remedy(failure, judge.reader.packages)):
+        return None
+    text = f"That is a slip in the set-up. {remedy} If it is the bug, give match."
+    return Advice(text, is_setup_error=True)
+
+
+def advice_on_ends(
+    repro: Repro, judge: Judge, good_runs: Sequence[Run], bad_runs: Sequence[Run]
+) -> Advice | None:
+    """For ends that do not behave as the case says. `good_runs` is empty without a good end."""
+    at_good, at_bad = ({judge(run).verdict for run in runs} for runs in (good_runs, bad_runs))
+    if judge.comparison and at_good == {"good", "bug"}:
+        return Advice("Its own runs differ. Seed the repro's inputs, or raise rtol and atol.")
+    if judge.comparison and all(run.exited_cleanly and not run.written for run in bad_runs):
+        return Advice(f"Make the repro write {judge.comparison.file} in the folder it starts in.")
+    if at_bad != {"good"} or judge.metric or judge.comparison:
+        return None
+    if at_good == {"bug"}:
+        return Advice("The ends may be swapped: good is the one without the bug, older or newer.")
+    script = repro.files[repro.script].content if repro.script and not repro.uses_pytest else b""
+    if judge.match or not at_good <= {"good"} or not only_prints(script):
+        return None
+    text = (
+        "The script only prints. Make it assert, or give match, or compare a file that it writes."
+    )
+    return Advice(text, is_sure=bool(good_runs) and good_runs[0].output != bad_runs[0].output)
+
+
+def rename_note(failure: Failure | None) -> list[str]:
+    """If the repro asks for a name that this TVM does not have."""
+    if not (failure and failure.stack and (missing := _MISSING_NAME.search(failure.message))):
+        return []
+    words = re.findall(r"\w+", failure.stack[-1].source or "")
+    if missing[1].rpartition(".")[2] not in words:
+        return []
+    return [
+        f"The repro fails where {missing[1]} does not exist, which may be a rename and no defect."
+        " If so, let the repro accept both names."
+    ]
+
+
+def is_at_import(failure: Failure | None) -> bool:
+    """Return True if the repro fails on one of its own imports, or crashes during any."""
+    if not failure:
+        return False
+    lines = [(frame.source or "").lstrip() for frame in failure.stack[-1:]]
+    return failure.at_import or any(line.startswith(("import ", "from ")) for line in lines)
+
+
+def _remedy(failure: Failure, under_test: Sequence[str]) -> str:
+    said = f"{failure.kind}: {failure.message}"
+    line = failure.message if failure.is_plain_exit else said
+    if modules := [name for name in missing_modules(line) if name not in under_test]:
+        return f"Add {modules[0]} with --pip, or put it beside the script."
+    if failure.kind == "exit 127" and (programs := missing_programs(line)):
+        return f"Add {programs[0]} to the case's packages, or with --pip or --file."
+    if _NO_SUCH_FILE.search(said):
+        return "The repro starts in an empty folder: add what it reads with --file, or files."
+    if "attempted relative import" in said:
+        return "The script is in no package: import what is beside it by its plain name."
+    if failure.kind == "KeyError" and any(
+        "environ[" in (f.source or "") for f in failure.stack[-1:]
+    ):
+        return f"Set the variable {failure.message} with --env, or env."
+    if _UNREADABLE.search(said):
+        return "This revision's Python cannot read the script: mend it, or set python."
+    return "Mend the script." if failure.kind == "NameError" else ""

@@ -1,0 +1,142 @@
+"""A run's folder: its logs, and the journal from which its results can be read years later."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from tvmbisect.errors import BadInput
+from tvmbisect.events import Event
+from tvmbisect.results import events
+from tvmbisect.results.result import Result, Results
+from tvmbisect.util.files import as_filename, write_bytes, write_text
+from tvmbisect.util.journal import Entry, Journal
+
+JOURNAL = "journal.jsonl"
+DEFAULT_PARENT = Path("tvmbisect-runs")
+
+
+class JournalWriter:
+    """The listener that writes a run's events to its folder as they happen."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._journal = Journal(folder / JOURNAL)
+        self._search = -1
+        self._is_searching = False
+        self._written: dict[str, Any] = {}
+        """Of the current search: each field and each probe as the journal has it."""
+        self._logs: dict[str, int] = {}
+        self._journal.append({"started": datetime.now().astimezone().isoformat()})
+
+    def __call__(self, event: Event) -> None:
+        match event:
+            case events.SearchBegan(result):
+                self._search, self._is_searching, self._written = self._search + 1, True, {}
+                self._write_result(result)
+            case events.SearchAdvanced(result):
+                self._write_result(result)
+            case events.SearchEnded():
+                self._is_searching = False
+            case events.Explained(result, files, withdrawn):
+                for path in withdrawn:
+                    (self._folder / path).unlink(missing_ok=True)
+                for path, content in files.items():
+                    write_bytes(self._folder / path, content)
+                self._write_result(result)
+            case events.SearchWithdrawn():
+                self._journal.append({"withdrawn": self._search})
+            case events.Probed():
+                self._write_probe(event)
+            case events.CaseStopped(problem):
+                self._journal.append({"problem": problem.model_dump(mode="json")})
+
+    def _write_result(self, result: Result) -> None:
+        fields = result.model_dump(mode="json", exclude={"probes", "checks", "notes"})
+        if changed := {name: new for name, new in fields.items() if self._is_new(name, new)}:
+            self._journal.append({"search": self._search, "set": changed})
+        for note in result.notes:
+            if self._is_new(f"note {note}", True):
+                self._journal.append({"search": self._search, "note": note})
+
+    def _write_probe(self, event: events.Probed) -> None:
+        for path, text in event.logs.items():
+            if self._logs.get(path) != hash(text):
+                write_text(self._folder / path, text)
+                self._logs[path] = hash(text)
+        probe = event.probe.model_dump(mode="json")
+        if self._is_searching and self._is_new(event.key, probe):
+            self._journal.append({"search": self._search, "identity": event.key, "probe": probe})
+
+    def _is_new(self, name: str, value: Any) -> bool:
+        is_new = name not in self._written or self._written[name] != value
+        self._written[name] = value
+        return is_new
+
+
+@contextmanager
+def writing_to(folder: Path) -> Iterator[JournalWriter]:
+    """No other run can use the folder meanwhile."""
+    with ExitStack() as held:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            held.enter_context(FileLock(folder / ".lock", blocking=False))
+        except Timeout as error:
+            raise BadInput(f"another run is writing to {folder}", "Pass another --out.") from error
+        except (FileExistsError, NotADirectoryError) as error:
+            raise BadInput(f"--out {folder} is not a folder", "Pass another --out.") from error
+        yield JournalWriter(folder)
+
+
+def read_results(folder: Path) -> Results:
+    """Of the latest run in a folder, as far as it got."""
+    entries = Journal(folder / JOURNAL).read()
+    starts = [number for number, entry in enumerate(entries) if "started" in entry]
+    if not starts:
+        raise BadInput(f"{folder} has no run's journal", "Give the folder that a run wrote.")
+    entries = entries[starts[-1] :]
+    withdrawn = {entry["withdrawn"] for entry in entries if "withdrawn" in entry}
+    searches = sorted({entry["search"] for entry in entries if "search" in entry} - withdrawn)
+    results = [_fold([e for e in entries if e.get("search") == number]) for number in searches]
+    problems = [entry["problem"] for entry in entries if "problem" in entry]
+    return Results(results=results, errors=problems)
+
+
+@contextmanager
+def given_or_new(folder: Path | None, name: str) -> Iterator[Path]:
+    """A new folder is under the current one, and stays only if something is written to it."""
+    if folder:
+        yield folder
+        return
+    folder = _new_folder(name)
+    try:
+        yield folder
+    finally:
+        with suppress(OSError):
+            folder.rmdir()
+
+
+def _new_folder(name: str) -> Path:
+    write_text(DEFAULT_PARENT / ".gitignore", "*\n")  # runs may start inside a checkout
+    stem = f"{datetime.now():%Y%m%d-%H%M%S}-{as_filename(name)}"
+    path, attempts = DEFAULT_PARENT / stem, count(2)
+    while True:
+        with suppress(FileExistsError):
+            path.mkdir()
+            return path
+        path = DEFAULT_PARENT / f"{stem}-{next(attempts)}"
+
+
+def _fold(entries: list[Entry]) -> Result:
+    fields = {key: value for entry in entries for key, value in entry.get("set", {}).items()}
+    latest = {entry["identity"]: entry["probe"] for entry in entries if "probe" in entry}.values()
+    derived = {
+        "notes": list(dict.fromkeys(entry["note"] for entry in entries if "note" in entry)),
+        "probes": [probe for probe in latest if not probe["purpose"]],
+        "checks": [probe for probe in latest if probe["purpose"]],
+    }
+    return Result.model_validate({"case": "unknown"} | fields | derived)

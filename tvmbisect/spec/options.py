@@ -1,0 +1,48 @@
+"""How to run, as opposed to what: nothing here changes an answer."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from tvmbisect.errors import BadInput
+from tvmbisect.util.units import parse_size
+
+Backend = Literal["auto", "docker", "local"]
+DEFAULT_CACHE_LIMIT = "10G"
+
+
+def variable_for(name: str) -> str:
+    """The environment variable that stands in for a flag or a keyword."""
+    return f"TVMBISECT_{name.upper().replace('-', '_')}"
+
+
+def cache_folder(given: Path | None) -> Path:
+    from platformdirs import user_cache_path
+
+    try:
+        return (given.expanduser() if given else user_cache_path("tvmbisect")).resolve()
+    except RuntimeError as error:  # a uid with no name, and no HOME
+        raise BadInput(
+            f"there is no home folder for the cache: {error}", "Pass --cache-dir."
+        ) from error
+
+
+@dataclass(frozen=True)
+class Options:
+    cache_dir: Path
+    backend: Backend = "auto"
+    deadline: float | None = None
+    """As `time.time()` counts, so that it means the same on a cluster's workers."""
+    jobs: int | None = None
+    cache_limit: int = parse_size(DEFAULT_CACHE_LIMIT)
+    fresh: bool = False
+    """Ignore earlier runs of the repro. Builds are still reused."""
+    cluster: str | None = None
+    store: str | None = None
+    fills_store: bool = False
+    """A build that does not reach the store is then an error."""
+    ccache_remote: str | None = None
+
+    def seconds_left(self, grace: float = 0) -> float | None:
+        return None if self.deadline is None else max(self.deadline - time.time(), 0) + grace

@@ -1,0 +1,1 @@
+"""Everything that is kept on disk: the cache, finished builds, and stores that machines share."""

@@ -1,0 +1,184 @@
+"""Finished builds by key. A failure is stored too, so that it is not compiled twice."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import BaseModel, Field, ValidationError, model_validator
+
+from tvmbisect.spec.case import Profile
+from tvmbisect.store.archive import pack, unpack
+from tvmbisect.store.cache import Cache
+from tvmbisect.store.packing import Packed, pack_file, unpack_file
+from tvmbisect.util.files import remove, replacing, sha256_of, write_text
+
+RECORD, LOG, ARCHIVE = "record.json", "build.log", "outputs.tar.zst"
+_SMALL_FILES = "small.tar.zst"  # under the other name, release 1.0 would take them for all
+# A record may come from another machine, and these become paths on this one.
+Hex = Annotated[str, Field(pattern=r"^[0-9a-f]+$")]
+FileName = Annotated[str, Field(pattern=r"^\w[\w.]*$")]
+
+
+class Summary(BaseModel):
+    """What is known of a build without its files."""
+
+    key: Hex
+    succeeded: bool
+    revision: str
+    """The first that it was built for."""
+    part: str
+    profile: Profile
+    seconds: float
+    attempts: int = 1
+    """How often it has been compiled, with this outcome each time."""
+    made: float = 0
+    """When it was last compiled, as `time.time()` counts."""
+    day: date | None = None
+    """Of that revision."""
+    refused: str = ""
+    """The source file that did not compile, if the log names one."""
+    key_parts: dict[str, str] = {}
+
+
+class Stored(Summary):
+    format: int = 1
+    checksums: dict[FileName, Hex] = {}
+    """Of the files beside the record."""
+    packed: list[Packed] = []
+    """From format 2: the outputs that are not in the archive."""
+
+    @model_validator(mode="after")
+    def _has_its_files(self) -> Self:
+        frames = [name for file in self.packed for name in file.frames]
+        if not {LOG, *frames, *([self.archive] if self.succeeded else [])} <= self.checksums.keys():
+            raise ValueError("a file of the build has no checksum")
+        return self
+
+    @property
+    def archive(self) -> str:
+        return _SMALL_FILES if self.packed else ARCHIVE
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Which stored failures to compile again. One may have been a fluke that nobody recognised."""
+
+    made_before: float = 0
+    fewer_attempts_than: int = 0
+
+    def covers(self, stored: Stored) -> bool:
+        is_doubted = stored.made < self.made_before or stored.attempts < self.fewer_attempts_than
+        return is_doubted and not stored.succeeded
+
+
+class Store:
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
+        self._root = cache.folder("builds")
+
+    def folder(self, key: str) -> Path:
+        return self._root / key
+
+    def record(self, key: str) -> Stored | None:
+        with suppress(FileNotFoundError, NotADirectoryError, ValidationError):
+            return Stored.model_validate_json((self.folder(key) / RECORD).read_bytes())
+        return None
+
+    def records(self) -> list[Stored]:
+        """The least recently used first."""
+        found = (self.record(folder.name) for folder in self._root.glob("[!.]*"))
+        return sorted(filter(None, found), key=self.last_used)
+
+    def verified(self, key: str) -> Stored | None:
+        """The record, if the entry is whole. A damaged one counts as missing."""
+        if not (stored := self.record(key)) or stored.key != key:
+            return None
+        files = {self.folder(key) / name: sha for name, sha in stored.checksums.items()}
+        if not all(path.is_file() and sha256_of(path) == sha for path, sha in files.items()):
+            return None
+        (self.folder(key) / RECORD).touch()
+        return stored
+
+    def log(self, key: str) -> str:
+        return (self.folder(key) / LOG).read_text(errors="replace")
+
+    def with_log(self, stored: Stored, log: str) -> Stored:
+        """Replace a stored build's log, and return its new record."""
+        if log != self.log(stored.key):
+            write_text(path := self.folder(stored.key) / LOG, log)
+            checksums = stored.checksums | {LOG: sha256_of(path)}
+            stored = stored.model_copy(update={"checksums": checksums})
+            write_text(self.folder(stored.key) / RECORD, stored.model_dump_json())
+        return stored
+
+    @contextmanager
+    def adding(self, key: str) -> Iterator[Path]:
+        """A folder to fill, which appears in the store whole or not at all."""
+        with replacing(self.folder(key)) as scratch:
+            scratch.mkdir()
+            yield scratch
+            remove(self.folder(key))
+
+    def add(
+        self, summary: Summary, log: str, root: Path, outputs: Sequence[Path], like: Stored | None
+    ) -> Stored:
+        """Large outputs are kept as changes to those of `like`, which may then be removed."""
+        bases = {file.path: (file, self.folder(like.key)) for file in like.packed} if like else {}
+        with self.adding(summary.key) as folder:
+            write_text(folder / LOG, log)
+            large = pack(root, outputs, folder / ARCHIVE) if summary.succeeded else []
+            packed = [pack_file(root, path, folder, bases.get(path)) for path in large]
+            if packed:
+                (folder / ARCHIVE).rename(folder / _SMALL_FILES)
+            checksums = {path.name: sha256_of(path) for path in folder.iterdir()}
+            stored = Stored(**summary.model_dump(), format=2, checksums=checksums, packed=packed)
+            write_text(folder / RECORD, stored.model_dump_json())
+        return stored
+
+    def unpack(self, stored: Stored, root: Path) -> None:
+        folder = self.folder(stored.key)
+        for file in stored.packed:
+            unpack_file(file, folder, root)
+        unpack(folder / stored.archive, root)
+
+    def copy_of(self, name: str, sha256: str) -> Path | None:
+        """A frame that some build here already has."""
+        found = self._root.glob(f"[!.]*/{name}") if name.startswith(sha256) else ()
+        with suppress(FileNotFoundError):
+            return next((path for path in found if sha256_of(path) == sha256), None)
+        return None
+
+    def last_used(self, stored: Stored) -> float:
+        with suppress(FileNotFoundError):
+            return (self.folder(stored.key) / RECORD).stat().st_mtime
+        return 0
+
+    def size(self, stored: Stored) -> int:
+        """With its share of the files that others have too."""
+        with suppress(FileNotFoundError):
+            stats = [path.stat() for path in self.folder(stored.key).iterdir()]
+            return sum(stat.st_size // stat.st_nlink for stat in stats)
+        return 0
+
+    def shrink(self, limit: int) -> None:
+        """Remove the least recently used builds, except those in use, until the rest fit."""
+        builds = [(stored.key, self._files(stored.key)) for stored in self.records()]
+        holders = Counter(file for _, files in builds for file in files)
+        total = sum(size for _, size in holders)
+        for key, files in builds:
+            if total <= limit:
+                break
+            with suppress(BlockingIOError), self._cache.removing(key):
+                remove(self.folder(key))
+                holders.subtract(files)
+                total -= sum(size for inode, size in files if not holders[inode, size])
+
+    def _files(self, key: str) -> set[tuple[int, int]]:
+        """Each one's inode and size."""
+        with suppress(FileNotFoundError):
+            return {(s.st_ino, s.st_size) for s in map(Path.stat, self.folder(key).iterdir())}
+        return set()

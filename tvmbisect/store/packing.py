@@ -1,0 +1,75 @@
+"""A large file as zstd frames: one that holds a file whole, then one for each change to it."""
+
+import hashlib
+from pathlib import Path
+
+import pyzstd
+import zstandard
+from pydantic import BaseModel, Field
+
+from tvmbisect.errors import MachineTrouble
+from tvmbisect.store.elf import fields_of
+from tvmbisect.store.fields import joined, separated
+from tvmbisect.util.files import share_file
+
+_MOST_FRAMES = 12  # a reader decompresses the whole file once for each
+_WIDEST_WINDOW = 2**31  # bytes
+
+
+class Packed(BaseModel):
+    path: str
+    """In the build's folder."""
+    mode: int
+    sha256: str
+    frames: list[str] = Field(min_length=1)
+    """The names of files beside the build's record. Each is a delta on what those before give."""
+
+
+def pack_file(root: Path, path: str, folder: Path, like: tuple[Packed, Path] | None) -> Packed:
+    """Put its frames into `folder`. `like` is the same file of another build, and its folder."""
+    content = (root / path).read_bytes()
+    sha256 = hashlib.sha256(content).hexdigest()
+    shared, source = (like[0].frames, like[1]) if like else ([], folder)
+    own = []
+    if not (like and like[0].sha256 == sha256):
+        shared = shared if len(shared) < _MOST_FRAMES else shared[:1]
+        parts = separated(content, fields_of(content))
+        frame = _compressed(parts, _decompressed(shared, source))
+        sizes = [(source / name).stat().st_size for name in shared]
+        if sizes and sum(sizes[1:]) + len(frame) > sizes[0]:  # more to fetch than a whole one
+            shared, frame = [], _compressed(parts, b"")
+        own.append(f"{hashlib.sha256(frame).hexdigest()}.zst")
+        if not (folder / own[0]).exists():
+            (folder / own[0]).write_bytes(frame)
+    for name in shared:
+        share_file(source / name, folder / name)
+    mode = (root / path).stat().st_mode & 0o777
+    return Packed(path=path, mode=mode, sha256=sha256, frames=[*shared, *own])
+
+
+def unpack_file(packed: Packed, folder: Path, root: Path) -> None:
+    content, path = joined(_decompressed(packed.frames, folder)), root / packed.path
+    is_inside = path.resolve().is_relative_to(root.resolve())
+    if not is_inside or hashlib.sha256(content).hexdigest() != packed.sha256:
+        cause = f"the stored build {folder} does not unpack to what it should: {packed.path}"
+        raise MachineTrouble(cause, "Delete that folder, and do without the store that it is from.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+    path.chmod(packed.mode & 0o755)
+
+
+def _compressed(parts: bytes, base: bytes) -> bytes:
+    options: dict[int, int] = {
+        pyzstd.CParameter.windowLog: max((len(base) + len(parts)).bit_length(), 10),
+        pyzstd.CParameter.enableLongDistanceMatching: 1,
+    }
+    prefix = pyzstd.ZstdDict(base, is_raw=True).as_prefix if base else None
+    return pyzstd.compress(parts, options, prefix)
+
+
+def _decompressed(frames: list[str], folder: Path) -> bytes:
+    """zstandard reads a chain in a quarter of pyzstd's time, but cannot write such deltas."""
+    if not frames:
+        return b""
+    reader = zstandard.ZstdDecompressor(max_window_size=_WIDEST_WINDOW)
+    return reader.decompress_content_dict_chain([(folder / name).read_bytes() for name in frames])

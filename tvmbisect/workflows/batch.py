@@ -1,0 +1,162 @@
+"""One call's work on one or more cases: its listeners, its session, and its errors."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from tvmbisect.errors import EXPECTED, BadInput, Error, Interrupted, as_error
+from tvmbisect.events import Listener, Progress
+from tvmbisect.probe.session import Session
+from tvmbisect.report.folder import ReportWriter
+from tvmbisect.report.publish import check_posting, post_case
+from tvmbisect.results.events import CaseStopped, RunAdvanced
+from tvmbisect.results.folder import writing_to
+from tvmbisect.results.result import Problem, Result, Results
+from tvmbisect.spec.case import Case
+from tvmbisect.spec.keywords import read_keywords
+from tvmbisect.spec.load import Overrides, Spec, load_spec, name_of
+from tvmbisect.util.files import digest
+from tvmbisect.workflows.bisect import SearchOutcome
+from tvmbisect.workflows.case import OpenCase
+
+T = TypeVar("T")
+Opener = Callable[[Spec, Session], OpenCase]
+
+
+class Findings(list[Result]):
+    """A list of results, one for each search, with whatever else the run has to tell."""
+
+    def __init__(self, results: Iterable[Result] = ()) -> None:
+        super().__init__(results)
+        self.errors: list[Problem] = []
+        """Under `keep_going`: why each case that stopped early did."""
+        self.remarks: list[str] = []
+        """From `watch`: news that is no search's result, such as a tip that cannot be tested."""
+
+
+@dataclass
+class Batch:
+    sources: Sequence[Path | Case]
+    overrides: Overrides
+    session: Session
+    posting: str | bool = False
+    """The issue to post to, or whether to post to each case's own."""
+    findings: Findings = field(default_factory=Findings)
+    errors: list[Error] = field(default_factory=list)
+
+    def load(self, source: Path | Case) -> Spec:
+        spec = load_spec(source, self.overrides)
+        self.session.progress.redact.add(spec.secrets)
+        return spec
+
+    def redacted(self, value: T) -> T:
+        """Mask the secrets in what is returned or posted. Events are masked as they are sent."""
+        return self.session.progress.redact(value)
+
+    def open(self, source: Path | Case, opener: Opener) -> OpenCase:
+        case = opener(self.load(source), self.session)
+        if issue := self.issue_for(case.spec):
+            check_posting(issue, self.session.progress)
+        return case
+
+    def work_on_each(
+        self, opener: Opener, work: Callable[[OpenCase], None], *, keep_going: bool
+    ) -> Findings:
+        """All are opened before the first is worked on, so bad input shows before any build."""
+        cases: list[OpenCase] = []
+        for source in self.sources:
+            if self._may_go_on(keep_going):
+                with self._isolating(name_of(source)):
+                    cases.append(self.open(source, opener))
+                    cases[-1].runner.history.stop_processes()
+        for case in cases:
+            if self._may_go_on(keep_going):
+                with self._isolating(case.spec.name):
+                    work(case)
+                case.runner.history.stop_processes()
+        self._report()
+        if self.errors and not keep_going:
+            raise KeyboardInterrupt if isinstance(self.errors[0], Interrupted) else self.errors[0]
+        return self.findings
+
+    def add(self, searched: SearchOutcome) -> None:
+        """Keep a result, then raise whatever stopped its search."""
+        self.findings.append(self.redacted(searched.result))
+        if searched.error:
+            raise searched.error
+
+    def note(self, error: Error) -> Error:
+        """Mask an error's secrets, and keep it, since it decides whether the call may resume."""
+        error.args = error.cause, error.remedy = self.redacted((error.cause, error.remedy))
+        self.errors.append(error)
+        return error
+
+    def post(self, case: OpenCase) -> None:
+        """The reports are written first, so that a failed post loses nothing."""
+        if issue := self.issue_for(case.spec):
+            url = post_case(self._report(), case.spec.name, issue, self.session.progress)
+            self.session.progress.say(f"posted {url}")
+
+    def issue_for(self, spec: Spec) -> str | None:
+        return spec.case.post_to if self.posting is True else self.posting or None
+
+    def _may_go_on(self, keep_going: bool) -> bool:
+        return all(keep_going and not isinstance(error, Interrupted) for error in self.errors)
+
+    def _report(self) -> Results:
+        results = Results(results=list(self.findings), errors=list(self.findings.errors))
+        self.session.progress.send(RunAdvanced(results))
+        return results
+
+    @contextmanager
+    def _isolating(self, case: str) -> Iterator[None]:
+        try:
+            yield
+        except EXPECTED as caught:
+            error = self.note(as_error(caught))
+            problem = Problem(
+                case=case, cause=error.cause, remedy=error.remedy, exit_code=error.exit_code
+            )
+            self.findings.errors.append(problem)
+            self.session.progress.send(CaseStopped(problem))
+
+
+@contextmanager
+def start_batch(
+    task: object,
+    sources: Sequence[Path | Case],
+    keywords: Mapping[str, Any],
+    out: Path | None = None,
+    on_event: Listener | None = None,
+    posting: str | bool = False,
+    *,
+    defaults: Mapping[str, tuple[str, str]] | None = None,
+    fills_store: bool = False,
+) -> Iterator[Batch]:
+    """`task` is what is asked of the cases, by which a stopped call is known when repeated."""
+    overrides, options = read_keywords(keywords)
+    overrides = replace(overrides, defaults=defaults or {})
+    options = replace(options, fills_store=fills_store)
+    named = [
+        source.resolve() if isinstance(source, Path) else source.model_dump(exclude_defaults=True)
+        for source in sources
+    ]
+    try:
+        with ExitStack() as stack:
+            writers = (stack.enter_context(writing_to(out)), ReportWriter(out)) if out else ()
+            progress = Progress((*writers, *filter(None, [on_event])))
+            progress.redact.add(overrides.forwarded_values)
+            session = Session(options, progress, digest(task, named, overrides.keys))
+            batch = Batch(sources, overrides, session, posting)
+            try:
+                yield batch
+            except EXPECTED as error:
+                batch.note(as_error(error))
+                raise
+            finally:
+                paused = any(not isinstance(error, BadInput) for error in batch.errors)
+                session.close(will_resume=paused)
+    except OSError as error:
+        raise as_error(error) from error

@@ -1,0 +1,79 @@
+"""What probing each revision of a range would cost."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from statistics import median
+
+import numpy as np
+
+from tvmbisect.history.model import Range
+from tvmbisect.probe.model import Request
+from tvmbisect.probe.runner import Runner
+from tvmbisect.search.model import Costs
+from tvmbisect.store.local import Summary
+
+_LEAST_BUILD_SECONDS = 20  # a quick build was lucky with ccache; the next may not be
+_PROBE_OVERHEAD_SECONDS = 0.5
+_MOST_PLANNED = 32
+
+
+class CostEstimator:
+    """Called with the positions that have been probed, it gives the costs of all."""
+
+    def __init__(self, runner: Runner, span: Range, candidates: Sequence[Request]) -> None:
+        self._runner = runner
+        self._span = span
+        self._candidates = candidates
+        self._builds = np.cumsum([0, *self._needs_new_build()])
+        self.stored = self._find_stored()
+        """By build number: what the cache and the store had when the search began."""
+
+    def __call__(self, probed: Collection[int]) -> Costs:
+        seen = [o for at in probed for o in self._runner.known(self._candidates[at])]
+        tests = [observation.seconds for observation in seen if observation.run.built]
+        builds = [o.build_seconds for o in seen] + [s.seconds for s in self.stored.values()]
+        return Costs(
+            self._builds,
+            frozenset({*self.stored, *map(int, self._builds[list(probed)])}),
+            max(median(list(filter(None, builds)) or [0]), _LEAST_BUILD_SECONDS),
+            median(tests or [0]) + _PROBE_OVERHEAD_SECONDS,
+        )
+
+    def _needs_new_build(self) -> list[bool]:
+        """For each step. One walk of the log tells, where keys would need a plan per commit."""
+        ends, steps = (self._candidates[0], self._candidates[-1]), self._span.steps()
+        if any(end.pins for end in ends):
+            return [True for _ in steps]
+        plans = list(filter(None, map(self._runner.plan, ends)))
+        reads = sorted({path for plan in plans if plan.builds for path in plan.reads})
+        has_wheels = not all(plan.tree for plan in plans)
+        changing = (
+            self._runner.history.changing(self._span, reads) if reads or has_wheels else set()
+        )
+        return [changing is None or step.child in changing for step in steps]
+
+    def _find_stored(self) -> dict[int, Summary]:
+        """A store may have every revision, and planning each to learn its key would be slow."""
+        known = self._runner.executor.builder.known()
+        first_built = {stored.revision: stored for stored in known.values()}
+        revisions = self._span.revisions
+        likely = [at for at, revision in enumerate(revisions) if revision in first_built]
+
+        def stored_at(at: int) -> Summary | None:
+            plan = self._runner.plan(self._candidates[at])
+            return known.get(plan.builds[-1].key) if plan and plan.builds else None
+
+        sample = likely[:: len(likely) // _MOST_PLANNED + 1]
+        found = {at: stored_at(at) for at in (0, *sample, self._span.last)}
+        is_whole = all(found[at] for at in sample)
+        for at in set(likely) - found.keys():
+            found[at] = first_built[revisions[at]] if is_whole else stored_at(at)
+        return {int(self._builds[at]): stored for at, stored in found.items() if stored}
+
+
+def question_costs(
+    runner: Runner, span: Range, candidates: Sequence[Request]
+) -> Callable[[Collection[int]], Costs]:
+    """A person's time is dearer than any build, so every revision costs the same."""
+    costs = CostEstimator(runner, span, candidates)([])
+    return lambda _: replace(costs, stored=frozenset())

@@ -1,0 +1,128 @@
+"""After a search: its hunks, its pass and its small repro, each as far as it gets."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from tvmbisect.errors import EXPECTED, Unavailable, as_error
+from tvmbisect.explaining.hunks import reduce_diff
+from tvmbisect.explaining.passes import find_pass
+from tvmbisect.explaining.shrink import shrink_repro
+from tvmbisect.explaining.subject import CannotApply, Found, SameBug, Sides, Subject
+from tvmbisect.oracle.automatic import QuietOracle
+from tvmbisect.oracle.calibration import Calibration
+from tvmbisect.probe.model import Request
+from tvmbisect.probe.named import files_beside
+from tvmbisect.probe.runner import Runner
+from tvmbisect.results.events import Explained
+from tvmbisect.results.explanation import Explanation, Part
+from tvmbisect.results.result import Result
+from tvmbisect.spec.load import Spec
+from tvmbisect.util.files import as_filename
+from tvmbisect.verdict.failure import TIMEOUT
+from tvmbisect.workflows.bisect import SearchOutcome
+
+# Those that need no build go first, so that a short budget has something to show.
+_SEARCHES: dict[Part, tuple[str, Callable[[Subject], Iterator[Found]]]] = {
+    "pass": ("pass_", find_pass),
+    "repro": ("repro", shrink_repro),
+    "hunks": ("hunks", reduce_diff),
+}
+PARTS = tuple(_SEARCHES)
+# A run that lacks a statement, a pass or a hunk may never end.
+_SLOWEST, _LEAST_SECONDS = 10, 30
+
+
+def explain(
+    runner: Runner, searched: SearchOutcome, parts: Sequence[Part], folder: str
+) -> SearchOutcome:
+    """The same answer with its explanation, and with the error if that was stopped."""
+    if searched.error or not (searched.calibration and searched.result.error):
+        return searched
+    result, explanation = searched.result, Explanation()
+
+    def record(files: Mapping[str, bytes], withdrawn: Collection[str], **changes: object) -> None:
+        nonlocal result, explanation
+        explanation = explanation.model_copy(update=changes)
+        masked = [path for path, text in files.items() if runner.progress.redact(text) != text]
+        notes = [
+            f"{path} has *** in place of a secret. Put that back to use it." for path in masked
+        ]
+        notes = list(dict.fromkeys([*result.notes, *notes]))
+        result = result.model_copy(update={"explanation": explanation, "notes": notes})
+        runner.progress.send(Explained(result, files, withdrawn))
+
+    try:
+        subject = _subject(runner, searched, searched.calibration, folder)
+        for part in (part for part in PARTS if part in parts):
+            field, search = _SEARCHES[part]
+            written: set[str] = set()
+            try:
+                for found in search(subject):
+                    record(found.files, (), **{field: found.part})
+                    written.update(found.files)
+            except (CannotApply, Unavailable) as error:
+                why = f"{error.cause}." if isinstance(error, Unavailable) else str(error)
+                record({}, written, why_not=explanation.why_not | {part: why}, **{field: None})
+    except EXPECTED as caught:
+        return replace(searched, result=result, error=as_error(caught))
+    return replace(searched, result=result)
+
+
+def folder_for(spec: Spec, result: Result, out: Path | None, is_only: bool) -> str:
+    """Where in the run's folder the files go: never over another result's, or the case's own."""
+    case = spec.case
+    named = [spec.path, case.script, *case.files, *files_beside(case, spec.folder)]
+    own = [path.resolve() for path in filter(None, [*named, *(p.file for p in case.patches)])]
+    folder = "" if is_only else f"{as_filename(spec.name)}.{result.kind}/"
+    while out and any(path.is_relative_to((out / folder).resolve()) for path in own):
+        folder += "explanation/"
+    return folder
+
+
+def _subject(
+    runner: Runner, searched: SearchOutcome, calibration: Calibration, folder: str
+) -> Subject:
+    judge, boundary, repro = calibration.judge, searched.boundary, runner.executor.repro
+    searching = QuietOracle(runner, judge, calibration.good_end)
+    buggy, clean = calibration.bad_end, calibration.good_end
+    if clean and (not searched.result.good or searching.ask([clean])[0].verdict != "good"):
+        clean = None
+    ends = nearest = Sides(buggy, clean)
+    if boundary:
+        pair = boundary.child, boundary.parent
+        nearest = Sides(*(pair if boundary.step.kind == "break" else pair[::-1]))
+    seen = [answer.observation for answer in searching.ask([nearest.buggy, ends.buggy])]
+    failures = (
+        ()
+        if repro.case.needs_good_end
+        else tuple(filter(None, (judge.failure(o.run) for o in seen)))
+    )
+    is_hang = any(failure.kind == TIMEOUT for failure in failures)
+    enough = max(_SLOWEST * round(max(one.seconds for one in seen)), _LEAST_SECONDS)
+    if not (is_hang or judge.metric) and enough < repro.case.timeout:
+        repro = replace(repro, case=repro.case.model_copy(update={"timeout": enough}))
+
+    def held_still(request: Request) -> Request:
+        """What is altered must not set off repairs, or hours of building under other flags."""
+        profile, repairs = searching.ask([request])[0].profile, runner.require_plan(request).repairs
+        request = replace(request, profile=profile, repairs=repairs, may_fall_back=False)
+        return replace(request, series="explain", repro=repro)
+
+    nearest, ends = (
+        Sides(held_still(sides.buggy), sides.clean and held_still(sides.clean))
+        for sides in (nearest, ends)
+    )
+    return Subject(
+        searched.result,
+        boundary.step if boundary else None,
+        nearest,
+        ends,
+        repro,
+        SameBug(judge, failures),
+        lambda same_bug: QuietOracle(runner, same_bug, calibration.good_end if is_hang else None),
+        runner.require_plan,
+        runner.history,
+        runner.progress,
+        folder,
+    )

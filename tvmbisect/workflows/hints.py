@@ -1,0 +1,110 @@
+"""Where to look first. A hint steers the search, and rules no commit out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import ceil, floor
+
+from tvmbisect.errors import BadInput, MachineTrouble
+from tvmbisect.history.index import index_url
+from tvmbisect.history.model import Range
+from tvmbisect.history.releases import Releases
+from tvmbisect.oracle.automatic import JudgingOracle, ProbeList
+from tvmbisect.oracle.calibration import Calibration
+from tvmbisect.oracle.protocol import Oracle, settle
+from tvmbisect.probe.model import Request
+from tvmbisect.probe.runner import Runner
+from tvmbisect.search.model import Floats
+from tvmbisect.search.prior import prior
+from tvmbisect.util.files import digest
+from tvmbisect.verdict.failure import Failure
+from tvmbisect.workflows.executed_hint import ExecutedHint, executed_hint
+
+_SHORTEST_WORTH_WHEELS = 12  # commits
+
+
+@dataclass(frozen=True)
+class Hints:
+    prior: Floats
+    notes: tuple[str, ...] = ()
+
+
+def gather_hints(
+    runner: Runner,
+    calibration: Calibration,
+    span: Range,
+    probes: ProbeList,
+    paths: Sequence[str],
+    *,
+    may_record: bool,
+) -> Hints:
+    suspects, window, notes = _suspects(runner, span, calibration.judge.bug), None, []
+    touching = (runner.history.changing(span, paths) if paths else None) or set()
+    named = [at for at, step in enumerate(span.steps(), 1) if step.child in touching]
+    if paths and not named:
+        notes.append(f"--path gave no hint: no commit is known to touch {', '.join(paths)}.")
+    try:
+        window = _try_wheels(runner, calibration, span, probes)
+    except (BadInput, MachineTrouble) as error:
+        notes.append(f"The wheels of {runner.spec.config.releases} gave no hint: {error.cause}")
+    executed = executed_hint(runner, calibration, span) if may_record else ExecutedHint()
+    weights = prior(span.last, suspects, window, named, relevance=executed.relevance)
+    return Hints(weights, (*notes, *executed.notes))
+
+
+def _suspects(runner: Runner, span: Range, bug: Failure | None) -> list[list[int]]:
+    """Positions, strongest group first: those that add or remove the failing check's text, those
+    that touch the innermost file, those that touch any other file of the traceback."""
+    if bug is None:
+        return []
+
+    def changing(names: Sequence[str], text: str = "") -> set[str]:
+        paths = [f":(glob)**/{name}" for name in names]
+        key = digest(span.revisions[0], span.revisions[-1], paths, text)
+        return set(
+            runner.session.cache.remember(
+                "suspects", key, lambda: sorted(runner.history.changing(span, paths, text) or ())
+            )
+        )
+
+    runner.progress.step("looking for commits that the failure points at")
+    innermost, outer = bug.files[-1:], bug.files[:-1]
+    groups = [
+        {commit for quote in bug.quotes() for commit in changing(innermost, quote)},
+        changing(innermost) if innermost else set(),
+        changing(outer) if outer else set(),
+    ]
+    positions = {step.child: at for at, step in enumerate(span.steps(), 1)}
+    return [sorted(positions[commit] for commit in group) for group in groups]
+
+
+def _try_wheels(
+    runner: Runner, calibration: Calibration, span: Range, probes: ProbeList
+) -> range | None:
+    """Published wheels cost seconds, where a build costs minutes."""
+    spec, package = runner.spec, runner.spec.config.releases
+    needs_source = spec.case.test or spec.case.metric or spec.case.expect == "build_failure"
+    if not package or needs_source or span.last < _SHORTEST_WORTH_WHEELS:
+        return None
+    components = runner.require_plan(calibration.bad_end).components
+    is_downstream = any(component.folder != "." for component in components[-1:])
+    if is_downstream or not calibration.judge.knows_bug:
+        return None
+    index, cache = index_url(spec.config.index), runner.session.cache
+    releases = Releases(cache, index, package, runner.progress, from_source=False)
+    if not (placed := runner.history.place_releases(releases, span)):
+        return None
+    wheels = Runner(replace(spec, repo=f"pypi:{package}"), runner.session)
+    oracle = JudgingOracle(wheels, replace(calibration, good=None), probes)
+    return _window(oracle, placed, span.last, f"{package} wheel")
+
+
+def _window(oracle: Oracle, placed: dict[float, str], last: int, purpose: str) -> range | None:
+    """The positions between the last release that passes and the first that has the bug."""
+    low, high, untried = 0.0, float(last), set(placed)
+    while between := sorted(at for at in untried if low < at < high):
+        middle = min(between, key=lambda at: abs(2 * at - low - high))
+        untried.remove(middle)
+        verdict = settle(oracle, Request(placed[middle]), purpose).verdict
+        low = middle if verdict == "good" else low
+        high = middle if verdict == "bug" else high
+    return range(floor(low) + 1, ceil(high) + 1) if (low, high) != (0, last) else None

@@ -1,0 +1,69 @@
+"""What a search would cost, worked out without building."""
+
+import math
+import os
+from dataclasses import dataclass, replace
+
+from tvmbisect.errors import BadInput
+from tvmbisect.history.model import Kind
+from tvmbisect.oracle.calibration import uncalibrated
+from tvmbisect.search.outlook import expected_work
+from tvmbisect.workflows.case import OpenCase
+from tvmbisect.workflows.costs import CostEstimator
+
+_UNTIMED_BUILD_CPU_SECONDS = 650  # the full compiler under the fast profile; see docs/benchmarks.md
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """The size of one search, how much of it is cached, and the work that is left."""
+
+    case: str
+    kind: Kind
+    good: str
+    bad: str
+    recipes: list[str]
+    commits: int
+    distinct_builds: int
+    stored_builds: int
+    known_probes: int
+    expected_builds: int
+    expected_seconds: float
+    timed: bool
+    """Whether the time rests on builds in this range, rather than on a typical one."""
+
+
+def forecast(case: OpenCase) -> list[Forecast]:
+    if not case.good_ends:
+        raise BadInput(f"{case.spec.path} has no range to plan", "Give good, or pass --good.")
+    return [_forecast(case, good) for good in case.good_ends]
+
+
+def _forecast(case: OpenCase, good: str) -> Forecast:
+    runner, start = case.runner, uncalibrated(case.runner, good, case.bad)
+    span = runner.history.between(good, case.bad)
+    candidates = [start.request(revision) for revision in span.revisions]
+    plans = [runner.executor.plan(end) for end in start.ends]
+    known = [at for at, one in enumerate(candidates) if runner.may_know(one) and runner.known(one)]
+    estimator = CostEstimator(runner, span, candidates)
+    costs = estimator(known)
+    ends = {int(costs.builds[0]), int(costs.builds[-1])}
+    builds, tests = expected_work(replace(costs, stored=costs.stored | ends), 0, span.last)
+    compiles = any(plan.builds for plan in plans)
+    builds = math.ceil(builds) + len(ends - costs.stored) if compiles else 0
+    cores = runner.session.options.jobs or os.cpu_count() or 1
+    each = costs.build_seconds if estimator.stored else _UNTIMED_BUILD_CPU_SECONDS / cores
+    return Forecast(
+        case.spec.name,
+        span.kind,
+        good,
+        case.bad,
+        recipes=list(dict.fromkeys(plan.recipe for plan in plans)),
+        commits=span.last,
+        distinct_builds=int(costs.builds[-1]) + 1 if compiles else 0,
+        stored_builds=len(estimator.stored),
+        known_probes=len(known),
+        expected_builds=builds,
+        expected_seconds=round(builds * each + tests * costs.test_seconds),
+        timed=bool(estimator.stored) or not compiles,
+    )

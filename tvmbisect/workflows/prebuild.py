@@ -1,0 +1,119 @@
+"""Fills a store with every build that a search of a range can ask for."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress, zip_longest
+
+from tvmbisect.bisection.verify import touched
+from tvmbisect.errors import BadInput
+from tvmbisect.history.model import Range
+from tvmbisect.oracle.calibration import uncalibrated
+from tvmbisect.probe.model import Plan, Request
+from tvmbisect.probe.runner import Runner
+from tvmbisect.store.local import Summary
+from tvmbisect.util.units import count
+from tvmbisect.workflows.case import OpenCase
+
+_MOST_APART = 24  # files; beyond that, a step's proof costs more than a cold build
+
+
+@dataclass(frozen=True)
+class Prebuilt:
+    """What a store has of a case's range. A build here is all the parts of one revision."""
+
+    case: str
+    revisions: int
+    builds: int
+    """The distinct ones, with those that verify an answer."""
+    added: int
+    """Those that the store lacked before."""
+    failed: int
+    """Those that do not compile. The store has their logs."""
+    unavailable: int
+    """Revisions that cannot be had, or that no recipe fits."""
+
+
+def prebuild(case: OpenCase) -> Prebuilt:
+    runner, store = case.runner, case.runner.executor.builder.remote
+    if not store:
+        raise BadInput("prebuild has no store to fill", "Pass --store with a folder or a bucket.")
+    if not case.good_ends:
+        raise BadInput(f"{case.spec.path} has no range to build", "Give good, or pass --good.")
+    like = runner.only_building(uncalibrated(runner, case.good, case.bad).request_template)
+    if not runner.require_plan(like).builds:
+        raise BadInput(f"{case.spec.path} needs no builds", "Give a repo with source.")
+    store.publish()  # one that cannot be written shows before any build
+    spans = [runner.history.between(good, case.bad) for good in case.good_ends]
+    revisions = {revision for span in spans for revision in span.revisions}
+    runner.progress.step(f"finding the builds of {count(len(revisions), 'revision')}")
+    requests = _distinct(runner, [one for span in spans for one in _in_order(runner, span, like)])
+    before = store.entries()
+
+    def outcomes(stored: Mapping[str, Summary]) -> list[bool | None]:
+        return [_outcome(runner.plan(request), stored) for request in requests]
+
+    def is_due(request: Request, outcome: bool | None) -> bool:
+        # A stored failure may be one that a repair cures, which this machine has yet to learn.
+        is_settled = outcome or (outcome is False and runner.known(request))
+        return runner.session.options.fresh or not is_settled
+
+    due = list(compress(requests, map(is_due, requests, outcomes(before))))
+    runner.progress.say(f"{len(due)} of {count(len(requests), 'build')} to go")
+    try:
+        for batch in _batches(due, runner.session.workers.width() if due else 1):
+            runner.observe(batch)
+    finally:
+        store.publish()  # workers that wrote it at the same time may have missed each other
+    added = outcomes(before).count(None)  # asked anew, since repairs change the keys
+    failed = len(requests) - outcomes(store.entries()).count(True)
+    unavailable = sum(not runner.plan(like.at(revision)) for revision in revisions)
+    return Prebuilt(case.spec.name, len(revisions), len(requests), added, failed, unavailable)
+
+
+def _in_order(runner: Runner, span: Range, like: Request) -> Iterator[Request]:
+    """Each differs least from the one before: a step's proof lies between parent and child."""
+    yield like.at(span.revisions[span.oldest])
+    steps = span.steps()
+    for step in [*steps[: span.oldest][::-1], *steps[span.oldest :]]:
+        pair = like.at(step.parent), like.at(step.child)
+        old, new = map(runner.plan, pair)
+        if old and new and _keys(old) != _keys(new):
+            proof = [
+                replace(side, no_unity_files=tuple(sorted(touched(old, new)))) for side in pair
+            ]
+            plans = filter(None, map(runner.plan, proof))
+            if all(
+                len(build.no_unity_files) <= _MOST_APART for plan in plans for build in plan.builds
+            ):
+                yield from proof
+        yield pair[1]
+
+
+def _distinct(runner: Runner, requests: Sequence[Request]) -> list[Request]:
+    first: dict[tuple[str, ...], Request] = {}
+    for request in requests:
+        if plan := runner.plan(request):
+            first.setdefault(_keys(plan), request)
+    return list(first.values())
+
+
+def _keys(plan: Plan) -> tuple[str, ...]:
+    return tuple(build.key for build in plan.builds)
+
+
+def _outcome(plan: Plan | None, stored: Mapping[str, Summary]) -> bool | None:
+    """Whether it builds. None if the store does not know yet."""
+    for build in plan.builds if plan else ():
+        entry = stored.get(build.key)
+        if build.fallback and not (entry and entry.succeeded):
+            entry = stored.get(build.fallback.key)
+        if not (entry and entry.succeeded):
+            return False if entry else None
+    return plan is not None
+
+
+def _batches(requests: Sequence[Request], workers: int) -> Iterator[list[Request]]:
+    """Each worker goes through a stretch of its own, so that it reuses its own objects."""
+    length = max(-(-len(requests) // workers), 1)
+    stretches = [requests[start : start + length] for start in range(0, len(requests), length)]
+    return (list(filter(None, batch)) for batch in zip_longest(*stretches))

@@ -1,0 +1,68 @@
+"""What somebody else needs to get the same result."""
+
+import re
+import shlex
+
+from tvmbisect import __version__
+from tvmbisect.probe.model import Observation, Plan
+from tvmbisect.spec.load import Spec
+from tvmbisect.util.redact import SECRET_NAME, redact
+
+_AS_FLAGS = (
+    *("match", "metric", "compare", "rtol", "atol"),
+    *("timeout", "python", "pip", "features", "profile", "run"),
+)
+_NOTABLE = ("python", "clangxx", "clang-23", "gxx", "cmake", "llvmdev", "cuda-version", "numpy")
+_IGNORED_OPTIONS = re.compile(r"variables were not used by the project:\s*\n((?: {4}\S+\n)+)")
+
+
+def command_for(spec: Spec, good: str | None, bad: str) -> str:
+    if spec.origin == "object":
+        return _python_command(spec, good, bad)
+    given = spec.overrides
+    flags: dict[str, object] = {"config": given.config, "repo": spec.repo}
+    flags |= {"good": good, "bad": bad}
+    flags |= {key: getattr(spec.case, key) for key in _AS_FLAGS if key in given.keys}
+    flags |= {"file": given.keys.get("files"), "env": _env_flags(spec)}
+    listed = {key: value if isinstance(value, list) else [value] for key, value in flags.items()}
+    words = [f"--{k}={v}" for k, values in listed.items() for v in values if v not in (None, "")]
+    case = [f"{spec.path}{spec.test_id}"] if spec.origin == "file" else []
+    # Masked before it is quoted, or a shell would expand the mask.
+    return shlex.join(["tvmbisect", "run", *case, *(redact(w, spec.secrets) for w in words)])
+
+
+def environment_of(spec: Spec, plan: Plan, observation: Observation) -> dict[str, str]:
+    versions, own = plan.toolchain.versions(), tuple(spec.config.under_test.packages)
+    notable = [*_NOTABLE, *(name for name in versions if name.replace("-", "_").endswith(own))]
+    return {
+        "tvmbisect": __version__,
+        "sandbox": plan.machine,
+        "recipe": plan.recipe,
+        **{name: versions[name] for name in notable if name in versions},
+        "loaded": ", ".join(observation.loaded) or "no TVM package was seen to be imported",
+    }
+
+
+def ignored_options(build_log: str) -> list[str]:
+    """Those of the recipe's and the case's cmake options that had no effect."""
+    listed = " ".join(_IGNORED_OPTIONS.findall(build_log)).split()
+    return sorted(set(listed) - {"CMAKE_PREFIX_PATH", "CMAKE_BUILD_RPATH_USE_ORIGIN"})
+
+
+def _env_flags(spec: Spec) -> list[str]:
+    """What came from the caller's environment, or may be a secret, goes by its name alone."""
+    return [
+        name if name in spec.overrides.forwarded or SECRET_NAME.search(name) else f"{name}={value}"
+        for name, value in spec.overrides.keys.get("env", {}).items()
+    ]
+
+
+def _python_command(spec: Spec, good: str | None, bad: str) -> str:
+    keys = spec.case.model_dump(mode="json", exclude_defaults=True, exclude={"fixed"})
+    keys |= {"repo": spec.repo, "good": good, "bad": bad}
+    if forwarded := sorted(spec.overrides.forwarded):
+        keys["env"] = {name: text for name, text in spec.case.env.items() if name not in forwarded}
+    config = f", config={str(spec.overrides.config)!r}" if spec.overrides.config else ""
+    env = f", env={forwarded!r}" if forwarded else ""
+    call = f"import tvmbisect as t; print(t.bisect(t.Case(**{keys!r}){config}{env})[0].culprit)"
+    return shlex.join(["python", "-c", redact(call, spec.secrets)])

@@ -1,0 +1,144 @@
+"""Does this patch cure the bug? One revision is run without it and with it."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+
+from tvmbisect.bisection.verify import Boundary, verify
+from tvmbisect.build.patches import paths_in
+from tvmbisect.build.planner import ChangeConflicts
+from tvmbisect.errors import BadInput
+from tvmbisect.history.checkout import uncommitted_diffs
+from tvmbisect.history.model import Step, short
+from tvmbisect.oracle.automatic import JudgingOracle, ProbeList
+from tvmbisect.oracle.calibration import Calibration, calibrate, raise_trouble
+from tvmbisect.oracle.protocol import Answer, Oracle, settle
+from tvmbisect.probe.model import Request
+from tvmbisect.probe.runner import Runner
+from tvmbisect.results.trial import Outcome, Trial
+from tvmbisect.spec.text import read_diff
+from tvmbisect.workflows.case import OpenCase
+from tvmbisect.workflows.untested_changes import warn_of_uncommitted
+
+_TURNS = 5  # a flaky bug that showed in its first runs must get a chance to hide
+_PATCHED = "with the patch"
+
+
+@dataclass(frozen=True)
+class Proposal:
+    name: str
+    diffs: tuple[bytes, ...]
+    is_uncommitted: bool = False
+
+
+def read_proposal(runner: Runner, text: str) -> Proposal:
+    """A folder is a checkout only if it is the top of one, since a branch may share its name."""
+    path = Path(os.path.expanduser(text))  # noqa: PTH111 (raises on an unknown user)
+    try:
+        if text and os.path.exists(path / ".git"):  # noqa: PTH110 (raises on a long name)
+            name = f"the uncommitted changes in {path.resolve().name}"
+            proposal = Proposal(name, tuple(uncommitted_diffs(path.resolve())), True)
+        elif os.path.exists(path) and not path.is_dir():  # noqa: PTH110
+            proposal = Proposal(path.name, (read_diff(path),))
+        else:
+            proposal = Proposal(text, (runner.history.proposed(text),))
+    except BadInput as error:
+        remedy = f"{error.remedy} A patch can also be a diff file, or the top folder of a checkout."
+        raise BadInput(f"--patch: {error.cause}", remedy) from error
+    if not any(diff.strip() for diff in proposal.diffs):
+        raise BadInput(f"--patch: there are no changes in {text}")
+    return proposal
+
+
+def try_patch(case: OpenCase, revision: str, proposal: Proposal) -> Trial:
+    runner, probes = case.runner, ProbeList()
+    files = _checked_files(runner, revision, proposal)
+    if not proposal.is_uncommitted:
+        warn_of_uncommitted(runner, [revision])
+    calibration = _calibrate(case, revision, proposal)
+    plain = calibration.request(revision)
+    patched = replace(plain, changes=proposal.diffs)
+    oracle = JudgingOracle(runner, calibration, probes)
+    before, after, rate = _run_both(oracle, plain, patched)
+    raise_trouble(revision, before)
+    raise_trouble(revision, after)
+    notes = [*calibration.notes, calibration.complaint, _note_on_test(case.spec.case.test, files)]
+    notes += [calibration.advice.text] if calibration.advice else []
+    outcome = _outcome(before, after, is_known=calibration.judge.knows_bug)
+    if outcome == "cures":
+        step = Step(revision, revision, "fix")
+        plan = runner.require_plan
+        proof = verify(Boundary(step, plain, patched, oracle, runner.history, plan, rate))
+        notes += [proof.doubt, *proof.notes]
+        outcome = "does_not_cure" if proof.doubt else outcome
+    with_patch = probes[patched]
+    return Trial(
+        case=runner.spec.name,
+        repo=runner.spec.repo,
+        commit=revision,
+        patch=proposal.name,
+        files=files,
+        outcome=outcome,
+        without_patch=probes[plain],
+        with_patch=with_patch.model_copy(update={"patches": [proposal.name, *with_patch.patches]}),
+        notes=list(filter(None, notes)),
+    )
+
+
+def _checked_files(runner: Runner, revision: str, proposal: Proposal) -> list[str]:
+    """Those that it changes, once it is known to apply."""
+    if not (tree := runner.require_plan(Request(revision)).tree):
+        remedy = "Pass --repo with the git repository, or pypi-source:NAME."
+        raise BadInput("--patch: a wheel has no source to patch", remedy)
+    name = f"--patch: {proposal.name}"
+    files = [path for diff in proposal.diffs for path in paths_in(diff, tree, name)]
+    try:
+        runner.require_plan(Request(revision, changes=proposal.diffs))
+    except ChangeConflicts as error:
+        cause = f"{name} does not apply to {short(revision)}, or is there already"
+        raise BadInput(
+            cause, "Rebase it, or give the revision it was made for with --at."
+        ) from error
+    return files
+
+
+def _note_on_test(test: str | None, files: list[str]) -> str:
+    name = PurePosixPath((test or "").partition("::")[0]).name
+    if name not in (PurePosixPath(file).name for file in files):
+        return ""
+    return f"The patch changes {name} itself, so the two sides did not run the same test."
+
+
+def _calibrate(case: OpenCase, revision: str, proposal: Proposal) -> Calibration:
+    """An end is built only if a verdict depends on it."""
+    runner, good = case.runner, next(iter(case.good_ends), None)
+    bad = revision if case.spec.case.match else case.bad
+    if not case.spec.case.needs_good_end:
+        alone = calibrate(runner, None, bad, rebuild=False)
+        requests = [alone.bad_end, replace(alone.request(revision), changes=proposal.diffs)]
+        runner.ensure(requests)
+        runs = [observation.run for request in requests for observation in runner.known(request)]
+        may_be_harmless = any(run.exited_cleanly and alone.judge.failure(run) for run in runs)
+        if not (good and may_be_harmless):
+            return alone
+    return calibrate(runner, good, bad, rebuild=False)
+
+
+def _run_both(oracle: Oracle, plain: Request, patched: Request) -> tuple[Answer, Answer, float]:
+    """Their answers, and how often the bug shows without the patch."""
+    before, after = settle(oracle, plain), settle(oracle, patched, _PATCHED)
+    for _ in range(len(after.judgements), _TURNS):
+        if after.verdict == "good" and before.tally().decisive:
+            before, after = oracle.ask_again([plain, patched], _PATCHED)
+    tally = before.tally()
+    rate = tally.bug / tally.decisive if tally.bug and not before.is_measured else 1
+    return before, settle(oracle, patched, _PATCHED, rate), rate
+
+
+def _outcome(before: Answer, after: Answer, *, is_known: bool) -> Outcome:
+    if before.verdict == "good":
+        return "no_bug"
+    if before.verdict != "bug" or not is_known:
+        return "untestable"
+    outcomes: dict[str, Outcome] = {"good": "cures", "bug": "does_not_cure"}
+    return outcomes.get(after.verdict, "untestable")
