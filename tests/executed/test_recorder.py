@@ -52,6 +52,15 @@ def test_a_library_that_a_later_package_loads_is_watched_too(toy):
     assert record(toy, repro, build, files)[1].native == {"OnImport", *ANSWERING}
 
 
+def test_an_add_on_is_not_watched(toy):
+    """Like the real one, it is stripped, which would end the native record."""
+    add_on = "libtvm_ffi_orcjit.so"
+    build = f'{PLAIN_BUILD}; g++ -shared -s -xc++ /dev/null -o "$BUILD/{add_on}"'
+    load = f"import ctypes, os\nctypes.CDLL(os.environ['BUILD'] + '/{add_on}')\n"
+    _, executed = record(toy, load + REPRO, build)
+    assert (executed.problem, executed.native) == ("", ANSWERING)
+
+
 def test_the_standard_library_is_left_out(toy):
     source = '#include <vector>\nextern "C" int Grow() { return std::vector<long*>(3).size(); }'
     _, executed = record(toy, "import tvm\ntvm.library.Grow()", files={"src/grow.cc": source})

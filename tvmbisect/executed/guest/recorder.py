@@ -10,7 +10,6 @@ import threading
 from typing import Any, Callable, List, Set, Tuple
 
 SOURCE = os.path.join(os.environ["SRC"], "")
-LIBRARIES = tuple(os.environ.get("TVMBISECT_LIBRARIES", "").split())
 COMPILERS = ("gcc", "cc", "clang")
 
 
@@ -25,9 +24,7 @@ class NativeRecorder:
         self.tried: Set[str] = set()
 
     def watch_new_libraries(self) -> None:
-        with open("/proc/self/maps") as maps:
-            mapped = {line[line.index("/") :].strip() for line in maps if "/" in line}
-        new = {p for p in mapped - self.tried if os.path.basename(p).startswith(LIBRARIES)}
+        new = set(sys.modules["sitecustomize"].libraries_under_test()) - self.tried
         self.tried |= new
         try:
             for path in sorted(new):
