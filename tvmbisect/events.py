@@ -6,8 +6,12 @@ from dataclasses import dataclass, field
 from tvmbisect.util.redact import Redactor
 
 
+@dataclass(frozen=True)
 class Event:
     """Something that happened during a run. More kinds may be added, so ignore unknown ones."""
+
+    search: int | None = field(default=None, kw_only=True)
+    """The number of the search that it belongs to, if any. Several may be in progress at once."""
 
 
 Listener = Callable[[Event], None]

@@ -13,12 +13,13 @@ from tvmbisect.build.script import APART_FILE, apart_setting, without_faulty_cyt
 from tvmbisect.build.slots import holds, mark
 from tvmbisect.errors import BudgetSpent
 from tvmbisect.events import Progress
-from tvmbisect.sandbox.model import Finished, Job, Mount, Sandbox
+from tvmbisect.sandbox.model import Job, Mount, Sandbox
 from tvmbisect.sandbox.trouble import check_build
 from tvmbisect.spec.options import Options
 from tvmbisect.store.cache import Cache
 from tvmbisect.store.relocation import ROOM
 from tvmbisect.util.files import empty_folder, remove, write_text
+from tvmbisect.verdict.model import Run
 
 _MEMORY_PER_JOB = 2 * 1024**3
 _GRACE_SECONDS = 60  # past the budget, so that a run with a tiny one still gets somewhere
@@ -31,9 +32,7 @@ class Compiler:
     options: Options
     progress: Progress
 
-    def compile(
-        self, build: Build, slot: Path, suspects: Sequence[str] = ()
-    ) -> tuple[Finished, Path]:
+    def compile(self, build: Build, slot: Path, suspects: Sequence[str] = ()) -> tuple[Run, Path]:
         """Return how it went, and the folder with the results. `suspects` are compiled first."""
         work_folder = slot / f"{build.part or 'main'}-{build.profile}"
         folder = work_folder / "build"

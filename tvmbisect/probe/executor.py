@@ -22,7 +22,7 @@ from tvmbisect.history.model import short
 from tvmbisect.probe.model import Observation, Plan, Request
 from tvmbisect.probe.repro import Repro
 from tvmbisect.probe.workspace import Workspace
-from tvmbisect.sandbox.model import Finished, Job, Sandbox
+from tvmbisect.sandbox.model import Job, Sandbox
 from tvmbisect.sandbox.trouble import KILLED, MissingTool, check_repro, trouble_in_repro
 from tvmbisect.spec.load import Spec
 from tvmbisect.spec.options import Options
@@ -184,7 +184,6 @@ class Executor:
         run = replace(
             _as_run(finished, job),
             trouble=trouble,
-            searched_for=match if finished.is_cut else None,
             written=next(iter(compared.values()), None),
         )
         observation = replace(
@@ -197,13 +196,13 @@ class Executor:
         symptom = None if run.exited_cleanly or trouble else Symptom.of_run("repro", run)
         return Attempt(observation, unrun.symptom or symptom)
 
-    def _trouble(self, finished: Finished) -> str:
+    def _trouble(self, finished: Run) -> str:
         """What the case says is the bug is no trouble."""
         trouble = trouble_in_repro(finished)
         is_expected = self.spec.case.expect == "kill" and trouble == KILLED
         return "" if is_expected or self._is_named(finished) else trouble
 
-    def _is_named(self, finished: Finished) -> bool:
+    def _is_named(self, finished: Run) -> bool:
         return any(text.strip() in finished.output for text in self.spec.case.match)
 
     def _smoke_test(
@@ -222,7 +221,7 @@ class Executor:
                 return None
         return Symptom.of_run("smoke", _as_run(finished, job))
 
-    def _run(self, job: Job, step: str) -> Finished:
+    def _run(self, job: Job, step: str) -> Run:
         self.sandbox.install(job.toolchain)
         self._progress.step(step)
         finished = self.sandbox.run(job)
@@ -257,10 +256,10 @@ class Executor:
         )
 
 
-def _as_run(finished: Finished, job: Job) -> Run:
+def _as_run(finished: Run, job: Job) -> Run:
     """Other forwarded values are masked only after the verdict, which may depend on them."""
     output = redact(finished.output, secrets_in(job.env))
-    return Run(output, finished.exit_code, finished.timed_out)
+    return replace(finished, output=output)
 
 
 def _of_builds(checked: Checked) -> Observation:

@@ -66,6 +66,7 @@ class Observations:
     ) -> None:
         """If it `replaces` the earlier ones, it has shown them to be flukes."""
         fields = asdict(replace(observation, build_seconds=0))  # a later run did not spend them
+        del fields["run"]["seconds"]
         fields["build_log"] = self._save_log(observation.build_log)
         fields["run"]["output"] = self._save_log(observation.run.output)
         if observation.run.control is not None:

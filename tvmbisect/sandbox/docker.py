@@ -19,13 +19,7 @@ import docker
 from tvmbisect.errors import MachineTrouble
 from tvmbisect.events import Progress
 from tvmbisect.sandbox.images import Images
-from tvmbisect.sandbox.model import (
-    QUIT_GRACE_SECONDS,
-    USER,
-    Finished,
-    Job,
-    OutputListener,
-)
+from tvmbisect.sandbox.model import QUIT_GRACE_SECONDS, USER, Job, OutputListener
 from tvmbisect.sandbox.network import proxy_settings
 from tvmbisect.sandbox.transcript import Transcript
 from tvmbisect.spec.config import Docker
@@ -33,6 +27,7 @@ from tvmbisect.spec.options import Backend
 from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.model import Toolchain
 from tvmbisect.util.files import write_text
+from tvmbisect.verdict.model import Run
 
 _PLACES = {"TOOLCHAIN": "/opt/toolchain", "SITE": "/opt/site"}  # as in docker/
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
@@ -116,7 +111,7 @@ class DockerSandbox:
             for container in self._client.containers.list(all=True, filters={"label": label}):
                 container.remove(force=True)
 
-    def run(self, job: Job, listener: OutputListener | None = None) -> Finished:
+    def run(self, job: Job, listener: OutputListener | None = None) -> Run:
         with _engine(), self._container(job, interactive=False) as container:
             chunks = container.attach(stdout=True, stderr=True, stream=True)
             container.start()
@@ -134,7 +129,7 @@ class DockerSandbox:
             output = transcript.text()
             if exit_code and _INIT_REFUSED.fullmatch(output.strip()):
                 raise self._confinement_refused(output.strip())
-            return Finished(output, exit_code, timed_out, seconds, transcript.is_cut)
+            return transcript.as_run(exit_code, timed_out, seconds)
 
     def interact(self, job: Job) -> int:
         with _engine(), self._container(job, interactive=True) as container:

@@ -15,18 +15,14 @@ import psutil
 
 from tvmbisect.errors import MachineTrouble
 from tvmbisect.events import Progress
-from tvmbisect.sandbox.model import (
-    QUIT_GRACE_SECONDS,
-    Finished,
-    Job,
-    OutputListener,
-)
+from tvmbisect.sandbox.model import QUIT_GRACE_SECONDS, Job, OutputListener
 from tvmbisect.sandbox.network import CA_VARIABLES, ca_bundle, proxy_settings
 from tvmbisect.sandbox.prefixes import Prefixes
 from tvmbisect.sandbox.transcript import Transcript
 from tvmbisect.spec.options import Backend
 from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.model import Toolchain
+from tvmbisect.verdict.model import Run
 
 _SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
 _SLOT_VARIABLE = "TVMBISECT_SLOT"
@@ -58,7 +54,7 @@ class LocalSandbox:
     def sweep(self, slot: Path) -> None:
         _end_stragglers(slot)
 
-    def run(self, job: Job, listener: OutputListener | None = None) -> Finished:
+    def run(self, job: Job, listener: OutputListener | None = None) -> Run:
         self._prefixes.restore(job.toolchain)
         env, places = self._environment(job), self.places(job)
         with _contained(job, env) as process:
@@ -72,10 +68,9 @@ class LocalSandbox:
             if timed_out:
                 _signal_group(process, signal.SIGQUIT)
                 transcript.ends_within(QUIT_GRACE_SECONDS)
-        output = transcript.text()
+        run = transcript.as_run(_shell_code(process.returncode), timed_out, seconds)
         process.stdout.close()
-        exit_code = _shell_code(process.returncode)
-        return Finished(output, exit_code, timed_out, seconds, transcript.is_cut)
+        return run
 
     def interact(self, job: Job) -> int:
         folder = job.mounts["WORK"].path

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from tvmbisect.spec.options import Backend
 from tvmbisect.toolchain.model import Toolchain
+from tvmbisect.verdict.model import Run
 
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH")
 USER = "tvmbisect"
@@ -80,18 +81,6 @@ def layered(*layers: Mapping[str, str]) -> dict[str, str]:
     return merged
 
 
-@dataclass(frozen=True)
-class Finished:
-    output: str
-    """Both streams, with variables in place of the sandbox's paths."""
-    exit_code: int
-    """As a shell reports it: 128 + N for signal N."""
-    timed_out: bool
-    seconds: float
-    is_cut: bool = False
-    """The middle of the output is left out, so a text that was not `wanted` may be lost."""
-
-
 OutputListener = Callable[[bytes], None]
 
 
@@ -119,7 +108,7 @@ class Sandbox(Protocol):
     def places(self, job: Job) -> dict[str, str]:
         """Where a job sees its mounts, `TOOLCHAIN` and `SITE`."""
 
-    def run(self, job: Job, listener: OutputListener | None = None) -> Finished:
+    def run(self, job: Job, listener: OutputListener | None = None) -> Run:
         """However this ends, nothing that the job started is left running."""
 
     def interact(self, job: Job) -> int:

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from tvmbisect.sandbox.match_scanner import MatchScanner
 from tvmbisect.sandbox.model import OutputListener, with_names_for_paths
+from tvmbisect.verdict.model import Run
 
 KEPT_AT_EACH_END = 4 * 1024 * 1024
 _DRAIN_SECONDS = 10
@@ -26,7 +27,8 @@ class Transcript:
     ) -> None:
         self._head, self._tail = bytearray(), bytearray()
         self._dropped = 0
-        self._wanted = MatchScanner(wanted, places)
+        self._texts = tuple(wanted)
+        self._wanted = MatchScanner(self._texts, places)
         self._places = places
         self._lock = threading.Lock()
         self._reader = threading.Thread(target=self._read, args=(chunks, listener), daemon=True)
@@ -45,6 +47,11 @@ class Transcript:
         with self._lock:
             whole = self._with_gap() if self.is_cut else self._head + self._tail
         return with_names_for_paths(whole.decode(errors="replace"), self._places)
+
+    def as_run(self, exit_code: int, timed_out: bool, seconds: float) -> Run:
+        output = self.text()
+        searched_for = self._texts if self.is_cut else None
+        return Run(output, exit_code, timed_out, searched_for=searched_for, seconds=seconds)
 
     def _with_gap(self) -> bytearray:
         self._wanted.finish()

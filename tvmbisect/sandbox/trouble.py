@@ -6,8 +6,8 @@ import signal
 from pathlib import Path
 
 from tvmbisect.errors import MachineTrouble
-from tvmbisect.sandbox.model import Finished
 from tvmbisect.store.downloads import NETWORK_REMEDY
+from tvmbisect.verdict.model import Run
 
 KILLED = "killed, most likely for memory"
 
@@ -39,7 +39,7 @@ class MissingTool(MachineTrouble):
         self.output = output
 
 
-def check_repro(finished: Finished, folder: Path, *, network: bool, is_bug: bool = False) -> None:
+def check_repro(finished: Run, folder: Path, *, network: bool, is_bug: bool = False) -> None:
     """The messages of a run that `is_bug`, by the case's own word, are no trouble."""
     is_full = shutil.disk_usage(folder).free < _LEAST_FREE_BYTES
     output = "" if is_bug else finished.output
@@ -52,7 +52,7 @@ def check_repro(finished: Finished, folder: Path, *, network: bool, is_bug: bool
         raise MachineTrouble(f"the network is down: {found[0]}", NETWORK_REMEDY)
 
 
-def trouble_in_repro(finished: Finished) -> str:
+def trouble_in_repro(finished: Run) -> str:
     """What ended a run, if that was more likely the machine than the commit. Else nothing."""
     if finished.timed_out or finished.exit_code == 0:
         return ""
@@ -62,7 +62,7 @@ def trouble_in_repro(finished: Finished) -> str:
     return next((m[0] for m in (_KILLED.search(ending), _NO_CONNECTION.search(ending)) if m), "")
 
 
-def check_build(finished: Finished, folder: Path) -> None:
+def check_build(finished: Run, folder: Path) -> None:
     if finished.exit_code == 0:
         return
     check_repro(finished, folder, network=True)
@@ -75,6 +75,6 @@ def check_build(finished: Finished, folder: Path) -> None:
         raise MissingTool(cause, "Install it, or add it to the recipe's packages.", finished.output)
 
 
-def _ending(finished: Finished) -> str:
+def _ending(finished: Run) -> str:
     """A program may complain on the way, and go on."""
     return "\n".join(finished.output.rstrip().rsplit("\n", _LAST_LINES)[-_LAST_LINES:])

@@ -13,6 +13,7 @@ class Run:
     """One finished attempt: the repro's, or the build's if that failed."""
 
     output: str
+    """Both streams, with variables such as `$SRC` in place of the sandbox's paths."""
     exit_code: int = 0
     """As a shell reports it: 128 + N for signal N."""
     timed_out: bool = False
@@ -25,6 +26,7 @@ class Run:
     """If the middle of the output was dropped: the texts whose lines were kept from it."""
     written: bytes | None = field(default=None, repr=False)
     """The file that the case compares, if the repro wrote it."""
+    seconds: float = field(default=0, compare=False)
 
     @property
     def exited_cleanly(self) -> bool:

@@ -212,8 +212,8 @@ class _Search:
     def _search(self, calibration: Calibration, span: Range) -> None:
         """Each time that the proof refutes an answer, it goes on without the shortcut at fault."""
         self._marks.check_order(span)
-        probes, paths, ask = self._so_far.probes, self._guidance.paths, self._guidance.ask
-        hints = gather_hints(self._runner, calibration, span, probes, paths, may_record=not ask)
+        probes, paths = self._so_far.probes, self._guidance.paths
+        hints = gather_hints(self._runner, calibration, span, probes, paths)
         self._so_far.note(*hints.notes)
         for _ in range(_MOST_SEARCHES):
             if not (refuted := self._search_once(calibration, span, hints.prior)):

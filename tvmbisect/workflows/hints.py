@@ -17,7 +17,6 @@ from tvmbisect.search.model import Floats
 from tvmbisect.search.prior import prior
 from tvmbisect.util.files import digest
 from tvmbisect.verdict.failure import Failure
-from tvmbisect.workflows.executed_hint import ExecutedHint, executed_hint
 
 _SHORTEST_WORTH_WHEELS = 12  # commits
 
@@ -34,8 +33,6 @@ def gather_hints(
     span: Range,
     probes: ProbeList,
     paths: Sequence[str],
-    *,
-    may_record: bool,
 ) -> Hints:
     suspects, window, notes = _suspects(runner, span, calibration.judge.bug), None, []
     touching = (runner.history.changing(span, paths) if paths else None) or set()
@@ -46,9 +43,7 @@ def gather_hints(
         window = _try_wheels(runner, calibration, span, probes)
     except (BadInput, MachineTrouble) as error:
         notes.append(f"The wheels of {runner.spec.config.releases} gave no hint: {error.cause}")
-    executed = executed_hint(runner, calibration, span) if may_record else ExecutedHint()
-    weights = prior(span.last, suspects, window, named, relevance=executed.relevance)
-    return Hints(weights, (*notes, *executed.notes))
+    return Hints(prior(span.last, suspects, window, named), tuple(notes))
 
 
 def _suspects(runner: Runner, span: Range, bug: Failure | None) -> list[list[int]]:

@@ -11,12 +11,13 @@ from weakref import WeakKeyDictionary
 from tvmbisect.build.slots import free_slot
 from tvmbisect.errors import BadInput, Error, MachineTrouble
 from tvmbisect.history.repository import check_git
-from tvmbisect.sandbox.model import Finished, Job, Mount, Sandbox
+from tvmbisect.sandbox.model import Job, Mount, Sandbox
 from tvmbisect.spec.load import Spec
 from tvmbisect.spec.options import Options
 from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.model import Toolchain
 from tvmbisect.util.files import empty_folder, remove
+from tvmbisect.verdict.model import Run
 
 _CCACHE_PORTS = {"http": 80, "redis": 6379}
 _CCACHE_PATH_SCHEMES = ("file", "redis+unix", "crsh")
@@ -153,7 +154,7 @@ def _run(
     script: str,
     mounts: dict[str, Mount] | None = None,
     timeout: float | None = None,
-) -> Finished:
+) -> Run:
     with free_slot(cache) as slot:
         work = {"WORK": Mount(empty_folder(slot / "preflight"), writable=True)}
         job = Job(script, Toolchain(), slot, work | (mounts or {}), timeout=timeout, network=True)
