@@ -54,7 +54,6 @@ def tvmbisect(
     world: World,
     suspects: Sequence[Collection[int]] = (),
     width: int = 1,
-    relevance: Sequence[float] = (),
 ) -> Conclusion | None:
     """None if the bad end never showed the bug."""
     tallies: dict[int, Tally] = {}
@@ -76,7 +75,7 @@ def tvmbisect(
             break
     else:
         return None
-    evidence = Evidence(prior(world.last, suspects, relevance=relevance), tallies)
+    evidence = Evidence(prior(world.last, suspects), tallies)
     while True:
         costs = Costs(world.builds, frozenset(world.built), BUILD_SECONDS, TEST_SECONDS)
         decision = decide(evidence, costs, width)

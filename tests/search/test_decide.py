@@ -1,7 +1,6 @@
 """The search alone, against synthetic histories in memory."""
 
 import random
-from dataclasses import replace
 from statistics import mean
 
 import numpy as np
@@ -9,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks import builds, executed
+from benchmarks import builds
 from benchmarks.simulation import World, build_numbers, tvmbisect
 from tvmbisect.search.decide import decide
 from tvmbisect.search.model import Conclusion, Costs, Evidence, Tally
@@ -103,29 +102,6 @@ def test_a_wrong_hint_costs_under_one_build_and_a_right_one_saves_many():
     clean = builds_needed(builds.clean)
     assert builds_needed(builds.misled) < clean + 1
     assert builds_needed(builds.pointed_at) < clean - 4
-
-
-def test_a_record_saves_builds_and_a_misleading_one_costs_under_two():
-    def saved(**keys):
-        drawn = [executed.recorded(random.Random(seed), 1 / 20, **keys) for seed in range(20)]
-        return mean(replace(h, relevance=[]).builds_needed() - h.builds_needed() for h in drawn)
-
-    assert saved() > 1.5
-    assert saved(culprit_is=0) > -2
-
-
-def test_a_record_takes_nothing_from_the_suspects_and_rules_nothing_out():
-    weights = prior(100, [[70]], relevance=[1] + [0] * 99)
-    assert weights[70] == pytest.approx(0.45, abs=0.01) and weights.min() > 0
-    assert (prior(100, relevance=[0] * 100) == prior(100)).all()
-
-
-@pytest.mark.parametrize(
-    ("numbers", "candidates", "fewest"),
-    [(range(9), range(1, 9), 3), (range(9), [4], 2), ([0, 1, 1, 2, 2, 3, 3, 4], [2, 4, 6], 5 / 3)],
-)
-def test_the_benchmarks_lower_bound(numbers, candidates, fewest):
-    assert executed.fewest_builds(np.array(numbers), candidates) == pytest.approx(2 + fewest)
 
 
 def test_looks_outward_in_doubling_steps_and_in_the_end_everywhere():

@@ -1,21 +1,18 @@
 """Reduces the culprit's diff to the hunks that flip its parent."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
 from tvmbisect.bisection.finding import verdicts_across
 from tvmbisect.bisection.verify import Boundary, flips_in_turns
-from tvmbisect.executed.record import Executed, recording
-from tvmbisect.executed.relevance import EXECUTED, Relevance
 from tvmbisect.explaining.dependencies import Dependencies
-from tvmbisect.explaining.subject import CannotApply, Found, Subject
+from tvmbisect.explaining.subject import CannotApply, Found, Subject, instrumented
 from tvmbisect.explaining.suspicion import DIRECT, Clues, by_suspicion
 from tvmbisect.history import hunks
 from tvmbisect.history.graph import Graph
 from tvmbisect.history.hunks import Hunk
 from tvmbisect.history.model import Source, Step
-from tvmbisect.history.repository import Repository
 from tvmbisect.history.tree import Tree
 from tvmbisect.probe.model import Request
 from tvmbisect.results.explanation import Hunks
@@ -24,6 +21,7 @@ from tvmbisect.search.minimise import shrinking
 from tvmbisect.util.units import count
 
 _GROWTH = 4
+_LINES = ".traced-lines"
 _SELDOM_RUN = {"docs", "tests", "examples", "apps"}
 
 
@@ -65,7 +63,7 @@ class _Reduction:
         self._clues = Clues(
             subject.failure,
             subject.result.repro_source,
-            self._executed(parent, child, new.repository),
+            self._executed(parent, child),
             _inner_files(subject.result.submodule),
         )
 
@@ -156,20 +154,27 @@ class _Reduction:
             hunk.path in self._built or path.suffix == ".py"
         )
 
-    def _executed(self, parent: Request, child: Request, repository: Repository) -> set[Hunk]:
-        """Python is told by its lines, and native code by its functions."""
-        self._subject.progress.step("recording what the repro executes")
-        answers = self._subject.oracle.ask([recording(parent), recording(child)])
-        before, after = (Executed.read(answer.observation.files) for answer in answers)
-        relevance = Relevance(before | after, repository)
+    def _executed(self, parent: Request, child: Request) -> set[Hunk]:
+        """Return the hunks with a line of Python that the repro runs at the parent or the child."""
+        self._subject.progress.step("tracing the Python that the repro runs")
+        answers = self._subject.oracle.ask([tracing_lines(parent), tracing_lines(child)])
+        before, after = (traced_lines(answer.observation.files) for answer in answers)
+        return {
+            hunk
+            for hunk in self._all
+            for traced, lines in ((before, hunk.old_lines), (after, hunk.new_lines))
+            if any(f"{hunk.path}:{line}" in traced for line in lines)
+        }
 
-        def has_executed_line(hunk: Hunk) -> bool:
-            sides = (before, hunk.old_lines), (after, hunk.new_lines)
-            return any((hunk.path, line) in ran.lines for ran, lines in sides for line in lines)
 
-        native = (hunk for hunk in self._code if not hunk.path.endswith(".py"))
-        in_executed_function = (hunk for hunk in native if relevance.of_hunk(hunk) == EXECUTED)
-        return {*filter(has_executed_line, self._all), *in_executed_function}
+def tracing_lines(request: Request) -> Request:
+    """Return a request that also records which lines of the tree's Python the repro runs."""
+    return instrumented(replace(request, control=None), "trace_lines.py", _LINES, output=_LINES)
+
+
+def traced_lines(files: Mapping[str, bytes]) -> set[str]:
+    """Return each `path:line` that a run of `tracing_lines` recorded."""
+    return set(files.get(_LINES, b"").decode(errors="replace").splitlines())
 
 
 def _inner_files(submodule: Submodule | None) -> Sequence[str]:

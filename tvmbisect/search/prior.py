@@ -10,25 +10,18 @@ _GOOD_END_HAS_IT = 0.01
 # What suspects get is taken from the rest: a wrong hint costs -log2(1 - share) builds.
 _SUSPECTS_SHARE = 0.45
 _WINDOW_SHARE = 0.9
-_RELEVANT_SHARE = 0.9
 
 
 def prior(
     last: int,
     suspects: Sequence[Collection[int]] = (),
     *windows: Collection[int] | None,
-    relevance: Sequence[float] = (),
 ) -> Floats:
     """`suspects` are groups of positions, strongest first.
 
     `windows` are where it most likely is, as releases or the user say.
-    `relevance` says, from position 1 on, how far each touches what the repro executes. It only
-    shares out what the suspects leave.
     """
     weights = np.full(last + 1, 1 / last)
-    if any(relevance):
-        weights *= 1 - _RELEVANT_SHARE
-        weights[1:] += _RELEVANT_SHARE * np.array(relevance) / sum(relevance)
     groups = [list(group) for group in suspects if group]
     if groups:
         shares = 0.25 ** np.arange(len(groups))

@@ -1,0 +1,44 @@
+"""Records the lines of the source tree's Python that a repro runs, other than during imports.
+
+Each line is written at once, since the run may end in a crash.
+This file runs under the toolchain's Python, which may be as old as 3.6.
+"""
+
+import os
+import sys
+import threading
+from typing import Any, List, Set, Tuple
+
+SOURCE = os.path.join(os.environ["SRC"], "")
+
+
+class LineTracer:
+    def __init__(self, path: str) -> None:
+        self.output = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+        self.seen: Set[Tuple[str, int]] = set()
+        self.imports_under_way = 0
+
+    def on_call(self, frame: Any, event: str, argument: Any) -> Any:
+        if frame.f_code.co_name == "_find_and_load":
+            self.imports_under_way += 1
+            return self.on_import_event
+        is_wanted = not self.imports_under_way and frame.f_code.co_filename.startswith(SOURCE)
+        return self.on_line if is_wanted else None
+
+    def on_import_event(self, frame: Any, event: str, argument: Any) -> Any:
+        self.imports_under_way -= event == "return"
+        return self.on_import_event
+
+    def on_line(self, frame: Any, event: str, argument: Any) -> Any:
+        place = frame.f_code.co_filename, frame.f_lineno
+        if place not in self.seen:
+            self.seen.add(place)
+            path = os.path.relpath(place[0], SOURCE)
+            os.write(self.output, os.fsencode("{}:{}\n".format(path, place[1])))
+        return self.on_line
+
+
+def install(after_import: List[Any], output: str) -> None:
+    tracer = LineTracer(os.path.join(os.environ["WORK"], output))
+    threading.settrace(tracer.on_call)
+    sys.settrace(tracer.on_call)
