@@ -6,7 +6,7 @@ import git
 
 from tvmbisect.events import Progress
 from tvmbisect.history.index import index_url
-from tvmbisect.history.model import Source
+from tvmbisect.history.protocol import Source
 from tvmbisect.history.releases import Releases
 from tvmbisect.history.tree import Tree
 from tvmbisect.store.cache import Cache

@@ -16,7 +16,7 @@ from benchmarks import cpu, histories
 from benchmarks.measure import measured
 from tests.support.site import serving
 from tvmbisect.store.cache import Cache
-from tvmbisect.store.local import Stored
+from tvmbisect.store.local import StoredBuild
 from tvmbisect.util.files import remove
 
 _REPRO = Path(__file__).resolve().parents[1] / "cases/tvm_mod_bound.py"
@@ -51,7 +51,7 @@ def prebuild(root: Path, case: tvmbisect.Case) -> None:
         tvmbisect.prebuild(case, backend="local", cache_dir=root / "this-cache", store=str(store))
     files, seen = store / "v2/files", set[str]()
     for entry in json.loads((store / "v2/index.json").read_bytes())["builds"]:
-        stored = Stored.model_validate_json((files / entry["record"]).read_bytes())
+        stored = StoredBuild.model_validate_json((files / entry["record"]).read_bytes())
         added = {entry["record"], *stored.checksums.values()} - seen
         size = sum((files / name).stat().st_size for name in added)
         print(f"    {stored.part or 'main'} at {stored.revision[:10]} adds {size:,} bytes")

@@ -2,7 +2,7 @@ import pytest
 
 from tvmbisect.draft.report import clean
 from tvmbisect.util.printable import printable
-from tvmbisect.verdict.output import spoken_lines
+from tvmbisect.verdict.output import printed_lines
 
 WRITTEN = {
     "gcc": "\x1b[01;31m\x1b[Kerror\x1b[m\x1b[K: [-Wall]",
@@ -14,4 +14,4 @@ WRITTEN = {
 
 @pytest.mark.parametrize("text", WRITTEN.values(), ids=WRITTEN)
 def test_verdicts_reports_and_drafts_read_the_same_words(text):
-    assert [*spoken_lines(text), printable(text), clean(text)] == ["error: [-Wall]"] * 3
+    assert [*printed_lines(text), printable(text), clean(text)] == ["error: [-Wall]"] * 3

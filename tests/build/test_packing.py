@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 from tvmbisect.errors import MachineTrouble
 from tvmbisect.spec.load import load_config
 from tvmbisect.store import packing
-from tvmbisect.store.archive import select_outputs
 from tvmbisect.store.cache import Cache
 from tvmbisect.store.elf import fields_of
 from tvmbisect.store.fields import Fields, References, joined, separated, words_of
-from tvmbisect.store.local import Store, Summary
+from tvmbisect.store.local import BuildSummary, Store
+from tvmbisect.store.packing import select_outputs
 from tvmbisect.store.relocation import ROOM, relocate
 from tvmbisect.util import shipped
 
@@ -55,7 +55,9 @@ class Builds:
         root, key = self.folder / "build", f"{len(self.store.records()):x}"
         if content:
             (root / "library").write_bytes(content)
-        summary = Summary(key=key, succeeded=True, revision="", part="", profile="fast", seconds=1)
+        summary = BuildSummary(
+            key=key, succeeded=True, revision="", part="", profile="fast", seconds=1
+        )
         self.last = self.store.add(summary, "", root, list(select_outputs(root, ["*"])), self.last)
         self.store.unpack(self.last, self.folder / key)
         assert files_in(self.folder / key) == files_in(root)

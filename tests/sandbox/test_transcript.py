@@ -8,7 +8,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tvmbisect.events import Progress
-from tvmbisect.sandbox import match_scanner as wanted
 from tvmbisect.sandbox import transcript
 from tvmbisect.sandbox.choose import open_sandbox
 from tvmbisect.sandbox.model import Job, Mount
@@ -37,7 +36,7 @@ def kept(output, text, size):
     data = output.encode()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(transcript, "KEPT_AT_EACH_END", 20_000)
-        patch.setattr(wanted, "_BLOCK", 2000)
+        patch.setattr(transcript, "_BLOCK", 2000)
         chunks = (data[at : at + size] for at in range(0, len(data), size))
         return Transcript(chunks, None, [text], {"SRC": "/slot/src"}).text()
 

@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 
 from benchmarks import builds
 from benchmarks.simulation import World, build_numbers, tvmbisect
-from tvmbisect.search.decide import decide
+from tvmbisect.search.decide import decide, outward
 from tvmbisect.search.model import Conclusion, Costs, Evidence, Tally
-from tvmbisect.search.outward import outward
 from tvmbisect.search.prior import prior
 
 GOOD, BUG = Tally(good=9), Tally(bug=9)

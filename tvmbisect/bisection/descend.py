@@ -8,7 +8,8 @@ from tvmbisect.bisection.finding import Finding, interpret, verdicts_across
 from tvmbisect.bisection.narrow import CostsAfter, narrow
 from tvmbisect.errors import Unavailable
 from tvmbisect.events import Progress
-from tvmbisect.history.model import History, Kind, Range, Step, short
+from tvmbisect.history.model import Kind, Range, Step, short
+from tvmbisect.history.protocol import History
 from tvmbisect.oracle.protocol import Oracle, settle
 from tvmbisect.probe.model import Request
 from tvmbisect.results.result import Submodule

@@ -7,9 +7,8 @@ from tvmbisect.events import Narrowed, Progress
 from tvmbisect.oracle.protocol import Answer, Oracle
 from tvmbisect.probe.model import Request
 from tvmbisect.search.belief import Belief
-from tvmbisect.search.decide import CONFIDENCE, decide
+from tvmbisect.search.decide import CONFIDENCE, decide, expected_work
 from tvmbisect.search.model import Conclusion, Costs, Evidence, Floats
-from tvmbisect.search.outlook import expected_work
 
 CostsAfter = Callable[[Collection[int]], Costs]
 """What each position costs, once these positions have been probed."""

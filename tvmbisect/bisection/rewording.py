@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from tvmbisect.bisection.finding import Finding
 from tvmbisect.history import hunks
-from tvmbisect.history.model import History
+from tvmbisect.history.protocol import History
 from tvmbisect.verdict.failure import Failure, gist
 
 Phrases = set[tuple[str, ...]]

@@ -11,7 +11,8 @@ from tvmbisect.build.diagnosis import may_depend_on_flags
 from tvmbisect.build.planner import ChangeConflicts
 from tvmbisect.errors import Unavailable
 from tvmbisect.history.graph import Graph
-from tvmbisect.history.model import History, Step, short
+from tvmbisect.history.model import Step, short
+from tvmbisect.history.protocol import History
 from tvmbisect.oracle.protocol import Answer, Oracle, runs_to_rule_out, settle
 from tvmbisect.probe.model import Plan, Request
 from tvmbisect.results.result import Confirmation

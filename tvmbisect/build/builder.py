@@ -13,13 +13,14 @@ from tvmbisect.build.model import Build
 from tvmbisect.build.neighbours import most_alike, refused_source, suspects, why_missing
 from tvmbisect.errors import MachineTrouble
 from tvmbisect.events import Progress
-from tvmbisect.history.model import History, short
+from tvmbisect.history.model import short
+from tvmbisect.history.protocol import History
 from tvmbisect.sandbox.model import Sandbox
 from tvmbisect.spec.options import Options
-from tvmbisect.store.archive import select_outputs
 from tvmbisect.store.cache import Cache
-from tvmbisect.store.local import Doubt, Store, Stored, Summary
-from tvmbisect.store.remote import Damaged, RemoteStore
+from tvmbisect.store.local import BuildSummary, RebuildPolicy, Store, StoredBuild
+from tvmbisect.store.packing import select_outputs
+from tvmbisect.store.remote import DamagedBuild, RemoteStore
 from tvmbisect.util.redact import redact
 
 
@@ -28,7 +29,7 @@ class Built:
     """A finished build, good or failed."""
 
     part: str
-    stored: Stored
+    stored: StoredBuild
     log: str
     unpack: Callable[[Path], None]
     seconds: float
@@ -49,13 +50,15 @@ class Builder:
         self._options = options
         self._progress = progress
 
-    def known(self) -> dict[str, Summary]:
+    def known(self) -> dict[str, BuildSummary]:
         """By key: every build that can be had without compiling."""
         shared = self.remote.entries() if self.remote else {}
         return {**shared, **{stored.key: stored for stored in self._store.records()}}
 
     @contextmanager
-    def built(self, build: Build, revision: str, slot: Path, doubt: Doubt) -> Iterator[Built]:
+    def built(
+        self, build: Build, revision: str, slot: Path, doubt: RebuildPolicy
+    ) -> Iterator[Built]:
         """The build stays in the store while the block runs."""
         # The next probe often needs a part again, and asks only after another part was compiled.
         self._cache.hold(f"latest build of {build.part}", self._cache.using(build.key))
@@ -65,8 +68,8 @@ class Builder:
             yield Built(build.part, stored, self._store.log(stored.key), unpack, seconds)
 
     def _obtain(
-        self, build: Build, revision: str, slot: Path, doubt: Doubt
-    ) -> tuple[Stored, float]:
+        self, build: Build, revision: str, slot: Path, doubt: RebuildPolicy
+    ) -> tuple[StoredBuild, float]:
         with self._cache.lock(f"build-{build.key}"):
             known, seconds = self._store.verified(build.key), 0.0
             if is_new := not known or doubt.covers(known) or self._has_built_elsewhere(known):
@@ -80,11 +83,11 @@ class Builder:
             self._store.shrink(self._options.cache_limit)
         return known, seconds
 
-    def _has_built_elsewhere(self, known: Stored) -> bool:
+    def _has_built_elsewhere(self, known: StoredBuild) -> bool:
         entry = self.remote.entry(known.key) if self.remote and not known.succeeded else None
         return bool(entry and entry.succeeded)
 
-    def _fetch(self, build: Build, revision: str) -> Stored | None:
+    def _fetch(self, build: Build, revision: str) -> StoredBuild | None:
         if not self.remote:
             return None
         name = _name(build, revision)
@@ -95,11 +98,11 @@ class Builder:
             if not self._options.fills_store:
                 why = why_missing(build, self.remote.entries().values())
                 self._progress.say(f"the store has no build of {name}: {why}")
-        except Damaged as damage:
+        except DamagedBuild as damage:
             self._progress.say(f"the store's build of {name} cannot be used: {damage}")
         return None
 
-    def _share(self, build: Build, stored: Stored, *, replaces: bool) -> None:
+    def _share(self, build: Build, stored: StoredBuild, *, replaces: bool) -> None:
         """A success always takes the place of a failure, and never the other way round."""
         if not (self.remote and self._may_push):
             return
@@ -115,7 +118,7 @@ class Builder:
             self._may_push = False
             self._progress.say(f"from now on the store is only read, since {error.cause}")
 
-    def _compile(self, build: Build, revision: str, slot: Path, failures: int) -> Stored:
+    def _compile(self, build: Build, revision: str, slot: Path, failures: int) -> StoredBuild:
         self._sandbox.install(build.toolchain)
         self._progress.step(f"building {_name(build, revision)} ({build.profile})")
         dated, known = self._history.describe(revision).date, self.known().values()
@@ -126,7 +129,7 @@ class Builder:
         if succeeded and build.outputs and not outputs:
             log += f"\nerror: nothing in $BUILD matches the outputs {list(build.outputs)}\n"
             succeeded = False
-        summary = Summary(
+        summary = BuildSummary(
             key=build.key,
             succeeded=succeeded,
             revision=revision,
@@ -143,21 +146,21 @@ class Builder:
             like = self._base(most_alike(build, day, known), in_use) if succeeded else None
             return self._store.add(summary, log, folder, outputs, like)
 
-    def _base(self, alike: list[Summary], in_use: ExitStack) -> Stored | None:
+    def _base(self, alike: list[BuildSummary], in_use: ExitStack) -> StoredBuild | None:
         """A build to store another against. It is fetched only if that makes the store smaller."""
         for number, other in enumerate(alike):
             if stored := self._held(other.key, in_use, may_fetch=self._may_push and not number):
                 return stored
         return None
 
-    def _held(self, key: str, in_use: ExitStack, *, may_fetch: bool) -> Stored | None:
+    def _held(self, key: str, in_use: ExitStack, *, may_fetch: bool) -> StoredBuild | None:
         if not (may_fetch or self._store.record(key)):
             return None
         in_use.enter_context(self._cache.using(key))
         if (stored := self._store.verified(key)) or not (self.remote and may_fetch):
             return stored
         lock = self._cache.lock(f"build-{key}")  # whoever holds it may be waiting for ours
-        with suppress(Damaged, MachineTrouble, TimeoutError), lock.acquire(blocking=False):
+        with suppress(DamagedBuild, MachineTrouble, TimeoutError), lock.acquire(blocking=False):
             return self._store.verified(key) or self.remote.pull(key, self._store)
         return None
 

@@ -21,8 +21,8 @@ from tvmbisect.build.repair import Repair
 from tvmbisect.history.repository import FOLDER, GITLINK
 from tvmbisect.probe.model import Plan
 from tvmbisect.spec.load import Spec
-from tvmbisect.toolchain.modules import package_of
 from tvmbisect.toolchain.pins import package_name
+from tvmbisect.toolchain.pip import package_of
 from tvmbisect.verdict import build_log
 from tvmbisect.verdict.judge import Judge
 from tvmbisect.verdict.model import Run

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 
 from tvmbisect.build.model import SET_BY_PROFILE, SOURCES, Build
-from tvmbisect.store.local import Summary
+from tvmbisect.store.local import BuildSummary
 
 _REFUSED_BY_LAUNCHER = re.compile(r"cannot compile \$SRC/(.*)")
 _REFUSED_BY_NINJA = re.compile(r"^FAILED: .*\n.* -c \$SRC/(\S+)", re.MULTILINE)
@@ -18,7 +18,7 @@ def refused_source(log: str) -> str:
     return found[1] if found else ""
 
 
-def suspects(build: Build, day: date | None, known: Iterable[Summary]) -> list[str]:
+def suspects(build: Build, day: date | None, known: Iterable[BuildSummary]) -> list[str]:
     """The sources that failed at the nearest revision that has been built, on either side."""
     others = _nearest_first([other for other in known if other.part == build.part], day)
     earlier = [other for other in others if _days_after(other, day) <= 0]
@@ -27,7 +27,7 @@ def suspects(build: Build, day: date | None, known: Iterable[Summary]) -> list[s
     return list(dict.fromkeys(o.refused for o in others if o.refused and o.revision in revisions))
 
 
-def most_alike(build: Build, day: date | None, known: Iterable[Summary]) -> list[Summary]:
+def most_alike(build: Build, day: date | None, known: Iterable[BuildSummary]) -> list[BuildSummary]:
     """The builds whose outputs may have much in common with its own, the likeliest first."""
     kind = build.part, build.profile
     others = [other for other in known if other.succeeded and (other.part, other.profile) == kind]
@@ -37,11 +37,11 @@ def most_alike(build: Build, day: date | None, known: Iterable[Summary]) -> list
     )
 
 
-def why_missing(build: Build, known: Iterable[Summary]) -> str:
+def why_missing(build: Build, known: Iterable[BuildSummary]) -> str:
     """The parts of its key in which the most similar build differs."""
     ours = build.key_parts
 
-    def differing(other: Summary) -> list[str]:
+    def differing(other: BuildSummary) -> list[str]:
         names = [name for name, value in ours.items() if other.key_parts.get(name) != value]
         return [name for name in names if "profile" not in names or name not in SET_BY_PROFILE]
 
@@ -58,10 +58,10 @@ def why_missing(build: Build, known: Iterable[Summary]) -> str:
     return f"the most similar differs in {', and in '.join(named)}"
 
 
-def _nearest_first(others: Sequence[Summary], day: date | None) -> list[Summary]:
+def _nearest_first(others: Sequence[BuildSummary], day: date | None) -> list[BuildSummary]:
     """Within a day, the order of commits is not known, and the latest build is the best guess."""
     return sorted(others, key=lambda other: (abs(_days_after(other, day)), -other.made))
 
 
-def _days_after(other: Summary, day: date | None) -> int:
+def _days_after(other: BuildSummary, day: date | None) -> int:
     return ((other.day or date.min) - (day or date.min)).days

@@ -10,7 +10,8 @@ from pathlib import PurePosixPath
 
 from tvmbisect.errors import BadInput, Unavailable
 from tvmbisect.history.graph import Graph
-from tvmbisect.history.model import History, Range, Source, short
+from tvmbisect.history.model import Range, short
+from tvmbisect.history.protocol import History, Source
 from tvmbisect.history.tree import Tree
 from tvmbisect.spec.values import Patch
 

@@ -17,7 +17,8 @@ from tvmbisect.build.recipe import (
 from tvmbisect.build.repair import Repair
 from tvmbisect.build.toolchains import Toolchains
 from tvmbisect.errors import Unavailable
-from tvmbisect.history.model import History, Source, Wheel, short
+from tvmbisect.history.model import short
+from tvmbisect.history.protocol import History, Source, Wheel
 from tvmbisect.history.tree import Selection, Tree
 from tvmbisect.probe.model import Backport, Plan, Request
 from tvmbisect.sandbox.model import layered

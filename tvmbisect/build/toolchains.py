@@ -13,14 +13,14 @@ from tvmbisect.build.slots import free_slot
 from tvmbisect.errors import MachineTrouble, Unavailable
 from tvmbisect.events import Progress
 from tvmbisect.history.index import index_url
-from tvmbisect.history.model import Wheel
+from tvmbisect.history.protocol import Wheel
 from tvmbisect.history.revisions import end_of
 from tvmbisect.sandbox.model import Job, Mount, Sandbox
 from tvmbisect.spec.config import Settings, Wheels
 from tvmbisect.spec.load import Spec
 from tvmbisect.spec.scripts import is_cpp
 from tvmbisect.store.cache import Cache
-from tvmbisect.store.local import Store, Summary
+from tvmbisect.store.local import BuildSummary, Store
 from tvmbisect.store.remote import RemoteStore
 from tvmbisect.toolchain.conda import solve_layers, spec_as_of
 from tvmbisect.toolchain.local_packages import frozen
@@ -109,7 +109,7 @@ class Toolchains:
             lambda: self._alias_in(Store(self.cache).records()) or portable,
         )
 
-    def _alias_in(self, builds: Iterable[Summary]) -> str | None:
+    def _alias_in(self, builds: Iterable[BuildSummary]) -> str | None:
         """Find an alias that some build uses, preferring the one that this engine reports."""
         machines = {build.key_parts.get("machine", "") for build in builds}
         for alias in (self.sandbox.identity(), *self.sandbox.aliases()):

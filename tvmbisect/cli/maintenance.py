@@ -69,7 +69,7 @@ def ls(cache_dir: CacheDir = None, as_json: Json = False) -> None:
     from tvmbisect.cli.terminal import show, show_table
     from tvmbisect.history.model import short
     from tvmbisect.store.cache import Cache
-    from tvmbisect.store.disk.inventory import take_inventory
+    from tvmbisect.store.disk.shrink import take_inventory
     from tvmbisect.store.local import Store
 
     cache = Cache(cache_folder(cache_dir))

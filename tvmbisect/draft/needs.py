@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from tvmbisect.draft.entry import Entry
 from tvmbisect.draft.syntax import imported_modules
 from tvmbisect.spec.load import shipped_config
-from tvmbisect.toolchain.modules import package_of
+from tvmbisect.toolchain.pip import package_of
 
 # A frontend imports its framework itself, so a traceback may be the only sign of it.
 _FRONTEND = re.compile(r"\bfrom_(keras|mxnet|onnx|paddle|pytorch|tensorflow|tflite)\b")

@@ -12,7 +12,8 @@ from tvmbisect.explaining.suspicion import DIRECT, Clues, by_suspicion
 from tvmbisect.history import hunks
 from tvmbisect.history.graph import Graph
 from tvmbisect.history.hunks import Hunk
-from tvmbisect.history.model import Source, Step
+from tvmbisect.history.model import Step
+from tvmbisect.history.protocol import Source
 from tvmbisect.history.tree import Tree
 from tvmbisect.probe.model import Request
 from tvmbisect.results.explanation import Hunks

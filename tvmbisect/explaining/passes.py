@@ -16,8 +16,8 @@ from tvmbisect.probe.model import Request
 from tvmbisect.results.explanation import Evidence, Pass
 from tvmbisect.search.minimise import minimise
 from tvmbisect.verdict.failure import Failure
+from tvmbisect.verdict.output import without_side_errors
 from tvmbisect.verdict.parse import last_traceback
-from tvmbisect.verdict.side_errors import without_side_errors
 
 _MOST_SKIPS_ONCE_CURED = 16
 _MOST_TRIES_AMONG_CALLS = 8

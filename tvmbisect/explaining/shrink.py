@@ -14,7 +14,7 @@ from tvmbisect.probe.repro import Repro
 from tvmbisect.results.explanation import Model, SmallRepro
 from tvmbisect.search.minimise import shrinking
 from tvmbisect.util.units import count
-from tvmbisect.verdict.statements import statements_by_line
+from tvmbisect.verdict.parse import statements_by_line
 
 _MOST_TRIES = 500
 _CUT = ".cut.onnx"

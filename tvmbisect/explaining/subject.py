@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from tvmbisect.events import Progress
-from tvmbisect.history.model import History, Step
+from tvmbisect.history.model import Step
+from tvmbisect.history.protocol import History
 from tvmbisect.oracle.protocol import Answer, Oracle, settle
 from tvmbisect.probe.model import Instrumentation, Plan, Request
 from tvmbisect.probe.repro import Repro

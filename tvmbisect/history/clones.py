@@ -24,7 +24,7 @@ def mirror(repository: Repository, progress: Progress) -> None:
             raise
         for url in remotes:
             progress.step(f"fetching {url}, for the files that the partial clone lacks")
-            fetch_aside(repository, url)
+            fetch_foreign(repository, url)
         for name in _unobtainable_refs(repository):
             progress.say(f"{name} is left out: neither the clone nor its remote has all its files")
             repository.git("update-ref", "-d", name)
@@ -45,7 +45,7 @@ def fetch_commit(repository: Repository, commit: str) -> None:
             fetch_pinned(repository, url, commit)
 
 
-def fetch_aside(repository: Repository, url: str) -> None:
+def fetch_foreign(repository: Repository, url: str) -> None:
     """Another repository's history, under names that no revision is looked up by."""
     refs = f"refs/others/{digest(url)}"
     repository.fetch(url, f"+refs/heads/*:{refs}/heads/*", f"+refs/tags/*:{refs}/tags/*")

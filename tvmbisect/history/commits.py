@@ -17,8 +17,8 @@ from tvmbisect.events import Progress
 from tvmbisect.history.checkout import changed_files
 from tvmbisect.history.clones import PULL_TARGETS, clone_settings, fetch_commit, fetch_pull, mirror
 from tvmbisect.history.graph import Graph
-from tvmbisect.history.model import Change, Range, Source, Step, short
-from tvmbisect.history.releases import Releases
+from tvmbisect.history.model import Change, Range, Step, short
+from tvmbisect.history.protocol import ReleaseList, Source
 from tvmbisect.history.repository import Repository
 from tvmbisect.history.revisions import hash_in, moment_in, name_in, pull_in, version_in
 from tvmbisect.history.tree import tree_of
@@ -159,7 +159,7 @@ class Commits:
     def with_merged_sides(self, steps: Sequence[Step], cleared: str) -> list[str]:
         return self.graph.with_merged_sides(steps, cleared)
 
-    def place_releases(self, releases: Releases, span: Range) -> dict[float, str]:
+    def place_releases(self, releases: ReleaseList, span: Range) -> dict[float, str]:
         """A release is known by its tag, or else by the commit that its wheel names."""
         positions = {commit: at for at, commit in enumerate(span.revisions)}
         oldest, *_, newest = span.oldest_first()

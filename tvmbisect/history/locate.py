@@ -3,7 +3,7 @@
 from tvmbisect.events import Progress
 from tvmbisect.history.commits import Commits
 from tvmbisect.history.index import index_url
-from tvmbisect.history.model import History
+from tvmbisect.history.protocol import History
 from tvmbisect.history.releases import Releases
 from tvmbisect.store.cache import Cache
 

@@ -1,29 +1,33 @@
 """The history of a package's releases: its wheels, or its sources."""
 
+import os
 import platform
 import re
+import tarfile
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
 from itertools import takewhile
+from pathlib import Path, PurePosixPath
 
 from packaging.specifiers import SpecifierSet
 from packaging.tags import compatible_tags, cpython_tags
 from packaging.version import Version
 
-from tvmbisect.errors import BadInput
+from tvmbisect.errors import BadInput, Unavailable
 from tvmbisect.events import Progress
-from tvmbisect.history.archives import import_archive
 from tvmbisect.history.graph import Graph
 from tvmbisect.history.index import Upload, list_uploads
-from tvmbisect.history.model import Change, Range, Source, Step, Wheel
+from tvmbisect.history.model import Change, Range, Step
+from tvmbisect.history.protocol import ReleaseList, Source, Wheel
 from tvmbisect.history.repository import Repository
 from tvmbisect.history.revisions import moment_in, version_in
-from tvmbisect.history.tree import Tree
+from tvmbisect.history.tree import Tree, tree_of
 from tvmbisect.store.cache import Cache
 from tvmbisect.store.downloads import download
 from tvmbisect.toolchain.pip import say_undated
+from tvmbisect.util.files import digest
 
 # Widely supported versions first, so that a search seldom changes its Python.
 _PYTHON_MINORS = (12, 11, 10, 13, 9, 8, 7, 6, 14)
@@ -155,7 +159,7 @@ class Releases:
     def with_merged_sides(self, steps: Sequence[Step], cleared: str) -> list[str]:
         return [step.child for step in steps]
 
-    def place_releases(self, releases: "Releases", span: Range) -> dict[float, str]:
+    def place_releases(self, releases: ReleaseList, span: Range) -> dict[float, str]:
         return {}
 
     def explain_date(self, moment: datetime, revision: str) -> str:
@@ -258,3 +262,33 @@ def _installs(upload: Upload, minor: int) -> bool:
         *compatible_tags((3, minor), f"cp3{minor}", platforms),
     }
     return bool(upload.tags & supported) and f"3.{minor}.99" in SpecifierSet(upload.requires_python)
+
+
+def import_archive(repository: Repository, cache: Cache, upload: Upload) -> Tree:
+    ref = f"refs/releases/{upload.sha256 or digest(upload.url)}"
+    with repository.lock:
+        if not repository.commit(ref):
+            header = f"commit {ref}\ncommitter tvmbisect <> 0 +0000\ndata 0\n".encode()
+            try:
+                files = b"".join(_file_commands(download(cache, upload.url, upload.sha256)))
+            except (tarfile.TarError, EOFError) as error:
+                raise Unavailable(f"{upload.url} cannot be unpacked: {error}") from error
+            repository.output("fast-import", "--quiet", stdin=header + files)
+    return tree_of(repository, ref)
+
+
+def _file_commands(archive: Path) -> Iterator[bytes]:
+    """For `git fast-import`: nothing is unpacked to disk, so no member can escape."""
+    with tarfile.open(archive) as tar:
+        for member in tar:
+            parts = PurePosixPath(member.name).parts[1:]
+            if not parts or {"..", ".git"} & set(parts):
+                continue
+            if member.issym():
+                mode, data = 0o120000, os.fsencode(member.linkname)
+            elif file := tar.extractfile(member):
+                mode, data = 0o100755 if member.mode & 0o100 else 0o100644, file.read()
+            else:
+                continue
+            quoted = "".join(f"\\{byte:03o}" for byte in os.fsencode("/".join(parts)))
+            yield f'M {mode:o} inline "{quoted}"\ndata {len(data)}\n'.encode() + data + b"\n"

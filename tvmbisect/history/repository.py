@@ -74,7 +74,7 @@ def _version_of(program: str) -> str:
     return subprocess.run([program, "--version"], capture_output=True, text=True).stdout.strip()
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     sha: str
     mode: int
 
@@ -195,11 +195,11 @@ class Repository:
     def stop_processes(self) -> None:
         self._git.clear_cache()
 
-    def entries(self, tree: str) -> dict[str, Entry]:
+    def entries(self, tree: str) -> dict[str, TreeEntry]:
         listing = tree_entries_from_data(self.read(f"{tree}^{{tree}}"))
-        return {name: Entry(sha.hex(), mode) for sha, mode, name in listing}
+        return {name: TreeEntry(sha.hex(), mode) for sha, mode, name in listing}
 
-    def write_tree(self, entries: Iterable[tuple[str, Entry]]) -> str:
+    def write_tree(self, entries: Iterable[tuple[str, TreeEntry]]) -> str:
         # Git sorts a folder as if its name ended in a slash.
         ordered = sorted(entries, key=lambda e: os.fsencode(e[0] + "/" * (e[1].mode == FOLDER)))
         data = BytesIO()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from tvmbisect.errors import Error, MachineTrouble, Unavailable
-from tvmbisect.history.clones import fetch_aside, fetch_pinned
+from tvmbisect.history.clones import fetch_foreign, fetch_pinned
 from tvmbisect.history.repository import Repository
 
 
@@ -43,7 +43,7 @@ def fetch_submodule(
 
 def _failure_to_fetch(repository: Repository, source: str, commit: str) -> Error | None:
     try:
-        fetch_aside(repository, source)
+        fetch_foreign(repository, source)
         fetch_pinned(repository, source, commit)
     except (Unavailable, MachineTrouble) as error:
         return error

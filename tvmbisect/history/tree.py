@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
-from tvmbisect.history.repository import FOLDER, GITLINK, Entry, Repository
+from tvmbisect.history.repository import FOLDER, GITLINK, Repository, TreeEntry
 from tvmbisect.history.submodules import fetch_submodule, submodule_urls
 from tvmbisect.util.files import empty_folder, remove
 
@@ -45,8 +45,8 @@ class Tree:
     submodules: Mapping[str, str] = field(default_factory=dict)
     """The commit of each submodule that has been grafted in, by path."""
 
-    def entry(self, path: str) -> Entry | None:
-        entry: Entry | None = Entry(self.sha, FOLDER)
+    def entry(self, path: str) -> TreeEntry | None:
+        entry: TreeEntry | None = TreeEntry(self.sha, FOLDER)
         for name in PurePosixPath(path).parts:
             if entry is None or entry.mode != FOLDER:
                 return None
@@ -68,7 +68,7 @@ class Tree:
         return Tree(self.repository, entry.sha) if entry and entry.mode == FOLDER else None
 
     def only(self, selection: Selection) -> "Tree":
-        def kept(sha: str, prefix: str) -> list[tuple[str, Entry]]:
+        def kept(sha: str, prefix: str) -> list[tuple[str, TreeEntry]]:
             entries = []
             for name, entry in self.repository.entries(sha).items():
                 if not selection.touches(path := prefix + name) or entry.mode == GITLINK:
@@ -76,7 +76,7 @@ class Tree:
                 if entry.mode != FOLDER or selection.covers(path):
                     entries.append((name, entry))
                 elif inner := kept(entry.sha, f"{path}/"):
-                    entries.append((name, Entry(self.repository.write_tree(inner), FOLDER)))
+                    entries.append((name, TreeEntry(self.repository.write_tree(inner), FOLDER)))
             return entries
 
         return Tree(self.repository, self.repository.write_tree(kept(self.sha, "")))
@@ -98,7 +98,7 @@ class Tree:
                     commit = grafted[full_path] = pins.get(full_path, link.sha)
                     fetch_submodule(self.repository, full_path, inner_url, commit, url)
                     inner = expand(tree_of(self.repository, commit), inner_url, f"{full_path}/")
-                    tree = tree._with(path, Entry(inner, FOLDER))
+                    tree = tree._with(path, TreeEntry(inner, FOLDER))
             return tree.sha
 
         return Tree(self.repository, expand(self, self.repository.location, ""), grafted)
@@ -121,11 +121,13 @@ class Tree:
             self.repository.git(*update, env=env)
         self.repository.git("clean", "-ffdxq", env=env)
 
-    def _with(self, path: str, entry: Entry) -> "Tree":
+    def _with(self, path: str, entry: TreeEntry) -> "Tree":
         name, _, rest = path.partition("/")
         entries = self.repository.entries(self.sha)
         if rest:
-            entry = Entry(Tree(self.repository, entries[name].sha)._with(rest, entry).sha, FOLDER)
+            entry = TreeEntry(
+                Tree(self.repository, entries[name].sha)._with(rest, entry).sha, FOLDER
+            )
         return Tree(self.repository, self.repository.write_tree((entries | {name: entry}).items()))
 
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from tvmbisect.errors import BadInput
-from tvmbisect.history.model import History, Range, short
+from tvmbisect.history.model import Range, short
+from tvmbisect.history.protocol import History
 from tvmbisect.probe.repro import Repro
 from tvmbisect.spec.load import Spec
 from tvmbisect.store.cache import Cache

@@ -27,7 +27,7 @@ from tvmbisect.sandbox.trouble import KILLED, MissingTool, check_repro, trouble_
 from tvmbisect.spec.load import Spec
 from tvmbisect.spec.options import Options
 from tvmbisect.store.cache import Cache
-from tvmbisect.store.local import Doubt
+from tvmbisect.store.local import RebuildPolicy
 from tvmbisect.util.files import digest
 from tvmbisect.util.redact import redact, secrets_in
 from tvmbisect.util.units import show_duration
@@ -35,7 +35,7 @@ from tvmbisect.verdict.model import Run
 
 _HEADROOM = 3  # a timeout is a hang only if the good end, just then, needs under a third of it
 _MOST_TIMEOUTS = 64  # the longest that a slow machine is allowed, in the case's timeouts
-_NO_DOUBT = Doubt()
+_NO_DOUBT = RebuildPolicy()
 _TRIES_THROUGH_TROUBLE = 3
 _SMOKE_TRIES = 2  # one failure may be a fluke, and what follows it can take hours
 
@@ -49,7 +49,7 @@ class Assignment:
     likely_repairs: tuple[Repair, ...] = ()
     """What other revisions have needed."""
     control: Request | None = None
-    doubt: Doubt = _NO_DOUBT
+    doubt: RebuildPolicy = _NO_DOUBT
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ class Executor:
         self,
         request: Request,
         is_repairable: IsRepairable = lambda _: False,
-        doubt: Doubt = _NO_DOUBT,
+        doubt: RebuildPolicy = _NO_DOUBT,
     ) -> Iterator[tuple[Checked, Workspace]]:
         """The request's builds, and a workspace to run them in, for as long as the block runs."""
         plan, name = self.plan(request), short(request.revision)
@@ -150,7 +150,7 @@ class Executor:
         self,
         request: Request,
         is_repairable: IsRepairable = lambda _: False,
-        doubt: Doubt = _NO_DOUBT,
+        doubt: RebuildPolicy = _NO_DOUBT,
     ) -> Attempt:
         try:
             with self.built(request, is_repairable, doubt) as (checked, workspace):

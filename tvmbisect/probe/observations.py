@@ -9,7 +9,7 @@ from hashlib import sha256
 from tvmbisect.probe.model import Observation
 from tvmbisect.store.cache import Cache
 from tvmbisect.util.files import digest, sha256_of, write_bytes, write_text
-from tvmbisect.util.journal import Entry, Journal
+from tvmbisect.util.journal import Journal, JournalEntry
 from tvmbisect.util.redact import MASK, spellings
 from tvmbisect.verdict.messages import HIDDEN_TRACEBACK
 from tvmbisect.verdict.model import Run
@@ -41,7 +41,7 @@ class Observations:
         self._files = cache.folder("files")
         if forget:
             self._journal.append({"forget": True})
-        self._unread: dict[str, list[Entry]] = defaultdict(list)
+        self._unread: dict[str, list[JournalEntry]] = defaultdict(list)
         self._read: dict[str, list[Observation]] = {}
         self.revisions: set[str] = set()
         """Those that have been observed, under whatever plan."""
@@ -83,7 +83,7 @@ class Observations:
         entry = {"revision": revision, "plan": plan_key, "observation": fields}
         self._journal.append(entry | {"replaces": True} if replaces else entry)
 
-    def _load(self, entry: Entry) -> Observation | None:
+    def _load(self, entry: JournalEntry) -> Observation | None:
         """None if a part is lost or damaged, so that the observation is made again."""
         fields, run = entry["observation"], entry["observation"]["run"]
         logs = {key: self._load_log(run[key]) for key in ("output", "control") if run.get(key)}

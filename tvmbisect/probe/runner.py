@@ -14,7 +14,7 @@ from tvmbisect.probe.observations import Observations
 from tvmbisect.probe.repro import Repro
 from tvmbisect.probe.session import Session
 from tvmbisect.spec.load import Spec
-from tvmbisect.store.local import Doubt
+from tvmbisect.store.local import RebuildPolicy
 from tvmbisect.util.files import digest
 from tvmbisect.verdict.model import Run
 
@@ -155,7 +155,7 @@ class Runner:
     def _assign(self, request: Request, good_end: Request | None, doubting: bool) -> Assignment:
         """A run that is repeated keeps its repairs. A failed build gets a second attempt."""
         earlier = self.known(request)
-        doubt = Doubt(self.session.started if doubting else 0, 2 if earlier else 0)
+        doubt = RebuildPolicy(self.session.started if doubting else 0, 2 if earlier else 0)
         may_repair = request.repairs is None and not any(one.run.built for one in earlier)
         return Assignment(
             request if may_repair else self._with_known_repairs(request),

@@ -12,12 +12,11 @@ from tvmbisect.events import Progress
 from tvmbisect.probe.downloads import fetch_downloads
 from tvmbisect.probe.model import Instrumentation, Plan
 from tvmbisect.probe.repro import Repro
-from tvmbisect.sandbox.listing import entries_under
 from tvmbisect.sandbox.model import Job, Mount, Sandbox, layered, with_names_for_paths
 from tvmbisect.spec.config import UnderTest
 from tvmbisect.store.cache import Cache
 from tvmbisect.store.relocation import relocate
-from tvmbisect.util.files import digest, empty_folder, remove
+from tvmbisect.util.files import digest, empty_folder, entries_under, remove
 
 _GUEST = Path(__file__).parent / "guest"
 _LOADED, _INSTRUMENTATION = ".loaded", ".instrumentation.py"

@@ -14,7 +14,7 @@ from tvmbisect.events import Event
 from tvmbisect.results import events
 from tvmbisect.results.result import Result, Results
 from tvmbisect.util.files import as_filename, write_bytes, write_text
-from tvmbisect.util.journal import Entry, Journal
+from tvmbisect.util.journal import Journal, JournalEntry
 
 JOURNAL = "journal.jsonl"
 DEFAULT_PARENT = Path("tvmbisect-runs")
@@ -131,7 +131,7 @@ def _new_folder(name: str) -> Path:
         path = DEFAULT_PARENT / f"{stem}-{next(attempts)}"
 
 
-def _fold(entries: list[Entry]) -> Result:
+def _fold(entries: list[JournalEntry]) -> Result:
     fields = {key: value for entry in entries for key, value in entry.get("set", {}).items()}
     latest = {entry["identity"]: entry["probe"] for entry in entries if "probe" in entry}.values()
     derived = {

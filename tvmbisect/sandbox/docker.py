@@ -20,13 +20,13 @@ from tvmbisect.errors import MachineTrouble
 from tvmbisect.events import Progress
 from tvmbisect.sandbox.images import Images
 from tvmbisect.sandbox.model import QUIT_GRACE_SECONDS, USER, Job, OutputListener
-from tvmbisect.sandbox.network import proxy_settings
 from tvmbisect.sandbox.transcript import Transcript
 from tvmbisect.spec.config import Docker
 from tvmbisect.spec.options import Backend
 from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.model import Toolchain
 from tvmbisect.util.files import write_text
+from tvmbisect.util.proxies import proxy_settings
 from tvmbisect.verdict.model import Run
 
 _PLACES = {"TOOLCHAIN": "/opt/toolchain", "SITE": "/opt/site"}  # as in docker/

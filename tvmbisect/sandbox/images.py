@@ -18,16 +18,15 @@ from docker.models.images import Image
 import docker
 from tvmbisect.errors import MachineTrouble
 from tvmbisect.events import Progress
-from tvmbisect.sandbox.network import ca_bundle, image_proxy_settings
 from tvmbisect.spec.config import Docker
 from tvmbisect.store.cache import Cache
-from tvmbisect.store.image_labels import FINISHED, Origin
-from tvmbisect.toolchain.failures import package_error
-from tvmbisect.toolchain.installers import SOCKS_BRIDGE
+from tvmbisect.store.disk.images import FINISHED, LayerOrigin
+from tvmbisect.toolchain.installers import SOCKS_BRIDGE, package_error
 from tvmbisect.toolchain.local_packages import local_path, moved
 from tvmbisect.toolchain.model import Toolchain
 from tvmbisect.util import shipped
 from tvmbisect.util.files import digest
+from tvmbisect.util.proxies import ca_bundle, image_proxy_settings
 
 _CONTAINERD_STORE = ["driver-type", "io.containerd.snapshotter.v1"]
 
@@ -157,7 +156,7 @@ class Images:
             self._keep_in_makers_cache(tag)
             if not self._client.images.list(tag):
                 self._progress.step(f"building the image's {kind} layer")
-                origin = Origin(str(self._cache.root), tag, parent)
+                origin = LayerOrigin(str(self._cache.root), tag, parent)
                 files = {**files, "Dockerfile": origin.added_to(dockerfile)}
                 self._build(tag, files, {"PARENT": parent, **arguments})
         return tag
@@ -165,7 +164,7 @@ class Images:
     def _keep_in_makers_cache(self, tag: str) -> None:
         """Caches share an engine's images, and it is the maker's `gc` that removes one."""
         for image in self._client.api.images(tag):
-            maker = Origin.of(image["Labels"]).cache
+            maker = LayerOrigin.of(image["Labels"]).cache
             if maker and maker != str(self._cache.root) and Path(maker).is_dir():
                 with suppress(OSError):  # it may be another user's
                     self._cache.hold(f"{maker} {tag}", Cache(Path(maker)).using(tag))

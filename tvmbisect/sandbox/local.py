@@ -16,12 +16,12 @@ import psutil
 from tvmbisect.errors import MachineTrouble
 from tvmbisect.events import Progress
 from tvmbisect.sandbox.model import QUIT_GRACE_SECONDS, Job, OutputListener
-from tvmbisect.sandbox.network import CA_VARIABLES, ca_bundle, proxy_settings
 from tvmbisect.sandbox.prefixes import Prefixes
 from tvmbisect.sandbox.transcript import Transcript
 from tvmbisect.spec.options import Backend
 from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.model import Toolchain
+from tvmbisect.util.proxies import CA_VARIABLES, ca_bundle, proxy_settings
 from tvmbisect.verdict.model import Run
 
 _SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"

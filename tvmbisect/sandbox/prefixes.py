@@ -10,12 +10,11 @@ from functools import partial
 from pathlib import Path
 
 from tvmbisect.events import Progress
-from tvmbisect.sandbox.listing import entries_under
 from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.conda import install_lock
 from tvmbisect.toolchain.model import Toolchain
 from tvmbisect.toolchain.pip import run_uv
-from tvmbisect.util.files import digest, empty_folder, remove, write_text
+from tvmbisect.util.files import digest, empty_folder, entries_under, remove, write_text
 
 _TESTS = r"/sites/\w+/.*/tests?/"
 _COMPLETE = ".complete"

@@ -1,6 +1,7 @@
-"""Chooses the probes that tell most per second, or concludes."""
+"""Chooses what to test next, concludes a search, and forecasts the work that is left."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,6 +14,8 @@ MOST_RUNS = 2000
 _STEADY_RATE = 0.8
 _NEARBY_BUILDS = 6  # a build this near a stored one shares much of its ccache
 _NEARBY_SAVING = 0.3
+
+_CONFIRMING_RUNS = 5
 
 
 def decide(evidence: Evidence, costs: Costs, width: int = 1) -> Conclusion | list[int]:
@@ -73,3 +76,22 @@ def _split(evidence: Evidence, belief: Belief, testable: Floats, width: int) -> 
     # A likely culprit needs its parent run as well.
     nearby = [int(at) for at in [*cuts, *(cuts - 1)] if at > 0 and testable[at]]
     return [at for at in dict.fromkeys(nearby) if at not in evidence.tallies][:width]
+
+
+def expected_work(costs: Costs, low: int, high: int, rate: float = 1) -> tuple[float, float]:
+    """The builds and the runs that a search between two positions should take."""
+    needed = range(int(costs.builds[low]), int(costs.builds[high]) + 1)
+    stored = sum(build in costs.stored for build in needed)
+    # Stored builds cut the range for free; the rest is bisected within one of the pieces.
+    builds = math.log2(1 + (len(needed) - stored) / max(stored - 1, 1))
+    return builds, (math.log2(max(high - low, 1)) + _CONFIRMING_RUNS) / rate
+
+
+def outward(older: Sequence[str], newer: Sequence[str]) -> list[str]:
+    """Doubling steps back, then forward, then all that they skipped. Both come nearest first."""
+    return list(dict.fromkeys([*strides(older), *strides(newer), *older, *newer]))
+
+
+def strides(side: Sequence[str]) -> list[str]:
+    """The first, the second, the fourth and so on, and the last."""
+    return [*(side[2**power - 1] for power in range(len(side[1:]).bit_length())), *side[-1:]]

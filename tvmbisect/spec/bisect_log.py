@@ -20,7 +20,7 @@ _REMEDY = "Give the output of git bisect log."
 
 
 @dataclass(frozen=True)
-class Entry:
+class LoggedMark:
     side: Side
     revision: str
     place: str
@@ -28,7 +28,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class BisectLog:
-    entries: tuple[Entry, ...]
+    entries: tuple[LoggedMark, ...]
     is_for_fix: bool
     """Whether its terms say that the new side is the one without the bug."""
 
@@ -40,7 +40,7 @@ class BisectLog:
 
 
 def read_bisect_log(path: Path) -> BisectLog:
-    entries: list[Entry] = []
+    entries: list[LoggedMark] = []
     terms: dict[str, Side] = {}
     hashes: list[str] = []
     for number, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):
@@ -55,11 +55,13 @@ def read_bisect_log(path: Path) -> BisectLog:
             revisions = (
                 hashes[-len(revisions) :] if 0 < len(revisions) <= len(hashes) else revisions
             )
-            entries = [Entry("old" if n else "new", one, place) for n, one in enumerate(revisions)]
+            entries = [
+                LoggedMark("old" if n else "new", one, place) for n, one in enumerate(revisions)
+            ]
         elif verb == "terms" and len(words) == 2:
             terms = {words[0]: "new", words[1]: "old"}
         elif words and (side := (_USUAL_TERMS | terms | _SKIP).get(verb)):
-            entries += [Entry(side, revision, place) for revision in words]
+            entries += [LoggedMark(side, revision, place) for revision in words]
         else:
             raise BadInput(f"{place}: cannot replay {line!r}", _REMEDY)
         hashes = []

@@ -27,12 +27,12 @@ from tvmbisect.spec.values import (
     Issue,
     Lowered,
     Many,
-    Model,
     Name,
     Patches,
     PipRequirement,
     Repo,
     Revision,
+    StrictModel,
     Text,
     Variables,
     shaped,
@@ -61,7 +61,7 @@ def _one_number_pattern(pattern: str) -> str:
 Address = Annotated[str, shaped(r"https?://[^\s/]+/\S*[^\s/]", "https://HOST/FILE")]
 
 
-class Download(Model):
+class Download(StrictModel):
     url: Address
     mirrors: Many[Address] = []
     """Other addresses of the same file, tried in turn."""
@@ -80,7 +80,7 @@ class Download(Model):
         return {key: value for key, value in dump(self).items() if value != []}
 
 
-class Case(Model):
+class Case(StrictModel):
     """One bug: its repro, and the revisions with and without it."""
 
     format: Format = FORMAT

@@ -2,7 +2,7 @@
 
 from datetime import date
 from graphlib import CycleError, TopologicalSorter
-from typing import Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 from pydantic import Field, ValidationInfo, model_validator
 
@@ -14,13 +14,13 @@ from tvmbisect.spec.values import (
     Format,
     InnerPath,
     Many,
-    Model,
     Name,
     Patches,
     PipRequirement,
     Repo,
     Revision,
     Size,
+    StrictModel,
     Variables,
 )
 from tvmbisect.util.units import parse_size
@@ -28,7 +28,7 @@ from tvmbisect.util.units import parse_size
 MAX_USES = 200
 
 
-class When(Model):
+class When(StrictModel):
     """Facts about a commit's tree. All of them must hold."""
 
     exists: Many[InnerPath] = []
@@ -39,7 +39,7 @@ class When(Model):
     """Literal text that each file, if it exists, does not have."""
 
 
-class Settings(Model):
+class Settings(StrictModel):
     """One layer of a recipe. Later layers extend lists and mappings, and replace the rest."""
 
     why: str = ""
@@ -119,7 +119,7 @@ class Recipe(Settings):
     name: Name
 
 
-class Wheels(Model):
+class Wheels(StrictModel):
     """What a package's wheels do not declare."""
 
     why: str = ""
@@ -130,7 +130,7 @@ class Wheels(Model):
     env: Variables = {}
 
 
-class Downstream(Model):
+class Downstream(StrictModel):
     """What the repro needs of a repository that has TVM only as a submodule."""
 
     why: str = ""
@@ -138,7 +138,7 @@ class Downstream(Model):
     env: Variables = {}
 
 
-class UnderTest(Model):
+class UnderTest(StrictModel):
     """The names by which the code under test is told from everything else that a repro loads."""
 
     packages: Many[Name] = []
@@ -149,7 +149,7 @@ class UnderTest(Model):
     """How the names begin of libraries that look like its own, but come from other packages."""
 
 
-class Era(Model):
+class Era(StrictModel):
     name: Filled
     at: Revision
     """A revision that stands for the era."""
@@ -157,7 +157,7 @@ class Era(Model):
     """Omitted: the recipe's default."""
 
 
-class Selftest(Model):
+class Selftest(StrictModel):
     """What the `selftest` command builds and tries."""
 
     eras: list[Era] = []
@@ -165,7 +165,7 @@ class Selftest(Model):
     """A shell command to try each build with. `$FEATURES` has the era's, with spaces between."""
 
 
-class Docker(Model):
+class Docker(StrictModel):
     base_image: str = "debian:bookworm-slim"
     """Any image with apt and Python 3.11 or later in its archive."""
     build_network: str | None = None
@@ -176,7 +176,7 @@ class Docker(Model):
     """A repro's limit on processes and threads."""
 
 
-class Config(Model):
+class Config(StrictModel):
     format: Format = FORMAT
     """The version of this file's format."""
     extends: Literal["shipped"] | None = None
@@ -244,3 +244,46 @@ class Config(Model):
             sizes[name] = 1 + sum(sizes[used] for used in uses.get(name, ()))
             if sizes[name] > MAX_USES:
                 raise ValueError(f"{name!r} uses more than {MAX_USES} layers in all; flatten it")
+
+
+Layer = TypeVar("Layer", bound=Settings)
+Needs = TypeVar("Needs", Wheels, Downstream)
+
+
+def over_shipped(own: Config, shipped: Config) -> Config:
+    """A config with recipes stands alone, unless it extends the shipped one or uses its names."""
+    given = {key: getattr(own, key) for key in own.model_fields_set}
+    if "under_test" in given:  # whatever else is under test, TVM still loads its add-ons
+        add_ons = [*shipped.under_test.add_ons, *own.under_test.add_ons]
+        given["under_test"] = own.under_test.model_copy(update={"add_ons": add_ons})
+    is_extending = own.extends or any(own.undefined())
+    if "recipes" in given and not is_extending:
+        inherited = {key: getattr(shipped, key) for key in ("under_test", "downstream")}
+        return own.model_copy(update=inherited | given)
+    recipes = {recipe.name: recipe for recipe in own.recipes}
+    extended = [_with_rule(recipe, recipes.pop(recipe.name, None)) for recipe in shipped.recipes]
+    shared = {name: _with_rule(one, own.shared.get(name)) for name, one in shipped.shared.items()}
+    joined = {
+        "recipes": [*recipes.values(), *extended],
+        "shared": own.shared | shared,
+        "wheels": shipped.wheels | own.wheels,
+        "downstream": _with_needs(shipped.downstream, own.downstream),
+    }
+    if is_extending:
+        both = shipped.wheels.keys() & own.wheels.keys()
+        wheels = {name: _with_needs(shipped.wheels[name], own.wheels[name]) for name in both}
+        joined["wheels"] = shipped.wheels | own.wheels | wheels
+        joined["programs"] = shipped.programs | own.programs
+    return shipped.model_copy(update=given | joined)
+
+
+def _with_rule(layer: Layer, addition: Settings | None) -> Layer:
+    return layer.model_copy(update={"rules": [*layer.rules, addition]}) if addition else layer
+
+
+def _with_needs(shipped: Needs, own: Needs) -> Needs:
+    joined: dict[str, Any] = own.model_dump(exclude_unset=True)
+    joined |= {"pip": [*shipped.pip, *own.pip], "env": shipped.env | own.env}
+    if isinstance(shipped, Wheels):
+        joined["packages"] = [*shipped.packages, *own.packages]
+    return shipped.model_copy(update=joined)

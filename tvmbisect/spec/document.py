@@ -11,7 +11,6 @@ import yaml
 
 from tvmbisect.errors import BadInput
 from tvmbisect.spec.text import MAX_BYTES, read_text
-from tvmbisect.spec.yaml_errors import INVISIBLE, explain_syntax_error
 from tvmbisect.util.units import show_size
 
 MAX_DEPTH = 32
@@ -24,6 +23,31 @@ _NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")
 _ODD_LINE_END = re.compile(r"[\x85\u2028\u2029]")  # YAML breaks a line here, and editors do not
 _PULL_AS_COMMENT = re.compile(r"(good|bad|fixed|cherry_pick|since|until) *: +#\d+\b")
 _QUOTE_IT = "Put the value in straight quotes."
+
+INVISIBLE = re.compile("[\u00a0\u200b\u202f\ufeff]")
+
+_KEY = r"^ *(?:- +)?[\w.-]+"
+_SLIPS = (
+    (r"^\s*(```|~~~)", "the line is a Markdown fence", "Remove it."),
+    (r"\t", "YAML does not allow a tab here", "Use spaces."),
+    (INVISIBLE.pattern, "the line holds a non-breaking or invisible space", "Use ordinary spaces."),
+    ("[\u2018\u201c-\u201e]", "YAML does not understand curly quotes", "Use straight quotes."),
+    (rf"{_KEY}\uff1a", "the colon is a full-width one", "Type ': ' instead."),
+    (r"^ *[\w.-]+:[^\s/:]", "there is no space after the colon", "Write 'key: value'."),
+    (r"^ *[\w.-]+ *=", "YAML does not set keys with '='", "Write 'key: value'."),
+    (
+        rf"{_KEY}: +[^\s'\"\[{{#][^#]*:( |$)",
+        "the value holds a colon",
+        "Put it in straight quotes.",
+    ),
+)
+_REMEDIES = {
+    "unknown escape": "Use single quotes: they keep backslashes as they are.",
+    "another document": "Remove this '---', and give each case a file of its own.",
+    "quoted scalar": "Close the quote that opens on this line.",
+    "flow": "Close the bracket, and quote any item that holds ': ' or starts with a symbol.",
+}
+_USUAL_REMEDY = "Check the indentation, and quote any value that starts with a symbol."
 
 
 @dataclass
@@ -151,3 +175,25 @@ class _Reader:
 
     def _error(self, line: int, cause: str, remedy: str) -> BadInput:
         return BadInput(f"{self.document.path}:{line + 1}: {cause}", remedy)
+
+
+def explain_syntax_error(text: str, error: yaml.YAMLError) -> tuple[int, str, str]:
+    """The line, counted from zero, the cause and the remedy."""
+    if isinstance(error, yaml.reader.ReaderError):
+        cause = f"control character U+{error.character:04X} is not allowed"
+        return text.count("\n", 0, error.position), cause, "Remove it."
+    assert isinstance(error, yaml.MarkedYAMLError) and error.problem_mark
+    lines = text.split("\n")
+    cause = ", ".join(filter(None, [error.context, error.problem]))
+    number = error.problem_mark.line
+    if error.context_mark and re.search("simple key|quoted scalar, found unexpected", cause):
+        number = error.context_mark.line
+    suspects = [number]
+    if "mapping values" in cause:  # the line before may have run on into this one
+        suspects += [n for n in range(number) if lines[n].strip()[:1] not in ("", "#")][-1:]
+    for suspect in suspects:
+        for pattern, slip, remedy in _SLIPS:
+            if re.search(pattern, lines[suspect]):
+                return suspect, slip, remedy
+    remedy = next((_REMEDIES[sign] for sign in _REMEDIES if sign in cause), _USUAL_REMEDY)
+    return number, cause, remedy

@@ -13,20 +13,18 @@ from pydantic import BaseModel, ValidationError
 
 from tvmbisect.errors import BadInput
 from tvmbisect.spec.case import Case, split_test_id
-from tvmbisect.spec.config import Config, Settings
+from tvmbisect.spec.config import Config, Settings, over_shipped
 from tvmbisect.spec.document import Document, read_document
-from tvmbisect.spec.extending import over_shipped
 from tvmbisect.spec.messages import explain
-from tvmbisect.spec.requirements import locate_requirement
 from tvmbisect.spec.scripts import check_syntax, is_cpp, is_named_as_test, needs_pytest
-from tvmbisect.spec.values import locate_repo
+from tvmbisect.spec.values import locate_repo, locate_requirement
 from tvmbisect.util import shipped
 from tvmbisect.util.files import digest
 from tvmbisect.util.redact import secrets_in
 
 CONFIG_NAME = "bisect.yaml"
 M = TypeVar("M", bound=BaseModel)
-Origin = Literal["file", "object", "flags"]
+CaseOrigin = Literal["file", "object", "flags"]
 _REPROS = ("script", "run", "test")
 # A Python that is named by its path brings its own pytest.
 _RUNS_PYTEST = re.compile(r"(?<![\w./-])(python3? +-m +pytest|(?<!-m )pytest)(?![\w./-])")
@@ -63,7 +61,7 @@ class Spec:
     places: dict[str, str] = field(default_factory=dict)
     """Where each key of the case was written, for error messages."""
     overrides: Overrides = field(default_factory=Overrides)
-    origin: Origin = "file"
+    origin: CaseOrigin = "file"
     uses_pytest: bool = False
 
     @property
@@ -188,7 +186,7 @@ def shipped_config() -> Config:
     return Config.model_validate(yaml.load(shipped.CONFIG.read_bytes(), loader))
 
 
-def _origin_of(source: Path | Case) -> Origin:
+def _origin_of(source: Path | Case) -> CaseOrigin:
     if isinstance(source, Path):
         return "file"
     return "object" if "bad" in source.model_fields_set else "flags"

@@ -5,6 +5,7 @@ import re
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Self, TypeVar
 
+from packaging.requirements import InvalidRequirement, Requirement
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -17,15 +18,25 @@ from pydantic import (
     model_validator,
 )
 
-from tvmbisect.spec.requirements import locate_requirement
 from tvmbisect.spec.text import read_diff
 from tvmbisect.util.units import parse_duration, parse_size
 
 FORMAT = 1
 T = TypeVar("T")
 
+_LOCAL = re.compile(
+    r"(?:(?P<name>[\w.-]+) *@ *)?"
+    r"(?P<path>[./~].*?|[\w.-]+/.*?|[^\s:]+\.(?:whl|tar\.gz))"
+    r"(?P<extras>\[[\w ,.-]*\])?"
+)
+_DECLARED_NAME = {
+    "pyproject.toml": r"^\[(?:project|tool\.poetry)\]\s*\n(?:(?!\[).*\n)*?name *= *.([\w.-]+)",
+    "setup.cfg": r"^\[metadata\]\s*\n(?:(?!\[).*\n)*?name *= *([\w.-]+)",
+    "setup.py": r"""\bsetup\((?:[^()]|\([^()]*\))*?\bname *= *["']([\w.-]+)["']""",
+}
 
-class Model(BaseModel):
+
+class StrictModel(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
     @model_validator(mode="before")
@@ -146,7 +157,7 @@ Variables = dict[Annotated[str, shaped(r"[A-Za-z_]\w*", "NAME")], Text]
 CMakeOptions = dict[Annotated[str, shaped(r"\w[\w.+-]*(:\w+)?", "USE_SORT, without -D")], Text]
 
 
-class Patch(Model):
+class Patch(StrictModel):
     """A change that makes a stretch testable. It is applied wherever it applies cleanly."""
 
     file: ExistingFile | None = None
@@ -180,3 +191,27 @@ Patches = Many[
         ),
     ]
 ]
+
+
+def locate_requirement(text: str, folder: Path) -> str:
+    """A path becomes `name @ file:///...`."""
+    if local := _LOCAL.fullmatch(text):
+        path = (folder / os.path.expanduser(local["path"])).resolve()  # noqa: PTH111
+        if not path.exists():
+            raise ValueError(f"{path} does not exist; give a project's folder or a wheel")
+        return f"{local['name'] or _name_of(path)}{local['extras'] or ''} @ {path.as_uri()}"
+    try:
+        Requirement(text)
+    except InvalidRequirement as error:
+        raise ValueError(f"{text!r} is not a requirement; write it as numpy<2") from error
+    return text
+
+
+def _name_of(path: Path) -> str:
+    if path.is_file():
+        return re.split(r"-\d", path.name)[0]
+    for file, pattern in _DECLARED_NAME.items():
+        text = (path / file).read_text(errors="replace") if (path / file).is_file() else ""
+        if found := re.search(pattern, text, re.MULTILINE):
+            return found[1]
+    raise ValueError(f"{path} does not say its package's name; write NAME @ PATH")

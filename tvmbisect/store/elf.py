@@ -30,7 +30,7 @@ def fields_of(content: bytes) -> Fields:
             return Fields()
         headers = {section.name: section.header for section in file.iter_sections()}
         sections = {
-            name: _Section(header.sh_addr, header.sh_offset, header.sh_size)
+            name: _ElfSection(header.sh_addr, header.sh_offset, header.sh_size)
             for name, header in headers.items()
             if header.sh_type == "SHT_NOBITS" or header.sh_offset + header.sh_size <= len(content)
             if max(header.sh_addr, header.sh_offset, header.sh_size) < _LARGEST
@@ -41,7 +41,7 @@ def fields_of(content: bytes) -> Fields:
 
 
 @dataclass(frozen=True)
-class _Section:
+class _ElfSection:
     address: int = 0
     start: int = 0
     size: int = 0
@@ -53,7 +53,7 @@ class _Section:
 @dataclass(frozen=True)
 class _Library:
     content: bytes
-    sections: dict[str, _Section]
+    sections: dict[str, _ElfSection]
 
     def fields(self) -> Fields:
         text, relocations = self.sections[".text"], self._section(".rela.dyn").rows(_ROW)
@@ -82,13 +82,13 @@ class _Library:
     def _bytes(self) -> np.typing.NDArray[np.uint8]:
         return np.frombuffer(self.content, np.uint8)
 
-    def _section(self, name: str) -> _Section:
-        return self.sections.get(name, _Section())
+    def _section(self, name: str) -> _ElfSection:
+        return self.sections.get(name, _ElfSection())
 
     def _symbols(self, table: str = ".symtab") -> Places:
         return self._section(table).rows(_ROW)
 
-    def _distances_in(self, text: _Section) -> Places:
+    def _distances_in(self, text: _ElfSection) -> Places:
         """Of calls and jumps to a symbol, and of operands that lead to data."""
         before = self._bytes[text.start : text.start + max(text.size - 4, 0)]
 

@@ -11,9 +11,8 @@ from typing import Annotated, Self
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from tvmbisect.spec.case import Profile
-from tvmbisect.store.archive import pack, unpack
 from tvmbisect.store.cache import Cache
-from tvmbisect.store.packing import Packed, pack_file, unpack_file
+from tvmbisect.store.packing import Packed, pack, pack_file, unpack, unpack_file
 from tvmbisect.util.files import remove, replacing, sha256_of, write_text
 
 RECORD, LOG, ARCHIVE = "record.json", "build.log", "outputs.tar.zst"
@@ -23,7 +22,7 @@ Hex = Annotated[str, Field(pattern=r"^[0-9a-f]+$")]
 FileName = Annotated[str, Field(pattern=r"^\w[\w.]*$")]
 
 
-class Summary(BaseModel):
+class BuildSummary(BaseModel):
     """What is known of a build without its files."""
 
     key: Hex
@@ -44,7 +43,7 @@ class Summary(BaseModel):
     key_parts: dict[str, str] = {}
 
 
-class Stored(Summary):
+class StoredBuild(BuildSummary):
     format: int = 1
     checksums: dict[FileName, Hex] = {}
     """Of the files beside the record."""
@@ -64,13 +63,13 @@ class Stored(Summary):
 
 
 @dataclass(frozen=True)
-class Doubt:
+class RebuildPolicy:
     """Which stored failures to compile again. One may have been a fluke that nobody recognised."""
 
     made_before: float = 0
     fewer_attempts_than: int = 0
 
-    def covers(self, stored: Stored) -> bool:
+    def covers(self, stored: StoredBuild) -> bool:
         is_doubted = stored.made < self.made_before or stored.attempts < self.fewer_attempts_than
         return is_doubted and not stored.succeeded
 
@@ -83,17 +82,17 @@ class Store:
     def folder(self, key: str) -> Path:
         return self._root / key
 
-    def record(self, key: str) -> Stored | None:
+    def record(self, key: str) -> StoredBuild | None:
         with suppress(FileNotFoundError, NotADirectoryError, ValidationError):
-            return Stored.model_validate_json((self.folder(key) / RECORD).read_bytes())
+            return StoredBuild.model_validate_json((self.folder(key) / RECORD).read_bytes())
         return None
 
-    def records(self) -> list[Stored]:
+    def records(self) -> list[StoredBuild]:
         """The least recently used first."""
         found = (self.record(folder.name) for folder in self._root.glob("[!.]*"))
         return sorted(filter(None, found), key=self.last_used)
 
-    def verified(self, key: str) -> Stored | None:
+    def verified(self, key: str) -> StoredBuild | None:
         """The record, if the entry is whole. A damaged one counts as missing."""
         if not (stored := self.record(key)) or stored.key != key:
             return None
@@ -106,7 +105,7 @@ class Store:
     def log(self, key: str) -> str:
         return (self.folder(key) / LOG).read_text(errors="replace")
 
-    def with_log(self, stored: Stored, log: str) -> Stored:
+    def with_log(self, stored: StoredBuild, log: str) -> StoredBuild:
         """Replace a stored build's log, and return its new record."""
         if log != self.log(stored.key):
             write_text(path := self.folder(stored.key) / LOG, log)
@@ -124,8 +123,13 @@ class Store:
             remove(self.folder(key))
 
     def add(
-        self, summary: Summary, log: str, root: Path, outputs: Sequence[Path], like: Stored | None
-    ) -> Stored:
+        self,
+        summary: BuildSummary,
+        log: str,
+        root: Path,
+        outputs: Sequence[Path],
+        like: StoredBuild | None,
+    ) -> StoredBuild:
         """Large outputs are kept as changes to those of `like`, which may then be removed."""
         bases = {file.path: (file, self.folder(like.key)) for file in like.packed} if like else {}
         with self.adding(summary.key) as folder:
@@ -135,11 +139,13 @@ class Store:
             if packed:
                 (folder / ARCHIVE).rename(folder / _SMALL_FILES)
             checksums = {path.name: sha256_of(path) for path in folder.iterdir()}
-            stored = Stored(**summary.model_dump(), format=2, checksums=checksums, packed=packed)
+            stored = StoredBuild(
+                **summary.model_dump(), format=2, checksums=checksums, packed=packed
+            )
             write_text(folder / RECORD, stored.model_dump_json())
         return stored
 
-    def unpack(self, stored: Stored, root: Path) -> None:
+    def unpack(self, stored: StoredBuild, root: Path) -> None:
         folder = self.folder(stored.key)
         for file in stored.packed:
             unpack_file(file, folder, root)
@@ -152,12 +158,12 @@ class Store:
             return next((path for path in found if sha256_of(path) == sha256), None)
         return None
 
-    def last_used(self, stored: Stored) -> float:
+    def last_used(self, stored: StoredBuild) -> float:
         with suppress(FileNotFoundError):
             return (self.folder(stored.key) / RECORD).stat().st_mtime
         return 0
 
-    def size(self, stored: Stored) -> int:
+    def size(self, stored: StoredBuild) -> int:
         """With its share of the files that others have too."""
         with suppress(FileNotFoundError):
             stats = [path.stat() for path in self.folder(stored.key).iterdir()]

@@ -8,24 +8,24 @@ from pydantic import BaseModel, ValidationError
 
 from tvmbisect.errors import BadInput, MachineTrouble
 from tvmbisect.events import Progress
-from tvmbisect.store.local import RECORD, Hex, Store, Stored, Summary
+from tvmbisect.store.local import RECORD, BuildSummary, Hex, Store, StoredBuild
 from tvmbisect.store.locations import FileSystem, locate
 from tvmbisect.util.files import sha256_of, share_file, write_bytes
 
 _INDEX, _ENTRIES, _FILES = "v2/index.json", "v2/builds", "v2/files"
 
 
-class Entry(Summary):
+class IndexEntry(BuildSummary):
     record: Hex
     """The checksum of the build's record, which has those of its other files."""
 
 
 class _Index(BaseModel):
     format: int = 2
-    builds: list[Entry]
+    builds: list[IndexEntry]
 
 
-class Damaged(Exception):
+class DamagedBuild(Exception):
     """An entry is there, but cannot be had whole."""
 
 
@@ -34,7 +34,7 @@ class RemoteStore:
         self._location = locate(url, progress)
         self._url = url
         self._progress = progress
-        self._entries: dict[str, Entry] | None = None
+        self._entries: dict[str, IndexEntry] | None = None
         self._reads_version_1 = True
         self._whole: set[str] = set()
         """The checksums of the files that are known to be there, and undamaged."""
@@ -44,29 +44,29 @@ class RemoteStore:
         """As far as its address tells."""
         return isinstance(self._location, FileSystem)
 
-    def entries(self) -> dict[str, Entry]:
+    def entries(self) -> dict[str, IndexEntry]:
         """By key, as they were when first asked for or last published."""
         if self._entries is None:
             self._entries = self._read_entries()
         return self._entries
 
-    def entry(self, key: str) -> Entry | None:
+    def entry(self, key: str) -> IndexEntry | None:
         """Where the store can be written, another machine may just have added it."""
         latest = self._read_entry(f"{key}.json") if self.is_writable else None
         return latest or self.entries().get(key)
 
-    def pull(self, key: str, store: Store) -> Stored | None:
-        """Fetch those of a build's files that are not here yet. Raises `Damaged`."""
+    def pull(self, key: str, store: Store) -> StoredBuild | None:
+        """Fetch those of a build's files that are not here yet. Raises `DamagedBuild`."""
         entry = self.entry(key)
         record = self._file(entry.record) if entry else self._record_of_version_1(key)
         if record is None:
             return None
         try:
-            stored = Stored.model_validate_json(record)
+            stored = StoredBuild.model_validate_json(record)
         except ValidationError as error:
-            raise Damaged("its record cannot be read") from error
+            raise DamagedBuild("its record cannot be read") from error
         if stored.key != key:
-            raise Damaged("its record is that of another build")
+            raise DamagedBuild("its record is that of another build")
         if stored.attempts > 1:  # its maker's machine may be the cause, however often it tried
             stored = stored.model_copy(update={"attempts": 1})
             record = stored.model_dump_json().encode()
@@ -78,7 +78,7 @@ class RemoteStore:
             write_bytes(folder / RECORD, record)
         return stored
 
-    def push(self, stored: Stored, store: Store) -> None:
+    def push(self, stored: StoredBuild, store: Store) -> None:
         """The entry goes after its files, since it announces them."""
         files, folder = self._for_writing(), store.folder(stored.key)
         record = sha256_of(folder / RECORD)
@@ -88,11 +88,13 @@ class RemoteStore:
                 if files.read(path) != content:
                     files.write(path, content)
                 self._whole.add(sha256)
-        entry = Entry(**stored.model_dump(include=set(Summary.model_fields)), record=record)
+        entry = IndexEntry(
+            **stored.model_dump(include=set(BuildSummary.model_fields)), record=record
+        )
         files.write(f"{_ENTRIES}/{stored.key}.json", entry.model_dump_json().encode())
         self.publish(entry)
 
-    def publish(self, *changed: Entry) -> None:
+    def publish(self, *changed: IndexEntry) -> None:
         """Write the index anew. What another writer adds meanwhile is in the next one."""
         files = self._for_writing()
         self._entries = self._read_entries() | {entry.key: entry for entry in changed}
@@ -107,7 +109,7 @@ class RemoteStore:
             )
         return self._location
 
-    def _read_entries(self) -> dict[str, Entry]:
+    def _read_entries(self) -> dict[str, IndexEntry]:
         text = self._location.read(_INDEX)
         try:
             listed = _Index.model_validate_json(text or b"").builds
@@ -124,9 +126,9 @@ class RemoteStore:
         entries = (indexed.get(name) or self._read_entry(name) for name in names if name[0] != ".")
         return {entry.key: entry for entry in entries if entry}
 
-    def _read_entry(self, name: str) -> Entry | None:
+    def _read_entry(self, name: str) -> IndexEntry | None:
         with suppress(ValidationError):
-            return Entry.model_validate_json(self._location.read(f"{_ENTRIES}/{name}") or b"")
+            return IndexEntry.model_validate_json(self._location.read(f"{_ENTRIES}/{name}") or b"")
         return None
 
     def _record_of_version_1(self, key: str) -> bytes | None:
@@ -144,10 +146,12 @@ class RemoteStore:
         try:
             content = self._location.read(path)
         except MachineTrouble as error:
-            raise Damaged(error.cause) from error
+            raise DamagedBuild(error.cause) from error
         if content is None or hashlib.sha256(content).hexdigest() != sha256:
             self._whole.discard(sha256)
-            raise Damaged(f"{path} {'is missing' if content is None else 'has another checksum'}")
+            raise DamagedBuild(
+                f"{path} {'is missing' if content is None else 'has another checksum'}"
+            )
         return content
 
 

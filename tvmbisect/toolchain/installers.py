@@ -1,16 +1,22 @@
-"""Runs uv or the conda tool, whatever this machine's home folder and proxy."""
+"""Runs uv or the conda tool, and tells missing packages from a fault of the machine."""
 
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
+from tvmbisect.errors import MachineTrouble, Unavailable
 from tvmbisect.store.cache import Cache
-from tvmbisect.toolchain.failures import package_error
+from tvmbisect.store.downloads import NETWORK_REMEDY
 
 SOCKS_BRIDGE = Path(__file__).parent / "guest" / "socks_bridge.py"
+
+_UNSATISFIABLE = re.compile(r"No solution found|Failed to build|SolverError|InvalidMatchSpec")
+_NETWORK = re.compile(r"error sending request|Failed to (fetch|download)")
+_FULL_DISK = re.compile(r"no space left|quota exceeded|enough free space", re.IGNORECASE)
 
 
 def run_installer(
@@ -32,3 +38,17 @@ def run_installer(
     if done.returncode:
         raise package_error(done.stderr or f"the installer ended with {done.returncode}")
     return done.stdout
+
+
+class UndatedIndex(Unavailable):
+    """Packages were asked for as of a date, of an index that does not say when they came."""
+
+
+def package_error(output: str) -> MachineTrouble | Unavailable:
+    cause = f"cannot get the packages: {output.strip()[-2000:]}"
+    if _FULL_DISK.search(output):
+        return MachineTrouble(cause, "Free some space, in the cache and for the Docker engine.")
+    if _UNSATISFIABLE.search(output) and not _NETWORK.search(output):
+        kind = UndatedIndex if "is missing an upload date" in output else Unavailable
+        return kind(cause, "Check the recipe's and the case's packages, pip and python.")
+    return MachineTrouble(cause, NETWORK_REMEDY)

@@ -14,9 +14,24 @@ from uv import find_uv_bin
 
 from tvmbisect.events import Progress
 from tvmbisect.store.cache import Cache
-from tvmbisect.toolchain.failures import UndatedIndex
-from tvmbisect.toolchain.installers import run_installer
+from tvmbisect.toolchain.installers import UndatedIndex, run_installer
 from tvmbisect.util.files import digest
+
+_PIP_NAMES = {
+    "antlr4": "antlr4-python3-runtime",
+    "attr": "attrs",
+    "bs4": "beautifulsoup4",
+    "cv2": "opencv-python-headless",
+    "google": "protobuf",
+    "mpl_toolkits": "matplotlib",
+    "paddle": "paddlepaddle",
+    "pkg_resources": "setuptools",
+    "PIL": "pillow",
+    "pytorch": "torch",
+    "skimage": "scikit-image",
+    "sklearn": "scikit-learn",
+    "yaml": "pyyaml",
+}
 
 
 def run_uv(*args: str, stdin: str = "", cache: Cache | None = None) -> str:
@@ -93,3 +108,7 @@ class PipResolver:
 
 def _name(requirement: str) -> str:
     return canonicalize_name(Requirement(requirement).name)
+
+
+def package_of(module: str) -> str:
+    return _PIP_NAMES.get(module, module.strip("_"))

@@ -1,12 +1,13 @@
-"""Hashing and crash-safe writing."""
+"""Hashing, listing and crash-safe writing of files."""
 
 import hashlib
 import json
+import os
 import re
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date
 from pathlib import Path, PurePath
 
@@ -85,3 +86,14 @@ def empty_folder(path: Path) -> Path:
 
 def as_filename(text: str) -> str:
     return re.sub(r"[^\w.+-]|^\.", "_", text)
+
+
+def entries_under(folder: Path) -> Iterator[os.DirEntry[str]]:
+    """At any depth, without following links. A folder that cannot be read counts as empty."""
+    waiting = [str(folder)]
+    while waiting:
+        with suppress(OSError), os.scandir(waiting.pop()) as entries:
+            for entry in entries:
+                yield entry
+                if entry.is_dir(follow_symlinks=False):
+                    waiting.append(entry.path)

@@ -11,14 +11,14 @@ from typing import Any
 from tvmbisect.errors import BadInput
 
 FORMAT = 1
-Entry = dict[str, Any]
+JournalEntry = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Journal:
     path: Path
 
-    def append(self, entry: Entry) -> None:
+    def append(self, entry: JournalEntry) -> None:
         line = json.dumps({"format": FORMAT, "crc": _checksum(entry), "entry": entry}) + "\n"
         with self.path.open("a+b") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
@@ -28,15 +28,15 @@ class Journal:
             file.flush()
             os.fsync(file.fileno())
 
-    def read(self) -> list[Entry]:
+    def read(self) -> list[JournalEntry]:
         """The entries that are whole. A torn or damaged line is as if never written."""
         lines = self.path.read_bytes().splitlines() if self.path.exists() else []
         return [entry for line in lines if (entry := self._parse(line)) is not None]
 
-    def _parse(self, line: bytes) -> Entry | None:
+    def _parse(self, line: bytes) -> JournalEntry | None:
         try:
             record = json.loads(line)
-            entry: Entry = record["entry"]
+            entry: JournalEntry = record["entry"]
             is_whole, is_newer = record["crc"] == _checksum(entry), record["format"] > FORMAT
         except (ValueError, KeyError, TypeError):
             return None
@@ -45,5 +45,5 @@ class Journal:
         return entry if is_whole else None
 
 
-def _checksum(entry: Entry) -> int:
+def _checksum(entry: JournalEntry) -> int:
     return zlib.crc32(json.dumps(entry, sort_keys=True).encode())

@@ -1,13 +1,15 @@
-"""Sends each HTTP request through the proxy that the environment names for it.
+"""Applies the environment's proxy and CA settings to HTTP requests and to jobs."""
 
-httpx would do this itself, but it fails on an IPv6 range in NO_PROXY, and ignores an IPv4 one.
-"""
-
+import os
 from contextlib import suppress
 from ipaddress import ip_address, ip_network
+from pathlib import Path
 from urllib.request import getproxies, proxy_bypass
 
 import httpx
+
+_PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
+CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT")
 
 
 class ProxyTransport(httpx.BaseTransport):
@@ -44,3 +46,24 @@ def _covers(entry: str, host: str) -> bool:
     with suppress(ValueError):  # either may be a name
         return entry == "*" or ip_address(host) in ip_network(entry, strict=False)
     return False
+
+
+def proxy_settings() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name.lower() in _PROXY_VARIABLES}
+
+
+def image_proxy_settings() -> dict[str, str]:
+    """As all the installers read them: apt knows only lower case, no `all_proxy`, and SOCKS only
+    as `socks5h`."""
+    given = getproxies()
+    settings = {"no_proxy": given.get("no", "")}
+    for scheme in ("http", "https"):
+        proxy = given.get(scheme) or given.get("all", "")
+        settings[f"{scheme}_proxy"] = proxy.replace("socks5://", "socks5h://")
+    both_cases = settings | {name.upper(): value for name, value in settings.items()}
+    return {name: value for name, value in both_cases.items() if value}
+
+
+def ca_bundle() -> Path | None:
+    paths = (Path(os.environ[name]) for name in CA_VARIABLES if os.environ.get(name))
+    return next((path for path in paths if path.is_file()), None)

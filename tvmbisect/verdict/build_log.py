@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import dropwhile, pairwise, takewhile
 from typing import Literal
 
-from tvmbisect.verdict.output import spoken_lines
+from tvmbisect.verdict.output import printed_lines
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -111,7 +111,7 @@ def closing_compiler_error(output: str) -> str:
     last = output.rstrip().rpartition("\n")[2]
     if not (_DIAGNOSTIC_ENDING.match(last) or _COMPILER_ERROR.match(last)):
         return ""
-    return next(filter(_COMPILER_ERROR.match, spoken_lines(output)), "")
+    return next(filter(_COMPILER_ERROR.match, printed_lines(output)), "")
 
 
 def is_compiler_error(output: str) -> bool:
@@ -199,7 +199,7 @@ class _Log:
     @classmethod
     def of(cls, output: str) -> "_Log":
         sections = [_Section("plain", "")]
-        for line in spoken_lines(output):
+        for line in printed_lines(output):
             kind = next((k for k, start in _HEADINGS.items() if re.match(start, line)), None)
             if kind:
                 sections.append(_Section(kind, line))

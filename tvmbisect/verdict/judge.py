@@ -7,10 +7,9 @@ from tvmbisect.verdict.comparison import Comparison
 from tvmbisect.verdict.failure import Failure
 from tvmbisect.verdict.metric import Metric
 from tvmbisect.verdict.model import Judgement, Run, Verdict
-from tvmbisect.verdict.output import spoken_lines
+from tvmbisect.verdict.output import printed_lines, without_side_errors
 from tvmbisect.verdict.parse import Reader
-from tvmbisect.verdict.pytest_output import Outcomes, why_untested
-from tvmbisect.verdict.side_errors import without_side_errors
+from tvmbisect.verdict.pytest_output import PytestOutcomes, why_untested
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Judge:
     comparison: Comparison | None = None
     setup_error: Failure | None = None
     """A mistake in the case's set-up, which must not be taken for the bug."""
-    tests: Outcomes = field(default_factory=Outcomes)
+    tests: PytestOutcomes = field(default_factory=PytestOutcomes)
     """At the bad end, if the repro is a run of pytest."""
 
     @property
@@ -101,14 +100,14 @@ class Judge:
 
         bug = max(dict.fromkeys(failures), key=support, default=None)
         varies = any(bug and bug.likeness(failure) == "reworded" for failure in failures)
-        tests = Outcomes.read(shown[0].output) if shown else Outcomes()
+        tests = PytestOutcomes.read(shown[0].output) if shown else PytestOutcomes()
         return replace(self, bug=bug, wording_varies=varies, tests=tests)
 
     def _is_harmless(self, failure: Failure) -> bool:
         return any(failure.likeness(known) == "same" for known in self.harmless)
 
     def _matching_line(self, run: Run) -> str | None:
-        text = "\n".join(spoken_lines(run.output))
+        text = "\n".join(printed_lines(run.output))
         for wanted in self.match:
             if (at := text.find(wanted.strip("\n"))) >= 0:
                 return text[text.rfind("\n", 0, at) + 1 :].partition("\n")[0].strip() or wanted

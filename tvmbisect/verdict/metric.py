@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from statistics import median
 
 from tvmbisect.verdict.model import Judgement
-from tvmbisect.verdict.output import spoken_lines
+from tvmbisect.verdict.output import printed_lines
 
 FEWEST_SAMPLES = 7  # with fewer, not even two ends that never overlap reach the next figure
 _SURE = 3  # standard deviations of the Mann-Whitney statistic
@@ -75,7 +75,7 @@ class Metric:
 
     def _read(self, output: str) -> tuple[float | None, str]:
         """The number, and the unit that follows it."""
-        text = "\n".join(spoken_lines(output))
+        text = "\n".join(printed_lines(output))
         try:
             *_, found = re.finditer(self.pattern, text, re.MULTILINE)
             number = float(found[1])

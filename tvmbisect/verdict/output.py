@@ -1,4 +1,4 @@
-"""Separates what a program said from the source code that Python echoes around it."""
+"""Separates what a program printed from echoed source code and from ignored exceptions."""
 
 import re
 from collections.abc import Iterator
@@ -18,21 +18,27 @@ _ECHO = re.compile(r" +\d+ \| |PASSED \S+::")  # a compiler's, and pytest's of a
 # Each of the above needs one of these, and most output has none.
 _CLUES = ('File "', "Warning: ", ": in ", "___", "_ _ ", "| ", "E   ", "PASSED ")
 
+_ONE = r"(?:Traceback .*\n)?(?: .*\n)*.*\n?"
+_CHAIN = rf".*\n{_ONE}(?:\n(?:{'|'.join(CHAINING)}).*\n\n{_ONE})*"
+_IGNORED = re.compile(rf"^(?:Exception ignored |Error in atexit\.){_CHAIN}", re.MULTILINE)
+_IN_THREAD = re.compile(rf"^Exception in thread {_CHAIN}", re.MULTILINE)
+_ANY = re.compile(f"^{re.escape(TRACEBACK)}", re.MULTILINE)
 
-def spoken_lines(output: str) -> list[str]:
-    return Speech().read(output)
+
+def printed_lines(output: str) -> list[str]:
+    return EchoFilter().read(output)
 
 
 def lines_with_echoes(output: str) -> Iterator[tuple[str, bool]]:
     """Every line, and whether it was spoken."""
-    return map(Speech().classify, strip_ansi(output).splitlines())
+    return map(EchoFilter().classify, strip_ansi(output).splitlines())
 
 
-class Speech:
+class EchoFilter:
     """Follows one output from its beginning, a few lines at a time."""
 
     def __init__(self) -> None:
-        self.was_spoken = True
+        self.was_printed = True
         """Of the last line read."""
         self._echo_indent: int | None = None
         self._in_pytest_listing = False
@@ -42,16 +48,18 @@ class Speech:
         plain = strip_ansi(text)
         may_echo = self._in_pytest_listing or self._echo_indent is not None
         if may_echo or any(clue in plain for clue in _CLUES):
-            return [line for line, is_spoken in map(self.classify, plain.splitlines()) if is_spoken]
-        self.was_spoken = True
+            return [
+                line for line, is_printed in map(self.classify, plain.splitlines()) if is_printed
+            ]
+        self.was_printed = True
         return plain.splitlines()
 
     def classify(self, raw: str) -> tuple[str, bool]:
         line = _GUTTER.sub("", raw)
-        self.was_spoken = not (
+        self.was_printed = not (
             self._is_listed(raw) or self._is_under_heading(line) or _ECHO.match(raw)
         )
-        return line, self.was_spoken
+        return line, self.was_printed
 
     def _is_listed(self, raw: str) -> bool:
         if _PYTEST_SECTION.match(raw):
@@ -69,3 +77,10 @@ class Speech:
             return True
         self._echo_indent = len(heading[1]) if heading else None
         return False
+
+
+def without_side_errors(output: str) -> str:
+    """A thread's stays if it is the only one, since the program may have exited because of it."""
+    output = _IGNORED.sub("", output)
+    main_thread = _IN_THREAD.sub("", output)
+    return main_thread if _ANY.search(main_thread) else output

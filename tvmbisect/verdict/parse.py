@@ -1,7 +1,10 @@
 """Reads failures out of a run: Python's tracebacks, TVM's C++ ones, crashes and failed builds."""
 
+import ast
 import re
 import signal
+import warnings
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,10 +16,14 @@ from tvmbisect.verdict.build_log import closing_compiler_error, first_error
 from tvmbisect.verdict.failure import TIMEOUT, Failure, Frame, gist
 from tvmbisect.verdict.messages import with_cause
 from tvmbisect.verdict.model import Run
-from tvmbisect.verdict.output import CHAINING, TRACEBACK, lines_with_echoes, spoken_lines
+from tvmbisect.verdict.output import (
+    CHAINING,
+    TRACEBACK,
+    lines_with_echoes,
+    printed_lines,
+    without_side_errors,
+)
 from tvmbisect.verdict.pytest_output import collection_error
-from tvmbisect.verdict.side_errors import without_side_errors
-from tvmbisect.verdict.statements import statements_by_line
 
 _CRASH = "Fatal Python error"
 _LAST_LINES = 20
@@ -70,7 +77,7 @@ class Reader:
     def plain_exit(self, run: Run) -> Failure:
         if error := closing_compiler_error(strip_ansi(run.output)):
             return self._not_compiled(error, run.output)
-        last = collection_error(run.output) or _last_words(spoken_lines(run.output))
+        last = collection_error(run.output) or _last_words(printed_lines(run.output))
         return Failure(f"exit {run.exit_code}", last, files=tuple(_NATIVE_PLACE.findall(last)))
 
     def _not_compiled(self, error: str, output: str) -> Failure:
@@ -86,8 +93,8 @@ class Reader:
     def _tracebacks(self, output: str) -> Iterator[Failure]:
         lines: list[str] = []
         echoes: dict[int, str] = {}  # the first line of source under each spoken line
-        for line, is_spoken in lines_with_echoes(output):
-            if is_spoken:
+        for line, is_printed in lines_with_echoes(output):
+            if is_printed:
                 lines.append(line)
             else:
                 echoes.setdefault(len(lines) - 1, line.strip())
@@ -252,3 +259,26 @@ def _introduced(message: str, lines: list[str]) -> str:
 
 def _last_words(lines: list[str]) -> str:
     return next((line.strip() for line in reversed(lines) if line.strip()), "")
+
+
+def statements_by_line(source: bytes) -> dict[int, str]:
+    """Versions of Python blame different lines of one statement, so all of them get its text.
+
+    Statements that read the same are numbered. Source that does not parse has none.
+    """
+    try:
+        with warnings.catch_warnings(action="ignore"):  # such as of an escape in a string
+            nodes = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.stmt)]
+    except (SyntaxError, ValueError, RecursionError):
+        return {}
+    lines = source.splitlines()
+    seen: Counter[str] = Counter()
+    by_line: dict[int, str] = {}
+    for node in sorted(nodes, key=lambda node: node.lineno):
+        end = node.end_lineno or node.lineno
+        if body := getattr(node, "body", None):  # what is inside has names of its own
+            end = max(node.lineno, body[0].lineno - 1)
+        text = b" ".join(b" ".join(lines[node.lineno - 1 : end]).split()).decode(errors="replace")
+        seen[text] += 1
+        by_line |= dict.fromkeys(range(node.lineno, end + 1), f"{text} #{seen[text]}")
+    return by_line

@@ -25,7 +25,7 @@ NO_TEST_RAN = "no test ran"
 
 
 @dataclass(frozen=True)
-class Outcomes:
+class PytestOutcomes:
     """From pytest's short summary. Tests are named without their files, which may move."""
 
     passed: frozenset[str] = frozenset()
@@ -34,7 +34,7 @@ class Outcomes:
     """One for each test that was skipped, or failed as expected. A skip's does not name it."""
 
     @classmethod
-    def read(cls, output: str) -> "Outcomes":
+    def read(cls, output: str) -> "PytestOutcomes":
         text = _ending(output)
         found = _OUTCOME.findall(text)
         skips = [why for times, why in _SKIPPED.findall(text) for _ in range(int(times))]
@@ -45,9 +45,9 @@ class Outcomes:
         )
 
 
-def why_untested(output: str, with_bug: Outcomes) -> str:
+def why_untested(output: str, with_bug: PytestOutcomes) -> str:
     """Empty unless tests were to run, and those that matter did not. They may exit 0 even so."""
-    text, outcomes = _ending(output), Outcomes.read(output)
+    text, outcomes = _ending(output), PytestOutcomes.read(output)
     if totals := _totals_without_result(text, outcomes):
         reason = _REASON.search(text)
         return f"{NO_TEST_RAN} ({totals})" + (f": {reason[1][:200]}" if reason else "")
@@ -67,7 +67,7 @@ def collection_error(output: str) -> str:
     return errors[-1] if errors else ""
 
 
-def _totals_without_result(text: str, outcomes: Outcomes) -> str:
+def _totals_without_result(text: str, outcomes: PytestOutcomes) -> str:
     if totals := _TOTALS.findall(text):
         has_none = any(map(_HAS_NOT_RUN.search, totals)) and not any(map(_HAS_RUN.search, totals))
         return totals[-1] if has_none else ""

@@ -37,8 +37,8 @@ from tvmbisect.probe.model import Request
 from tvmbisect.probe.runner import Runner
 from tvmbisect.results.events import SearchWithdrawn
 from tvmbisect.results.result import Result
+from tvmbisect.search.decide import outward, strides
 from tvmbisect.search.model import Floats
-from tvmbisect.search.outward import outward, strides
 from tvmbisect.util.units import count
 from tvmbisect.verdict.failure import Failure
 from tvmbisect.verdict.judge import Judge

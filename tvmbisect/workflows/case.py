@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from itertools import pairwise, starmap
 
 from tvmbisect.errors import BadInput, parsed
-from tvmbisect.history.model import History, short
+from tvmbisect.history.model import short
+from tvmbisect.history.protocol import History
 from tvmbisect.history.revisions import moment_in
 from tvmbisect.probe.downloads import fetch_downloads
 from tvmbisect.probe.model import Request

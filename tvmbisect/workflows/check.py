@@ -18,7 +18,7 @@ from tvmbisect.oracle.protocol import Answer, settle
 from tvmbisect.oracle.setup_errors import setup_error_in
 from tvmbisect.probe.runner import Runner
 from tvmbisect.results.result import Probe
-from tvmbisect.search.outward import outward
+from tvmbisect.search.decide import outward
 from tvmbisect.verdict.model import Verdict
 from tvmbisect.workflows.case import OpenCase
 

@@ -10,7 +10,7 @@ from tvmbisect.history.model import Range
 from tvmbisect.probe.model import Request
 from tvmbisect.probe.runner import Runner
 from tvmbisect.search.model import Costs
-from tvmbisect.store.local import Summary
+from tvmbisect.store.local import BuildSummary
 
 _LEAST_BUILD_SECONDS = 20  # a quick build was lucky with ccache; the next may not be
 _PROBE_OVERHEAD_SECONDS = 0.5
@@ -52,14 +52,14 @@ class CostEstimator:
         )
         return [changing is None or step.child in changing for step in steps]
 
-    def _find_stored(self) -> dict[int, Summary]:
+    def _find_stored(self) -> dict[int, BuildSummary]:
         """A store may have every revision, and planning each to learn its key would be slow."""
         known = self._runner.executor.builder.known()
         first_built = {stored.revision: stored for stored in known.values()}
         revisions = self._span.revisions
         likely = [at for at, revision in enumerate(revisions) if revision in first_built]
 
-        def stored_at(at: int) -> Summary | None:
+        def stored_at(at: int) -> BuildSummary | None:
             plan = self._runner.plan(self._candidates[at])
             return known.get(plan.builds[-1].key) if plan and plan.builds else None
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from tvmbisect.errors import BadInput
 from tvmbisect.history.model import Kind
 from tvmbisect.oracle.calibration import uncalibrated
-from tvmbisect.search.outlook import expected_work
+from tvmbisect.search.decide import expected_work
 from tvmbisect.workflows.case import OpenCase
 from tvmbisect.workflows.costs import CostEstimator
 

@@ -10,7 +10,7 @@ from tvmbisect.history.model import Range
 from tvmbisect.oracle.calibration import uncalibrated
 from tvmbisect.probe.model import Plan, Request
 from tvmbisect.probe.runner import Runner
-from tvmbisect.store.local import Summary
+from tvmbisect.store.local import BuildSummary
 from tvmbisect.util.units import count
 from tvmbisect.workflows.case import OpenCase
 
@@ -49,7 +49,7 @@ def prebuild(case: OpenCase) -> Prebuilt:
     requests = _distinct(runner, [one for span in spans for one in _in_order(runner, span, like)])
     before = store.entries()
 
-    def outcomes(stored: Mapping[str, Summary]) -> list[bool | None]:
+    def outcomes(stored: Mapping[str, BuildSummary]) -> list[bool | None]:
         return [_outcome(runner.plan(request), stored) for request in requests]
 
     def is_due(request: Request, outcome: bool | None) -> bool:
@@ -101,7 +101,7 @@ def _keys(plan: Plan) -> tuple[str, ...]:
     return tuple(build.key for build in plan.builds)
 
 
-def _outcome(plan: Plan | None, stored: Mapping[str, Summary]) -> bool | None:
+def _outcome(plan: Plan | None, stored: Mapping[str, BuildSummary]) -> bool | None:
     """Whether it builds. None if the store does not know yet."""
     for build in plan.builds if plan else ():
         entry = stored.get(build.key)

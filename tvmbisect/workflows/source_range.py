@@ -4,7 +4,7 @@ import shlex
 from dataclasses import replace
 
 from tvmbisect.bisection.verify import Boundary
-from tvmbisect.history.model import Wheel
+from tvmbisect.history.protocol import Wheel
 from tvmbisect.history.releases import commit_named_in
 from tvmbisect.probe.model import Request
 from tvmbisect.probe.runner import Runner

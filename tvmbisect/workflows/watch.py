@@ -10,7 +10,7 @@ from tvmbisect.oracle.manual import marks_of
 from tvmbisect.results.events import SearchWithdrawn
 from tvmbisect.results.result import Probe
 from tvmbisect.results.state import State
-from tvmbisect.search.outward import outward
+from tvmbisect.search.decide import outward
 from tvmbisect.verdict.failure import gist
 from tvmbisect.workflows.bisect import Searcher, SearchOutcome
 from tvmbisect.workflows.case import OpenCase, resolve

@@ -11,11 +11,9 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from tvmbisect.sandbox.listing import entries_under
 from tvmbisect.store.cache import FORMAT, Cache
-from tvmbisect.store.disk.kinds import CCACHE, LEFTOVERS, OTHER, kind_of
-from tvmbisect.store.disk.model import Item
-from tvmbisect.util.files import remove
+from tvmbisect.store.disk.items import CCACHE, LEFTOVERS, OTHER, Item, kind_of
+from tvmbisect.util.files import entries_under, remove
 
 _DISCARDED = ".discarded"
 _ABANDONED_SECONDS = 86400  # a half-written file has no lock to tell by

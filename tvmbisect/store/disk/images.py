@@ -1,22 +1,45 @@
 """The Docker images that a cache's runs made. An item is a layer, with the steps of its build."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, fields
 from functools import partial
 from graphlib import TopologicalSorter
+from typing import Self
+from urllib.parse import quote, unquote
 
 from docker.errors import APIError, DockerException, NotFound
 from requests import RequestException
 
 import docker
 from tvmbisect.store.cache import Cache
-from tvmbisect.store.disk.kinds import IMAGES
-from tvmbisect.store.disk.model import IN_USE, Item, NotRemoved
-from tvmbisect.store.image_labels import FINISHED, Origin
+from tvmbisect.store.disk.items import IMAGES, IN_USE, Item, NotRemoved
+
+FINISHED = "tvmbisect.finished"
+"""Set to a layer's tag by the last step of its build."""
 
 _LIST_SECONDS, _REMOVE_SECONDS = 30, 120
+
+
+@dataclass(frozen=True)
+class LayerOrigin:
+    cache: str
+    """The folder of the cache whose run made the layer."""
+    tag: str
+    parent: str
+    """The tag or ID that the layer is built on."""
+
+    @classmethod
+    def of(cls, labels: Mapping[str, str] | None) -> Self:
+        found = ((labels or {}).get(f"tvmbisect.{field.name}", "") for field in fields(cls))
+        return cls(*map(unquote, found))
+
+    def added_to(self, dockerfile: str) -> str:
+        """As the first step, so that what a failed or stopped build leaves has them too."""
+        labels = (f'tvmbisect.{key}="{quote(text, "/:")}"' for key, text in asdict(self).items())
+        return re.sub(r"(?m)^FROM .*", rf"\g<0>\nLABEL {' '.join(labels)}", dockerfile)
 
 
 @dataclass(frozen=True)
@@ -28,7 +51,7 @@ class _Image:
     size: int
     """With all that it is built on."""
     created: float
-    origin: Origin
+    origin: LayerOrigin
     is_step: bool
 
 
@@ -56,7 +79,7 @@ def items_in_engine(cache: Cache) -> list[Item] | None:
 def _list(api: docker.APIClient) -> Iterator[_Image]:
     for image in api.images(all=True):
         labels = image["Labels"] or {}
-        origin = Origin.of(labels)
+        origin = LayerOrigin.of(labels)
         tags = set(image["RepoTags"] or ()) - {"<none>:<none>"}
         is_step = labels.get(FINISHED, "") != origin.tag
         yield _Image(

@@ -1,31 +1,66 @@
-"""Brings a cache and its images under one limit."""
+"""Measures a cache and its images, and brings them under one size limit."""
 
 import math
 import time
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 from tvmbisect.store.cache import Cache
-from tvmbisect.store.disk.inventory import Inventory, take_inventory
-from tvmbisect.store.disk.kinds import WORK, Kind
-from tvmbisect.store.disk.model import IN_USE, Item, NotRemoved
+from tvmbisect.store.disk.folders import items_in_folder
+from tvmbisect.store.disk.images import items_in_engine
+from tvmbisect.store.disk.items import IN_USE, KINDS, WORK, Inode, Item, ItemKind, NotRemoved
 
 _HOUR = 3600
 
 
+class Inventory:
+    def __init__(self, items: Iterable[Item], *, has_engine: bool) -> None:
+        self.items = sorted(items, key=lambda item: KINDS.index(item.kind))
+        self.has_engine = has_engine
+        self.total = sum(size for _, size in self.sized())
+        self._holders = Counter(inode for item in self.items for inode in item.linked)
+
+    def sized(self) -> Iterator[tuple[Item, int]]:
+        seen: set[Inode] = set()
+        for item in self.items:
+            linked = sum(size for inode, size in item.linked.items() if inode not in seen)
+            seen.update(item.linked)
+            yield item, item.own_bytes + linked
+
+    def by_kind(self) -> dict[ItemKind, int]:
+        sizes: Counter[ItemKind] = Counter()
+        for item, size in self.sized():
+            sizes[item.kind] += size
+        return +sizes
+
+    def drop(self, item: Item) -> int:
+        """Forget a removed item, and return the bytes that this has freed."""
+        self.items.remove(item)
+        self._holders.subtract(item.linked.keys())
+        linked = sum(size for inode, size in item.linked.items() if not self._holders[inode])
+        self.total -= (freed := item.own_bytes + linked)
+        return freed
+
+
+def take_inventory(cache: Cache) -> Inventory:
+    images = items_in_engine(cache)
+    return Inventory([*items_in_folder(cache), *(images or ())], has_engine=images is not None)
+
+
 @dataclass
-class Shrunk:
+class GcResult:
     left: Inventory
-    removed: Counter[Kind] = field(default_factory=Counter)
+    removed: Counter[ItemKind] = field(default_factory=Counter)
     """The bytes freed."""
-    kept: Counter[tuple[Kind, str]] = field(default_factory=Counter)
+    kept: Counter[tuple[ItemKind, str]] = field(default_factory=Counter)
     """The bytes that should have gone too, by the reason why they stay."""
 
 
-def shrink(cache: Cache, limit: int, *, all_work: bool) -> Shrunk:
+def shrink(cache: Cache, limit: int, *, all_work: bool) -> GcResult:
     with cache.lock("gc"):  # a second one would count what the first is removing
-        shrunk = Shrunk(left := take_inventory(cache))
+        shrunk = GcResult(left := take_inventory(cache))
         now = time.time()
         reasons: dict[Item, str] = {}
 

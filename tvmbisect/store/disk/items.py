@@ -1,0 +1,70 @@
+"""The things that are kept on disk, and which kinds of them may be removed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+Inode = tuple[int, int]
+IN_USE = "in use"
+
+
+@dataclass(frozen=True)
+class ItemKind:
+    name: str
+    folders: tuple[str, ...] = ()
+    cost: int | None = None
+    """Of getting one back, relative to the others. None if it must never be removed."""
+    lock: str = "{folder}-{name}"
+    """What a run passes to `Cache.using` or `Cache.keep` for one of them."""
+    names: str = "[0-9a-f]{24}"
+    """How ours begin. Anything else in their folder is someone else's, and stays."""
+
+
+BUILDS = ItemKind("builds", ("builds",), 32, lock="{name}")
+CCACHE = ItemKind("ccache", ("ccache",), 16, lock="ccache")
+WORK = ItemKind("work folders", ("slots",), 1, names=r"\d+$")
+IMAGES = ItemKind("images", cost=4)
+LEFTOVERS = ItemKind("leftovers", cost=0)
+OTHER = ItemKind("other")
+
+# A file with several hard links counts for the first kind that has it.
+KINDS = (
+    BUILDS,
+    CCACHE,
+    WORK,
+    ItemKind("toolchains", ("toolchains",), 4),
+    ItemKind("Python packages", ("sites",), 2),
+    ItemKind("local packages", ("local-packages",), 2),
+    # Nothing installed needs these, and while they link to its files, removing it frees nothing.
+    ItemKind("package downloads", ("package-downloads",), 0, lock="{folder}", names="uv|rattler"),
+    IMAGES,
+    ItemKind("clones", ("repositories",), 8),
+    ItemKind("downloads", ("downloads",), 8),
+    LEFTOVERS,
+    ItemKind("journals", ("journals", "logs", "files", "fresh")),
+    ItemKind("watch state", ("watch",)),
+    ItemKind("marks", ("marks",)),
+    ItemKind("repairs", ("repairs",)),
+    # Resolving again may give newer versions, for which no journal or build holds.
+    ItemKind("resolved versions", ("resolved",)),
+    OTHER,
+)
+
+
+def kind_of(folder: str) -> ItemKind:
+    return next((kind for kind in KINDS if folder in kind.folders), OTHER)
+
+
+class NotRemoved(Exception):
+    """Says why."""
+
+
+@dataclass(eq=False)
+class Item:
+    kind: ItemKind
+    remove: Callable[[], None] | None = None
+    lock: str = ""
+    """Held while a run uses it."""
+    last_used: float = 0
+    own_bytes: int = 0
+    linked: dict[Inode, int] = field(default_factory=dict)
+    """The sizes of files with several hard links, which other items may have too."""
