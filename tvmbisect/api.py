@@ -237,7 +237,7 @@ def watch(
         folder = _path(state) or batch.session.cache.folder("watch")
 
         def watch_one(opened: OpenCase) -> None:
-            spec, path = opened.spec, state_path(folder, opened.spec.name)
+            spec, path = opened.spec, state_path(folder, opened.spec.stored_name)
             news = watching.watch(opened, load_state(path, redact(spec.repo)), branch)
             if news.searched:
                 batch.add(news.searched)

@@ -5,8 +5,10 @@ from pathlib import Path
 import pytest
 
 from tvmbisect.errors import BadInput
-from tvmbisect.spec.load import Overrides, find_cases, load_config, load_spec
+from tvmbisect.spec.case import Case
+from tvmbisect.spec.load import Overrides, find_cases, load_config, load_spec, name_of
 from tvmbisect.util import shipped
+from tvmbisect.util.files import digest
 
 BASE = "bad: abc1234\nrun: x\n"
 
@@ -105,3 +107,37 @@ def test_a_script_is_a_case_once_it_has_a_bad_revision():
         load_spec(script, Overrides())
     spec = load_spec(script, Overrides(keys={"bad": "a"}))
     assert (spec.name, spec.case.script) == ("bug", script.resolve())
+
+
+@pytest.mark.parametrize(
+    ("keys", "name"),
+    [
+        ({"run": "pytest test_x.py::test_y -k conv"}, "test_x::test_y-k-conv"),
+        ({"run": "cd $SRC && python3 -m pytest -xq tests/test_x.py 2>&1 | tail"}, "test_x"),
+        ({"run": "pytest -p no:cacheprovider --tb short a/relax/ --ignore a/b.py"}, "relax"),
+        ({"run": "pytest --forked test_a.py 'test_b.py::t[0.5]'"}, "test_a+test_b::t[0_5]"),
+        ({"run": "pytest -k 'a or b'"}, "pytest-k-a_or_b"),
+        ({"run": "test_x.py::test_y"}, "test_x::test_y"),
+        ({"test": "tests/test_x.py", "args": ["-k", "conv"]}, "test_x-k-conv"),
+    ],
+)
+def test_a_pytest_command_is_named_after_its_tests(keys, name):
+    case = Case(bad="v1", **keys)
+    spec = load_spec(case, Overrides())
+    assert spec.name == name_of(case) == name
+    assert spec.stored_name == f"case-{digest(case.run, case.test, case.args)[:8]}"
+
+
+@pytest.mark.parametrize("command", ["make check", "pytest 'unclosed"])
+def test_another_command_is_named_by_its_digest(command):
+    spec = load_spec(Case(bad="v1", run=command), Overrides())
+    assert spec.name == spec.stored_name == f"case-{digest(command, None, [])[:8]}"
+
+
+def test_different_commands_for_the_same_tests_get_different_names():
+    given = [Case(bad="v1", run=f"pytest {folder}/test_x.py") for folder in "aba"]
+    found = find_cases(find_cases([*given, Path("test_x.py")]))
+    names = [name_of(one) for one in found]
+    assert len(set(names)) == len(names) == 3
+    assert all(name.startswith("test_x") for name in names)
+    assert [load_spec(one, Overrides()).name for one in found[:2]] == names[:2]

@@ -24,7 +24,7 @@ class Marks:
     def __init__(
         self, cache: Cache, spec: Spec, replayed: Mapping[str, Opinion] | None = None
     ) -> None:
-        self._journal = Journal(cache.folder("marks") / digest(redact(spec.repo), spec.name))
+        self._journal = Journal(cache.folder("marks") / digest(redact(spec.repo), spec.stored_name))
         entries = self._journal.read()
         self._replayed = replayed or {}
         self._repro = _bug_of(spec)

@@ -13,10 +13,10 @@ def comment_for(run: Results, case: str) -> str:
     return comment.render(results, list(map(replay.render, results)), actions.artifact_url())
 
 
-def post_case(run: Results, case: str, issue: str, progress: Progress) -> str:
+def post_case(run: Results, case: str, issue: str, progress: Progress, old_name: str = "") -> str:
     """Return the comment's URL."""
     return comments.post(
-        GitHub.from_environment(progress=progress), issue, case, comment_for(run, case)
+        GitHub.from_environment(progress=progress), issue, case, comment_for(run, case), old_name
     )
 
 

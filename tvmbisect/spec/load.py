@@ -2,9 +2,12 @@
 
 import os
 import re
+import shlex
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
+from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -28,6 +31,13 @@ CaseOrigin = Literal["file", "object", "flags"]
 _REPROS = ("script", "run", "test")
 # A Python that is named by its path brings its own pytest.
 _RUNS_PYTEST = re.compile(r"(?<![\w./-])(python3? +-m +pytest|(?<!-m )pytest)(?![\w./-])")
+_TAKES_VALUE = re.compile(r"-[cnopW]|--(?!verbose|quiet|exitfirst|showlocals|no-|disable-)[\w-]+")
+_TAKES_FILE = ("--deselect", "--ignore", "--ignore-glob")
+_LONGEST_NAME = 80
+
+
+class _Namesake(Case):
+    """A command whose tests give it the same name as another case in the same call."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +73,13 @@ class Spec:
     overrides: Overrides = field(default_factory=Overrides)
     origin: CaseOrigin = "file"
     uses_pytest: bool = False
+    command_id: str = ""
+    """A name such as `case-0f20c9b0`, if the case is a command with no file or script."""
+
+    @property
+    def stored_name(self) -> str:
+        """The name under which marks and `watch` state are kept."""
+        return self.command_id or self.name
 
     @property
     def name(self) -> str:
@@ -95,8 +112,14 @@ def layer_secrets(layer: Settings) -> set[str]:
 
 def find_cases(sources: Sequence[Path | Case]) -> list[Path | Case]:
     """Each folder is replaced by the case files in it."""
+    found = [source for given in sources for source in _cases_in(given)]
+    sharing = defaultdict(set)
+    for source in found:
+        sharing[name_of(source)].add(_command_id(source))
     by_name: dict[str, Path | Case] = {}
-    for source in (found for given in sources for found in _cases_in(given)):
+    for source in found:
+        if isinstance(source, Case) and len(sharing[name_of(source)]) > 1:
+            source = _Namesake.model_construct(source.model_fields_set, **dict(source))
         first = by_name.setdefault(name_of(source), source)
         if _identity(first) != _identity(source):
             cause = f"{path_of(first)} and {path_of(source)} have the same name"
@@ -110,15 +133,52 @@ def case_of_flags(command: str | None) -> Case:
 
 
 def path_of(source: Path | Case) -> Path:
-    """An object stands where its script does, or else in the current folder."""
+    """Return a case's file. An object has its script's, or a made-up one in the current folder."""
     if isinstance(source, Path):
         return split_test_id(source)[0]
-    return source.script or Path(f"case-{digest(source.run, source.test, source.args)[:8]}")
+    if source.script:
+        return source.script
+    tests = _name_of_tests(source)
+    if tests and not isinstance(source, _Namesake):
+        return Path(tests)
+    return Path(_command_id(source).replace("case", tests or "case"))
 
 
 def name_of(source: Path | Case) -> str:
     test = split_test_id(source)[1] if isinstance(source, Path) else source.select
     return path_of(source).stem + (f"::{test}" if test else "")
+
+
+def _command_id(source: Path | Case) -> str:
+    if isinstance(source, Case) and not source.script:
+        return f"case-{digest(source.run, source.test, source.args)[:8]}"
+    return ""
+
+
+def _name_of_tests(case: Case) -> str:
+    """Return a name such as `test_x::test_y-k-conv`, or nothing if the case runs no tests."""
+    command = case.run or ""
+    if found := _RUNS_PYTEST.search(command):
+        command = command[found.end() :]
+    elif not (case.test or is_bare_test(command)):
+        return ""
+    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    try:
+        words = list(takewhile(lambda word: word.strip(lexer.punctuation_chars), lexer))
+    except ValueError:  # the shell will report the unclosed quote
+        return ""
+    tests, filters = [], ""
+    for before, word in pairwise(["", case.test or "", *words, *case.args]):
+        if before in ("-k", "-m"):
+            filters += f"{before}-{word}"
+        elif re.fullmatch(r"[^-].*\.py(::.*)?", word):
+            file, test = split_test_id(word)
+            tests += [] if before in _TAKES_FILE else [file.stem + f"::{test}" * bool(test)]
+        elif re.match(r"(?!-).*[A-Za-z]", word):  # a folder, or an option's value
+            tests += [] if _TAKES_VALUE.fullmatch(before) else [Path(word).name]
+    name = ("+".join(tests) or "pytest") + filters
+    return re.sub(r"[^\w:+\[\]-]+", "_", name)[:_LONGEST_NAME]
 
 
 def names_cases(path: Path) -> bool:
@@ -150,8 +210,9 @@ def load_spec(source: Path | Case, overrides: Overrides) -> Spec:
         key: document.place((key,)) if origin == "file" else f"Case.{key}" for key in dict(case)
     }
     places |= flags | ({} if case.repo else {"repo": f"{config_path}: repo"})
+    uses_pytest = _uses_pytest(case, path.parent)
     return Spec(
-        path, case, config, repo, places, overrides, origin, _uses_pytest(case, path.parent)
+        path, case, config, repo, places, overrides, origin, uses_pytest, _command_id(source)
     )
 
 

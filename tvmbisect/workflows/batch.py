@@ -96,7 +96,9 @@ class Batch:
     def post(self, case: OpenCase) -> None:
         """The reports are written first, so that a failed post loses nothing."""
         if issue := self.issue_for(case.spec):
-            url = post_case(self._report(), case.spec.name, issue, self.session.progress)
+            url = post_case(
+                self._report(), case.spec.name, issue, self.session.progress, case.spec.stored_name
+            )
             self.session.progress.say(f"posted {url}")
 
     def issue_for(self, spec: Spec) -> str | None:
