@@ -5,16 +5,20 @@ It runs under the toolchain's Python, which may be as old as 3.6.
 
 import faulthandler
 import os
-import signal
 import sys
 from importlib.machinery import ModuleSpec, SourceFileLoader
-from types import ModuleType
-from typing import Any, Callable, List, Optional
+
+# Importing `typing` and `signal` would double the time that each Python process takes to start.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+    from typing import Any, Callable, List, Optional
+SIGQUIT = 3
 
 PACKAGES = os.environ.get("TVMBISECT_PACKAGES", "").split()
 LIBRARIES = os.environ.get("TVMBISECT_LIBRARIES", "").split()
 ADD_ONS = os.environ.get("TVMBISECT_ADD_ONS", "").split()
-AFTER_IMPORT: List[Callable[[ModuleType], None]] = []
+AFTER_IMPORT: "List[Callable[[ModuleType], None]]" = []
 """An instrumentation's functions, which are called with each package under test."""
 
 
@@ -25,7 +29,7 @@ def is_under_test(library: str) -> bool:
     return max(fitting, key=len, default=None) in LIBRARIES
 
 
-def libraries_under_test() -> List[str]:
+def libraries_under_test() -> "List[str]":
     """Return the paths of the libraries under test that this process has loaded."""
     with open("/proc/self/maps") as maps:
         mapped = {line[line.index("/") :].strip() for line in maps if "/" in line}
@@ -39,7 +43,7 @@ def note_what_is_loaded(origin: str) -> None:
 
 
 class NotingLoader(SourceFileLoader):
-    def exec_module(self, module: ModuleType) -> None:
+    def exec_module(self, module: "ModuleType") -> None:
         try:
             super().exec_module(module)
         finally:
@@ -52,7 +56,7 @@ class NotingLoader(SourceFileLoader):
 
 
 class Finder:
-    def find_spec(self, name: str, path: Any, target: Any = None) -> Optional[ModuleSpec]:
+    def find_spec(self, name: str, path: "Any", target: "Any" = None) -> "Optional[ModuleSpec]":
         if name not in PACKAGES:
             return None
         others = [finder for finder in sys.meta_path if finder is not self]
@@ -64,7 +68,7 @@ class Finder:
 
 
 faulthandler.enable(2)
-faulthandler.register(signal.SIGQUIT, 2, chain=True)  # sent at the timeout
+faulthandler.register(SIGQUIT, 2, chain=True)  # sent at the timeout
 if "TVMBISECT_LOADED" in os.environ:
     sys.meta_path.insert(0, Finder())
 if "TVMBISECT_INSTRUMENTATION" in os.environ:
