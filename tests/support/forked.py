@@ -27,7 +27,7 @@ def run_forked(args, cwd, env, stdin):
 
 
 def _main(args, cwd, env, files):
-    from tvmbisect.cli import app
+    from tests.support.preloaded import COMMAND
 
     for number, file in enumerate(files):
         os.dup2(os.open(file, os.O_RDWR | os.O_CREAT), number)
@@ -37,6 +37,6 @@ def _main(args, cwd, env, files):
     os.environ.update(env)
     tempfile.tempdir, sys.argv = None, ["tvmbisect", *args]
     try:
-        app(prog_name="tvmbisect")
+        COMMAND(prog_name="tvmbisect")
     finally:
         atexit._run_exitfuncs()

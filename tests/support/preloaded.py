@@ -7,8 +7,12 @@ import pkgutil
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before numpy starts threads, which a fork would lose
 
+import typer
+
 import tvmbisect
+from tvmbisect.cli import app
 from tvmbisect.report.html import _templates
+from tvmbisect.spec.load import shipped_config
 
 # Guest files run in the sandbox, and the cluster's modules need an optional package.
 _NOT_LOADED = {"__main__", "guest", "cluster"}
@@ -18,4 +22,6 @@ for module in pkgutil.walk_packages(tvmbisect.__path__, "tvmbisect."):
         importlib.import_module(module.name)
 for name in _templates().list_templates():
     _templates().get_template(name)
+shipped_config()
+COMMAND = typer.main.get_command(app)
 gc.freeze()
