@@ -454,6 +454,10 @@ class Tree:
         libraries = (f"{build}/libtvm.so", f"{build}/libtvm_runtime.so")
         return [self.run("python3", "-c", load, library).split() for library in libraries]
 
+    def compiled(self):
+        """Build the fast profile, and return the objects that Ninja had to compile."""
+        return re.findall(r"Building \w+ object (\S+)", self.run("ninja", "-j2", "-C", "fast"))
+
     def units(self):
         """What libtvm's compiler is given: for each command, the sources that it covers."""
         commands = self.run("ninja", "-C", "fast", "-t", "commands", "tvm")
@@ -515,7 +519,11 @@ def test_a_new_file_disturbs_only_its_own_chunk(awkward):
     tree = awkward("clang 23")
     tree.configure_fast()
     before = tree.units()
+    assert len(tree.compiled()) >= len(before)
     (tree.folder / "src/a/00_new.cc").write_text("int added;")
     tree.configure_fast()
     [changed] = tree.units() - before
     assert "src/a/00_new.cc" in changed and len(before) > 3
+    [compiled_again] = tree.compiled()
+    [chunk] = tree.folder.glob(f"fast/**/{Path(compiled_again).stem}")
+    assert "src/a/00_new.cc" in chunk.read_text()
