@@ -118,7 +118,7 @@ def test_a_feature_that_is_silently_off_fails_the_build(check, yolo, feature, pa
     ("name", "backend"),
     [
         ("yolo_vta", "local"),
-        pytest.param("yolo_vta_minimal", "local", marks=pytest.mark.slow),
+        ("yolo_vta_minimal", "local"),
         pytest.param("yolo_vta", "docker", marks=pytest.mark.slow),
         pytest.param("yolo_vta_minimal", "docker", marks=pytest.mark.slow),
     ],

@@ -3,10 +3,13 @@
 import subprocess
 import sys
 
+import pytest
+
 from tvmbisect.spec.load import shipped_config
 from tvmbisect.toolchain.pip import run_uv
 
 
+@pytest.mark.real
 def test_the_precompiled_headers_are_in_the_wheel_and_compile_together(tmp_path):
     flags = [f"--python={sys.executable}", f"--target={tmp_path}", "--no-deps"]
     # The wheel runs with a later FFI, but its headers do not compile against 0.1.16's.

@@ -74,11 +74,13 @@ def test_a_build_compared_with_itself_shows_no_difference(toolchain_cache):
     assert [run.after.digest for run in one.finished] == [r.after.digest for r in other.finished]
 
 
-@pytest.mark.slow
-def test_passes_are_traced_in_docker(explain, docker_engine):
+@pytest.mark.parametrize("backend", ["local", pytest.param("docker", marks=pytest.mark.slow)])
+def test_passes_are_traced_on_apache_tvm_wheels(explain, request, backend):
+    if backend == "docker":
+        request.getfixturevalue("docker_engine")
     source = (CASES / "passes/tvm_concat_rankless.py").read_text()
     ends = {"repo": "pypi:apache-tvm", "bad": "0.26.0", "good": "0.27.0"}
-    found = explain(source, backend="docker", **ends).pass_
+    found = explain(source, backend=backend, **ends).pass_
     assert (found.name, found.evidence) == ("ReorderPermuteDimsAfterConcat", "raised")
 
 

@@ -12,6 +12,8 @@ from tvmbisect.toolchain.pip import run_uv
 
 ROOT = Path(__file__).parents[2]
 
+pytestmark = pytest.mark.real  # it downloads every dependency
+
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_copy_runs_a_case_and_ships_its_data(toy, tmp_path_factory, source):

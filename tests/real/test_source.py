@@ -56,7 +56,7 @@ def passing_output(cli, repo, script, features):
     return (cli.folder / "out" / outcome.json["log"]).read_text()
 
 
-@pytest.mark.parametrize("backend", [pytest.param("local", marks=pytest.mark.slow), "docker"])
+@pytest.mark.parametrize("backend", ["local", "docker"])
 def test_tvm_ffi_is_bisected_from_source(cli, request, backend):
     flags = request.getfixturevalue("docker_flags") if backend == "docker" else []
     ends = ["--good", "0.1.7", "--bad", "0.1.8.post1"]  # the next test has the whole range

@@ -22,7 +22,7 @@ def cli(tmp_path, toolchain_cache):
     ("case", "answers"),
     [
         pytest.param("ffi_negative_index", [("fix", "0.1.8.post0")], marks=slow),
-        pytest.param("ffi_error_pickle", [("fix", "0.1.14.post0")], marks=slow),
+        ("ffi_error_pickle", [("fix", "0.1.14.post0")]),
         pytest.param("ffi_optional_defined", [("break", "0.1.15")], marks=slow),
         ("ffi_list_key", [("break", "0.1.11")]),
         pytest.param("ffi_contains_float", [("break", "0.1.8.post0")], marks=slow),
@@ -34,7 +34,7 @@ def cli(tmp_path, toolchain_cache):
         pytest.param("tvm_rvv_scalarized", [("fix", "0.25.0rc1")], marks=slow),
         pytest.param("passes/tvm_cast_alias_reuse", [("fix", "0.27.0")], marks=slow),
         pytest.param("passes/tvm_take_mode_lost", [("fix", "0.27.0")], marks=slow),
-        pytest.param("passes/tvm_concat_rankless", [("fix", "0.27.0")], marks=slow),
+        ("passes/tvm_concat_rankless", [("fix", "0.27.0")]),
         pytest.param("passes/tvm_kill_twice", [("fix", "0.27.0")], marks=slow),
         pytest.param("passes/tvm_dropout_unlowered", [("fix", "0.26.0")], marks=slow),
         pytest.param("passes/tvm_onnx_lppool_sign", [("fix", "0.26.0")], marks=slow),
