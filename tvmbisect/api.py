@@ -22,7 +22,8 @@ from tvmbisect.results.state import load_state, save_state, state_path
 from tvmbisect.results.trial import Trial
 from tvmbisect.spec.bisect_log import read_bisect_log
 from tvmbisect.spec.case import Case
-from tvmbisect.spec.keywords import Keywords, StrPath
+from tvmbisect.spec.flags import StrPath
+from tvmbisect.spec.keywords import Keywords
 from tvmbisect.spec.load import find_cases
 from tvmbisect.spec.values import check_inner_path, check_issue
 from tvmbisect.util.redact import redact

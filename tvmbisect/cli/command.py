@@ -1,6 +1,5 @@
 """What every command shares: groups of flags, and how it stops."""
 
-import dataclasses
 import functools
 import inspect
 import signal
@@ -8,11 +7,12 @@ import sys
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, is_typeddict
 
 import typer
 
 from tvmbisect.cli import parsing
+from tvmbisect.cli.flags import options_of
 from tvmbisect.cli.wrapping import wrapped
 from tvmbisect.errors import EXPECTED, Error, ExitCode, as_error
 
@@ -22,28 +22,22 @@ Command = Callable[..., None]
 def command(
     app: typer.Typer, *examples: str, name: str | None = None
 ) -> Callable[[Command], Command]:
-    """Register a command. A parameter that is a dataclass becomes one flag per field."""
+    """Register a command. A parameter that is a TypedDict becomes one flag per key."""
 
     def register(function: Command) -> Command:
         signature = inspect.signature(function)
         own = dict(signature.parameters)
         groups = {
-            n: own.pop(n).annotation
+            n: options_of(own.pop(n).annotation)
             for n in list(own)
-            if dataclasses.is_dataclass(own[n].annotation)
+            if is_typeddict(own[n].annotation)
         }
-        flags = [
-            flag
-            for group in groups.values()
-            for flag in inspect.signature(group).parameters.values()
-        ]
+        flags = [flag for group in groups.values() for flag in group.values()]
 
         @functools.wraps(function)
         def guarded(**values: Any) -> None:
             for parameter, group in groups.items():
-                values[parameter] = group(
-                    **{f.name: values.pop(f.name) for f in dataclasses.fields(group)}
-                )
+                values[parameter] = {key: values.pop(key) for key in group}
             # Actions and systemd stop a job with SIGTERM; clean up as for Ctrl-C.
             for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, signal.default_int_handler)

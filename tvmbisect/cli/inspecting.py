@@ -11,17 +11,18 @@ import tvmbisect
 from tvmbisect.cli.command import command, complain
 from tvmbisect.cli.flags import (
     At,
-    CaseFlags,
     Cases,
     Json,
-    MachineFlags,
     OneCase,
     Out,
     Post,
+    all_cases,
     keywords,
+    one_case,
     post_target,
 )
 from tvmbisect.errors import BadInput, ExitCode
+from tvmbisect.spec.flags import CaseFlags, MachineFlags
 from tvmbisect.util.units import count, show_duration
 
 app = typer.Typer()
@@ -36,7 +37,7 @@ def validate(cases: Cases, flags: CaseFlags) -> None:
 
     overrides, _ = read_keywords(keywords(flags))
     code = ExitCode.FOUND
-    for source in flags.sources(cases):
+    for source in all_cases(cases, flags):
         try:
             check_script(spec := load_spec(source, overrides))
             show(f"{spec.path}{spec.test_id}: ok")
@@ -54,7 +55,7 @@ def plan(case: OneCase, flags: CaseFlags, machine: MachineFlags, as_json: Json =
 
     with showing_events() as listener:
         forecasts = tvmbisect.plan(
-            flags.source(case), on_event=listener, **keywords(flags, machine)
+            one_case(case, flags), on_event=listener, **keywords(flags, machine)
         )
     if as_json:
         typer.echo(json.dumps({"format": 1, "plans": list(map(asdict, forecasts))}, indent=2))
@@ -91,7 +92,7 @@ def check(
     from tvmbisect.results.folder import given_or_new
     from tvmbisect.spec.load import name_of
 
-    name = name_of(source := flags.source(case))
+    name = name_of(source := one_case(case, flags))
     with given_or_new(out, name) as folder, showing_events() as listener:
         probe = tvmbisect.check(
             source, at=at, out=folder, on_event=listener, **keywords(flags, machine)
@@ -131,7 +132,7 @@ def try_patch(
     from tvmbisect.results.folder import given_or_new
     from tvmbisect.spec.load import name_of
 
-    source, given = flags.source(case), {"post": post_target(post), **keywords(flags, machine)}
+    source, given = one_case(case, flags), {"post": post_target(post), **keywords(flags, machine)}
     with given_or_new(out, name_of(source)) as folder, showing_events() as listener:
         tried = tvmbisect.try_patch(
             source, patch=patch, at=at, out=folder, on_event=listener, **given
@@ -155,7 +156,7 @@ def scan(
     from tvmbisect.results.folder import given_or_new
     from tvmbisect.spec.load import name_of
 
-    name = name_of(source := flags.source(case))
+    name = name_of(source := one_case(case, flags))
     with given_or_new(out, name) as folder, showing_events() as listener:
         stretches = tvmbisect.scan(
             source, points=points, out=folder, on_event=listener, **keywords(flags, machine)
@@ -183,7 +184,7 @@ def shell(case: OneCase, at: At, flags: CaseFlags, machine: MachineFlags) -> Non
     from tvmbisect.workflows.batch import start_batch
     from tvmbisect.workflows.case import open_case, resolve
 
-    source, keys, defaults = flags.source(case), keywords(flags, machine), {"bad": (at, "--at")}
+    source, keys, defaults = one_case(case, flags), keywords(flags, machine), {"bad": (at, "--at")}
     with ExitStack() as in_use:
         with showing_events() as listener:
             starting = start_batch("shell", [source], keys, None, listener, defaults=defaults)

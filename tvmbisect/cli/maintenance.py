@@ -8,8 +8,9 @@ import typer
 from typer import Argument, Option
 
 from tvmbisect.cli.command import command
-from tvmbisect.cli.flags import CacheDir, Json, MachineFlags, keywords
+from tvmbisect.cli.flags import CacheDir, Json, keywords
 from tvmbisect.errors import ExitCode, parsed
+from tvmbisect.spec.flags import MachineFlags
 from tvmbisect.spec.options import DEFAULT_CACHE_LIMIT, cache_folder, variable_for
 from tvmbisect.util.units import count, parse_size, show_duration, show_size
 

@@ -1,13 +1,14 @@
 """The command that fills a store."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 import typer
 
 import tvmbisect
 from tvmbisect.cli.command import command
-from tvmbisect.cli.flags import CaseFlags, Json, MachineFlags, OneCase, keywords
+from tvmbisect.cli.flags import Json, OneCase, keywords, one_case
+from tvmbisect.spec.flags import CaseFlags, MachineFlags
 from tvmbisect.util.units import count
 
 app = typer.Typer()
@@ -22,9 +23,11 @@ def prebuild(case: OneCase, flags: CaseFlags, machine: MachineFlags, as_json: Js
     """Put every distinct build between the ends into --store. Run it again to resume or extend."""
     from tvmbisect.cli.terminal import show, showing_events
 
-    flags = flags if case else replace(flags, run="true")
+    flags = flags if case else flags | {"run": "true"}
     with showing_events() as listener:
-        done = tvmbisect.prebuild(flags.source(case), on_event=listener, **keywords(flags, machine))
+        done = tvmbisect.prebuild(
+            one_case(case, flags), on_event=listener, **keywords(flags, machine)
+        )
     if as_json:
         typer.echo(json.dumps({"format": 1, **asdict(done)}, indent=2))
         return

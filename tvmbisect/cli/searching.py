@@ -10,16 +10,8 @@ from typer import Argument, Option
 
 import tvmbisect
 from tvmbisect.cli.command import command
-from tvmbisect.cli.flags import (
-    CaseFlags,
-    Cases,
-    Json,
-    MachineFlags,
-    Out,
-    Post,
-    keywords,
-    post_target,
-)
+from tvmbisect.cli.flags import Cases, Json, Out, Post, all_cases, keywords, post_target
+from tvmbisect.spec.flags import CaseFlags, MachineFlags
 from tvmbisect.util.units import count
 
 if TYPE_CHECKING:
@@ -67,7 +59,7 @@ def run(
     search = partial(
         tvmbisect.bisect, ask=ask_at_terminal if ask else None, replay=replay, paths=paths, **given
     )
-    _search_and_summarise(search, flags.sources(cases), out, as_json=as_json, is_asking=ask)
+    _search_and_summarise(search, all_cases(cases, flags), out, as_json=as_json, is_asking=ask)
 
 
 @command(
@@ -92,7 +84,7 @@ def explain(
     """Find the commit as run does, then its hunks, the compiler pass and a small repro."""
     given = {"confirm": confirm, "post": post_target(post), **keywords(flags, machine)}
     search = partial(tvmbisect.explain, only=only, replay=replay, paths=paths, **given)
-    _search_and_summarise(search, flags.sources(cases), out, as_json=as_json)
+    _search_and_summarise(search, all_cases(cases, flags), out, as_json=as_json)
 
 
 @command(app, "tvmbisect watch cases/ --post --state tvmbisect-state")
@@ -112,7 +104,7 @@ def watch(
     search = partial(
         tvmbisect.watch, state=state, branch=branch, post=post, **keywords(flags, machine)
     )
-    _search_and_summarise(search, flags.sources(cases), out, as_json=as_json)
+    _search_and_summarise(search, all_cases(cases, flags), out, as_json=as_json)
 
 
 @command(

@@ -11,8 +11,9 @@ from typer import Option
 
 from tvmbisect import __version__
 from tvmbisect.cli.command import command
-from tvmbisect.cli.flags import Json, MachineFlags, Out, keywords
+from tvmbisect.cli.flags import Json, Out, keywords
 from tvmbisect.errors import ExitCode
+from tvmbisect.spec.flags import MachineFlags
 from tvmbisect.util.units import show_duration
 
 if TYPE_CHECKING:

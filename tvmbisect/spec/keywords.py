@@ -1,87 +1,41 @@
-"""The keywords that every function of the API takes. They are the command line's flags."""
+"""Reads the keywords that every function of the API takes."""
 
 import os
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from tvmbisect.errors import BadInput, parsed
-from tvmbisect.spec.case import Profile
+from tvmbisect.spec.flags import CaseFlags, MachineFlags
 from tvmbisect.spec.load import Overrides
-from tvmbisect.spec.options import DEFAULT_CACHE_LIMIT, Backend, Options, cache_folder, variable_for
+from tvmbisect.spec.options import Options, cache_folder, variable_for
 from tvmbisect.util.units import parse_duration, parse_size
 
-StrPath = str | os.PathLike[str]
+_FOR_DOCKER = ("base_image", "build_network")
 
 
-class Keywords(TypedDict, total=False):
-    """None is the same as leaving a keyword out. docs/api.md describes them."""
-
-    config: StrPath | None
-    repo: StrPath | None
-    good: str | None
-    bad: str | None
-    fixed: str | None
-    match: str | Sequence[str] | None
-    metric: str | None
-    compare: str | None
-    rtol: float | None
-    atol: float | None
-    run: str | None
-    files: Sequence[StrPath] | None
-    env: Mapping[str, str] | Sequence[str] | None
-    timeout: str | float | None
-    python: str | None
-    pip: Sequence[str] | None
-    features: Sequence[str] | None
-    profile: Profile | None
-
-    backend: Backend | None
-    cache_dir: StrPath | None
-    cache_limit: str | int | None
-    budget: str | float | None
-    jobs: int | None
-    fresh: bool | None
-    base_image: str | None
-    build_network: str | None
-    cluster: str | None
-    store: str | None
-    ccache_remote: str | None
-
-
-class _Machine(BaseModel):
-    """The keywords that say how to run. Each can be set in the environment instead."""
-
-    backend: Backend = "auto"
-    cache_dir: Path | None = None
-    cache_limit: str | int = DEFAULT_CACHE_LIMIT
-    budget: str | float | None = None
-    jobs: int | None = None
-    fresh: bool = False
-    base_image: str | None = None
-    build_network: str | None = None
-    cluster: str | None = None
-    store: str | None = None
-    ccache_remote: str | None = None
+class Keywords(CaseFlags, MachineFlags):
+    """The keywords of the API, which docs/api.md describes. None is the same as leaving one out."""
 
 
 def read_keywords(keywords: Mapping[str, Any]) -> tuple[Overrides, Options]:
+    """Check the keywords, and split them into what overrides a case and how to run it."""
     for name in keywords.keys() - Keywords.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {name!r}")
     given = {name: _plain(value) for name, value in keywords.items() if value is not None}
     machine = _read_machine(given)
     config = given.pop("config", None)
-    case_keys = {name: value for name, value in given.items() if name not in _Machine.model_fields}
-    docker = machine.model_dump(include={"base_image", "build_network"}, exclude_none=True)
+    case_keys = {name: value for name, value in given.items() if name in CaseFlags.__annotations__}
+    docker = {name: machine.pop(name) for name in _FOR_DOCKER if name in machine}
     forwarded: frozenset[str] = frozenset()
     if "env" in case_keys:
         case_keys["env"], forwarded = _read_env(case_keys["env"])
     if isinstance(case_keys.get("files"), str):
         case_keys["files"] = [case_keys["files"]]
-    return Overrides(config and Path(config), case_keys, docker, forwarded), _options(machine)
+    return Overrides(config and Path(config), case_keys, docker, forwarded), _options(**machine)
 
 
 def _plain(value: Any) -> Any:
@@ -91,7 +45,7 @@ def _plain(value: Any) -> Any:
 
 
 def _read_env(given: Mapping[str, str] | Sequence[str]) -> tuple[dict[str, str], frozenset[str]]:
-    """The variables, and the names of those that stood without a value and so get the caller's."""
+    """Return the variables, and the names of those that take their value from the caller's."""
     if isinstance(given, Mapping):
         return dict(given), frozenset()
     settings = [text.partition("=") for text in ([given] if isinstance(given, str) else given)]
@@ -104,32 +58,26 @@ def _read_env(given: Mapping[str, str] | Sequence[str]) -> tuple[dict[str, str],
     return {name: inherited.get(name, value or "") for name, value in env.items()}, forwarded
 
 
-def _read_machine(given: Mapping[str, Any]) -> _Machine:
-    inherited = {name: os.environ.get(variable_for(name)) for name in _Machine.model_fields}
-    values = {
-        name: value for name, value in {**inherited, **given}.items() if value not in (None, "")
-    }
-    try:
-        return _Machine.model_validate(values)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        cause = f"{problem['loc'][0]}: {problem['input']!r} is not valid"
-        raise BadInput(cause, f"{problem['msg']}.") from error
+def _read_machine(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the machine's settings that are given or in the environment, checked by type."""
+    values = {}
+    for name, declared in MachineFlags.__annotations__.items():
+        if (value := given.get(name, os.environ.get(variable_for(name), ""))) == "":
+            continue
+        try:
+            values[name] = TypeAdapter(declared).validate_python(value)
+        except ValidationError as error:
+            remedy = f"{error.errors()[0]['msg']}."
+            raise BadInput(f"{name}: {value!r} is not valid", remedy) from error
+    return values
 
 
-def _options(machine: _Machine) -> Options:
-    if machine.jobs is not None and machine.jobs < 1:
-        raise BadInput(f"--jobs: {machine.jobs} is not a count above zero")
-    has_budget = machine.budget is not None
-    budget = parsed("--budget", parse_duration, str(machine.budget)) if has_budget else None
-    return Options(
-        cache_folder(machine.cache_dir),
-        machine.backend,
-        deadline=budget and time.time() + budget,
-        jobs=machine.jobs,
-        cache_limit=parsed("--cache-limit", parse_size, str(machine.cache_limit)),
-        fresh=machine.fresh,
-        cluster=machine.cluster,
-        store=machine.store,
-        ccache_remote=machine.ccache_remote,
-    )
+def _options(cache_dir: Path | str | None = None, **values: Any) -> Options:
+    if values.get("jobs", 1) < 1:
+        raise BadInput(f"--jobs: {values['jobs']} is not a count above zero")
+    if "budget" in values:
+        budget = parsed("--budget", parse_duration, str(values.pop("budget")))
+        values["deadline"] = budget and time.time() + budget
+    if "cache_limit" in values:
+        values["cache_limit"] = parsed("--cache-limit", parse_size, str(values["cache_limit"]))
+    return Options(cache_folder(Path(cache_dir) if cache_dir else None), **values)

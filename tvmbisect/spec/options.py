@@ -1,4 +1,4 @@
-"""How to run, as opposed to what: nothing here changes an answer."""
+"""The settings that say how to run a case. None of them changes an answer."""
 
 import time
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ DEFAULT_CACHE_LIMIT = "10G"
 
 
 def variable_for(name: str) -> str:
-    """The environment variable that stands in for a flag or a keyword."""
+    """Return the environment variable that sets a flag or a keyword."""
     return f"TVMBISECT_{name.upper().replace('-', '_')}"
 
 
@@ -30,18 +30,19 @@ def cache_folder(given: Path | None) -> Path:
 
 @dataclass(frozen=True)
 class Options:
+    """The machine's flags, parsed for the rest of the code. `spec.flags` describes each."""
+
     cache_dir: Path
     backend: Backend = "auto"
     deadline: float | None = None
-    """As `time.time()` counts, so that it means the same on a cluster's workers."""
+    """When the budget ends, by `time.time()`, so that it means the same on a cluster's workers."""
     jobs: int | None = None
     cache_limit: int = parse_size(DEFAULT_CACHE_LIMIT)
     fresh: bool = False
-    """Ignore earlier runs of the repro. Builds are still reused."""
     cluster: str | None = None
     store: str | None = None
     fills_store: bool = False
-    """A build that does not reach the store is then an error."""
+    """True if a build that cannot be uploaded to the store is an error, as in `prebuild`."""
     ccache_remote: str | None = None
 
     def seconds_left(self, grace: float = 0) -> float | None:

@@ -1,0 +1,88 @@
+"""Declares the settings that are both flags of the command line and keywords of the API.
+
+The command line parses each as the first type of its union. `--help` imports this module, so it
+must import nothing that is slow to load.
+"""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal, TypedDict
+
+from tvmbisect.spec.options import DEFAULT_CACHE_LIMIT, Backend
+
+StrPath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Flag:
+    """How the command line shows a keyword."""
+
+    metavar: str | None
+    help: str
+    default: object = None
+    name: str | None = None
+    """The flag's spelling, where it is not the keyword's."""
+
+
+class CaseFlags(TypedDict, total=False):
+    """The settings that override what a case says."""
+
+    config: Annotated[
+        Path | StrPath | None,
+        Flag("FILE", "Default: the nearest bisect.yaml, else the shipped one."),
+    ]
+    repo: Annotated[
+        StrPath | None, Flag("URL", "A git URL or path, pypi:NAME or pypi-source:NAME.")
+    ]
+    good: Annotated[str | None, Flag("REV", "A revision without the bug.")]
+    bad: Annotated[str | None, Flag("REV", "A revision with it.")]
+    fixed: Annotated[str | None, Flag("REV", "Also find the fix, up to this.")]
+    match: Annotated[str | Sequence[str] | None, Flag("TEXT", "Output that marks the bug.")]
+    metric: Annotated[str | None, Flag("REGEX", "For a slowdown: the number.")]
+    compare: Annotated[str | None, Flag("FILE", "For a wrong result: the repro's file to compare.")]
+    rtol: Annotated[float | None, Flag("X", "Its relative tolerance.")]
+    atol: Annotated[float | None, Flag("X", "Its absolute tolerance.")]
+    run: Annotated[
+        str | None, Flag("COMMAND", "A shell command as the repro. Or end with: -- COMMAND")
+    ]
+    files: Annotated[
+        Sequence[StrPath] | None, Flag("PATH", "To copy beside the repro. Repeatable.", name="file")
+    ]
+    env: Annotated[
+        Sequence[str] | Mapping[str, str] | None,
+        Flag("NAME[=VALUE]", "For the repro. Alone: yours. Repeatable."),
+    ]
+    timeout: Annotated[str | float | None, Flag("TIME", "For one run of the repro.")]
+    python: Annotated[str | None, Flag("VERSION", "For the repro, such as 3.11.")]
+    pip: Annotated[Sequence[str] | None, Flag("PACKAGE", "For the repro. Repeatable.")]
+    features: Annotated[Sequence[str] | None, Flag("NAME", "llvm, cuda or vta_fsim. Repeatable.")]
+    profile: Annotated[
+        Literal["fast", "faithful"] | None, Flag("fast|faithful", "Force a build profile.")
+    ]
+
+
+class MachineFlags(TypedDict, total=False):
+    """The settings that say how to run. Each can also be set by a TVMBISECT_ variable."""
+
+    backend: Annotated[Backend | None, Flag(None, "auto: Docker if it answers.", "auto")]
+    cache_dir: Annotated[
+        Path | StrPath | None, Flag("DIR", "For clones, toolchains, builds and journals.")
+    ]
+    cache_limit: Annotated[
+        str | int | None,
+        Flag("SIZE", "For stored builds, and again for ccache.", DEFAULT_CACHE_LIMIT),
+    ]
+    budget: Annotated[
+        str | float | None, Flag("TIME", "Stop after this long, such as 5h. Exit 75.")
+    ]
+    jobs: Annotated[int | None, Flag("N", "Compilers to run at once.")]
+    fresh: Annotated[bool | None, Flag(None, "Forget earlier runs; keep builds.", False)]
+    base_image: Annotated[str | None, Flag("IMAGE", "For Docker.")]
+    build_network: Annotated[str | None, Flag("NAME", "For builds in Docker, such as host.")]
+    cluster: Annotated[str | None, Flag("ADDRESS", "A Dask scheduler to run probes on.")]
+    store: Annotated[
+        str | None, Flag("URL", "Builds to share and run: a folder, s3:// or https://.")
+    ]
+    ccache_remote: Annotated[str | None, Flag("URL", "ccache's remote storage.")]
