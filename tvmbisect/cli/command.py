@@ -13,7 +13,6 @@ import typer
 
 from tvmbisect.cli import parsing
 from tvmbisect.cli.flags import options_of
-from tvmbisect.cli.wrapping import wrapped
 from tvmbisect.errors import EXPECTED, Error, ExitCode, as_error
 
 Command = Callable[..., None]
@@ -63,6 +62,7 @@ def command(
 
 
 def complain(error: Error) -> None:
+    from tvmbisect.cli.terminal import wrapped
     from tvmbisect.util.printable import printable
 
     with suppress(OSError):  # stderr may be on the disk that is full; the exit code still tells

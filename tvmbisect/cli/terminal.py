@@ -1,22 +1,26 @@
 """Progress on stderr: a live line on a terminal, plain lines elsewhere. Results go to stdout."""
 
+import os
+import textwrap
 import threading
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import dataclass, field
+from typing import IO, Any
 
 from rich import box, progress
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from tvmbisect.cli.wrapping import wrapped
 from tvmbisect.errors import Error
 from tvmbisect.events import Compiled, Event, Listener, Narrowed, Remarked, StepBegan
 from tvmbisect.history.model import short
 from tvmbisect.report.wording import one_line
-from tvmbisect.results.events import CaseStopped, Probed, RangeChosen, SearchBegan
+from tvmbisect.results.events import CaseStopped, Probed, RangeChosen, SearchBegan, SearchEnded
+from tvmbisect.results.result import Probe
 from tvmbisect.util.printable import printable
 from tvmbisect.util.units import count, show_duration
 
@@ -26,45 +30,94 @@ _MOST_LINES_OF_CODE = 60
 _SECONDS_OF_A_LONG_STEP, _SECONDS_BETWEEN_LINES = 5, 30
 
 
+@dataclass
+class _SearchState:
+    """What the terminal remembers of one search."""
+
+    case: str = ""
+    is_running: bool = False
+    outlook: str = ""
+    """What the runs in progress are for, and how much of the search is left."""
+    steps_left: int = 0
+    probes: dict[str, Probe] = field(default_factory=dict)
+    """The latest probe for each key of a `Probed` event."""
+    printed: dict[str, Probe] = field(default_factory=dict)
+    """The probe that was printed last for each commit."""
+
+
 class _Screen(ABC):
-    """The listener that prints verdicts and remarks."""
+    """The listener that prints verdicts and remarks, and shows the step that began last."""
+
+    _has_live_line = False
 
     def __init__(self, console: Console) -> None:
         self._console = console
-        self._verdicts: dict[str, str] = {}
+        self._searches: dict[int | None, _SearchState] = defaultdict(_SearchState)
+        self._shown = self._searches[None]
 
     def __call__(self, event: Event) -> None:
+        search = self._searches[event.search]
+        if event.search is not None:  # a shared build belongs to no search
+            self._shown = search
         match event:
             case StepBegan(text):
-                self._show_step(text)
+                self._show_step(text and self._labelled(search, text))
             case Compiled(done, total):
                 self._show_detail(compiled=f"{done}/{total}")
             case Narrowed(candidates, seconds):
-                left = f"{count(candidates, 'candidate')} left, about {show_duration(seconds)}"
-                self._show_detail(outlook=left)
+                self._narrowed(search, candidates, seconds)
             case Remarked(text):
-                self._say(text)
-            case SearchBegan():
-                self._verdicts.clear()
-                self._show_detail(outlook="")
+                self._say(self._labelled(search, text))
+            case SearchBegan(result):
+                search.case, search.is_running = result.case, True
+            case SearchEnded():
+                search.outlook, search.is_running = "", False
             case RangeChosen(case, kind, candidates):
                 self._say(f"{case}: looking for the {kind} among {count(candidates, 'candidate')}")
-            case Probed(key, probe) if self._verdicts.get(key) != probe.verdict:
-                self._verdicts[key] = probe.verdict
-                kinds = ["patched" * bool(probe.patches), "by a person" * probe.by_person]
-                remarks = ", ".join(filter(None, [probe.purpose, *kinds]))
-                name = short(probe.commit) + (f" [{remarks}]" if remarks else "")
-                self._say(f"{probe.verdict:>11}  {name}  {probe.summary or probe.title}")
+            case Probed(key, probe):
+                search.outlook = ""  # the next runs may be for verification
+                self._probed(search, key, probe)
             case CaseStopped(problem):
                 for line in f"error: {Error(problem.cause, problem.remedy)}".splitlines():
                     self._say(line)
+        self._show_detail(outlook=self._shown.outlook)
+
+    def _narrowed(self, search: _SearchState, candidates: int, seconds: float) -> None:
+        steps = max(candidates - 1, 1).bit_length()
+        search.outlook = (
+            f"bisecting, {count(candidates, 'candidate')} left"
+            f" (about {count(steps, 'step')}, {show_duration(seconds)})"
+        )
+        if steps != search.steps_left and not self._has_live_line:
+            search.steps_left = steps
+            self._say(self._labelled(search, search.outlook))
+
+    def _probed(self, search: _SearchState, key: str, probe: Probe) -> None:
+        same_request, search.probes[key] = search.probes.get(key), probe
+        if same_request and same_request.verdict == probe.verdict:
+            return
+        kinds = ["patched" * bool(probe.patches), "by a person" * probe.by_person]
+        remarks = ", ".join(filter(None, [probe.purpose, *kinds]))
+        name = short(probe.commit) + (f" [{remarks}]" if remarks else "")
+        earlier = same_request or search.printed.get(probe.commit)
+        if earlier and earlier.verdict != probe.verdict:
+            why = _why_changed(earlier, probe, is_same_request=bool(same_request))
+            name += f" (was {earlier.verdict}; {why})"
+        search.printed[probe.commit] = probe
+        about = self._labelled(search, f"{name}  {probe.summary or probe.title}")
+        self._say(f"{probe.verdict:>11}  {about}")
+
+    def _labelled(self, search: _SearchState, text: str) -> str:
+        """Put the case's name before a line while several searches share the screen."""
+        are_several = sum(one.is_running for one in self._searches.values()) > 1
+        return f"{search.case}: {text}" if are_several and search.case else text
 
     @abstractmethod
     def _show_step(self, text: str) -> None: ...
 
     @abstractmethod
     def _show_detail(self, **details: Any) -> None:
-        """How far the build has `compiled`, or the search's `outlook`."""
+        """Show, beside the step, how far the build has `compiled` or the search's `outlook`."""
 
     def _say(self, text: str) -> None:
         line = Text(wrapped(printable(text.replace("\n", " ")), self._console.file))
@@ -73,12 +126,36 @@ class _Screen(ABC):
         self._console.print(line, soft_wrap=True)
 
 
+def _why_changed(old: Probe, new: Probe, *, is_same_request: bool) -> str:
+    """Say why a commit has another verdict than before, as far as its two probes tell."""
+    if new.by_person or old.by_person:
+        return "a person gave this verdict" if new.by_person else "now judged by running the repro"
+    if new.patches != old.patches:
+        return f"now with {', '.join(new.patches)}" if new.patches else "now without patches"
+    if (new.profile, new.fallback) != (old.profile, old.fallback):
+        is_fast = new.profile == "fast" and not new.fallback
+        return "now built with " + ("the fast profile" if is_fast else "upstream's flags")
+    if new.repairs != old.repairs:
+        return f"now built with the {'repaired' if new.repairs else 'original'} recipe"
+    if not is_same_request:
+        return "this is a separate build or run of the commit"
+    if new.runs > old.runs:
+        return f"run again, and the bug showed in {new.bug_runs} of {new.runs} runs"
+    if new.values:
+        return "judged again with a new threshold"
+    if (old.verdict, new.verdict) == ("other", "bug"):
+        return "judged again, and its error counts as the bug"
+    if (old.verdict, new.verdict) == ("bug", "other"):
+        return "judged again, and its error is not the bug"
+    return "judged again now that more is known about the bug"
+
+
 class _Plain(_Screen):
-    """For a log: a step is printed only once it has turned out to be long."""
+    """Writes lines for a log, in which a step is printed only once it turns out to be long."""
 
     def __init__(self, console: Console) -> None:
         super().__init__(console)
-        self._details: dict[str, str] = {}
+        self._details = {"compiled": "", "outlook": ""}
         self._step_ended = threading.Event()
 
     def end_step(self) -> None:
@@ -105,7 +182,9 @@ class _Plain(_Screen):
 
 
 class _Live(_Screen):
-    """Keeps what passes quickly on one line that is redrawn."""
+    """Shows the current step on one line of a terminal, which is redrawn."""
+
+    _has_live_line = True
 
     def __init__(self, console: Console, display: progress.Progress) -> None:
         super().__init__(console)
@@ -174,3 +253,16 @@ def show_table(
     if not console.is_terminal:
         console.width = 200
     console.print(table)
+
+
+def wrapped(text: str, stream: IO[str]) -> str:
+    """Wrap text between words for a terminal, never inside a path. A file or pipe gets it as is."""
+    width = os.get_terminal_size(stream.fileno()).columns if stream.isatty() else 0
+    return "\n".join(_fill(line, width) for line in text.split("\n")) if width else text
+
+
+def _fill(line: str, width: int) -> str:
+    indent = " " * (len(line) - len(line.lstrip()) + 2)
+    return textwrap.fill(
+        line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )

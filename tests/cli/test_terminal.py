@@ -1,0 +1,68 @@
+"""What the terminal prints for events, without running anything."""
+
+import pytest
+
+from tvmbisect.cli.terminal import showing_events
+from tvmbisect.events import Narrowed
+from tvmbisect.results.events import Probed, SearchBegan, SearchEnded
+from tvmbisect.results.result import Probe, Result
+
+
+def probed(verdict, key="k", search=1, **fields):
+    return Probed(key, Probe(commit="1.0", verdict=verdict, **fields), {}, search=search)
+
+
+@pytest.fixture
+def printed(capsys):
+    def lines(*events):
+        with showing_events(may_redraw=False) as listener:
+            for event in events:
+                listener(event)
+        return [line.strip() for line in capsys.readouterr().err.splitlines()]
+
+    return lines
+
+
+@pytest.mark.parametrize(
+    ("later", "why"),
+    [
+        (probed("other"), "judged again, and its error is not the bug"),
+        (probed("other", runs=3), "run again, and the bug showed in 0 of 3 runs"),
+        (probed("good", values=[1]), "judged again with a new threshold"),
+        (probed("good", by_person=True), "a person gave this verdict"),
+        (probed("good", fallback="a link error"), "now built with upstream's flags"),
+        (probed("good", repairs=["pip: x"]), "now built with the repaired recipe"),
+        (probed("good", key="2", patches=["fix.diff"]), "now with fix.diff"),
+        (probed("good", key="2"), "this is a separate build or run of the commit"),
+    ],
+)
+def test_a_verdict_that_changes_says_why(printed, later, why):
+    first, second = printed(probed("bug"), later)
+    assert first == "bug  1.0" and second.endswith(f"(was bug; {why})")
+
+
+def test_runs_that_left_the_verdict_alone_are_not_given_as_the_reason(printed):
+    lines = printed(probed("other"), probed("other", runs=2), probed("bug", runs=2))
+    assert lines[1:] == ["bug  1.0 (was other; judged again, and its error counts as the bug)"]
+
+
+def test_searches_in_progress_at_once_are_named_and_kept_separate(printed):
+    a, b = Result(case="a"), Result(case="b")
+    lines = printed(
+        SearchBegan(a, search=1),
+        probed("bug"),
+        SearchBegan(b, search=2),
+        probed("good", search=2),
+        probed("bug"),
+        SearchEnded(a, search=1),
+        probed("good", key="2", search=2),
+    )
+    assert lines == ["bug  1.0", "good  b: 1.0", "good  1.0"]
+
+
+def test_a_log_says_how_many_steps_are_left_whenever_that_changes(printed):
+    lines = printed(*(Narrowed(candidates, 30, search=1) for candidates in (21, 20, 2)))
+    assert lines == [
+        "bisecting, 21 candidates left (about 5 steps, 30s)",
+        "bisecting, 2 candidates left (about 1 step, 30s)",
+    ]
