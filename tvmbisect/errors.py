@@ -1,4 +1,4 @@
-"""Every way to stop early, each with its exit code, a cause and a remedy."""
+"""The errors that stop a command early, each with an exit code, a cause and a remedy."""
 
 from collections.abc import Callable, Iterable
 from enum import IntEnum
@@ -10,7 +10,10 @@ T = TypeVar("T")
 
 
 class ExitCode(IntEnum):
-    """Listed by precedence: over several cases, the first that occurred is returned."""
+    """Exit codes in order of precedence.
+
+    A call with several cases returns the first that occurs.
+    """
 
     INTERRUPTED = 130
     CRASHED = 70
@@ -26,7 +29,7 @@ class ExitCode(IntEnum):
 
 
 class Error(Exception):
-    """Why tvmbisect could not go on: a `cause`, a `remedy`, and the command's `exit_code`."""
+    """An error that stops tvmbisect. It has a `cause`, a `remedy` and the command's `exit_code`."""
 
     exit_code: ExitCode
 
@@ -45,17 +48,20 @@ class BadInput(Error):
 
 
 class Unavailable(BadInput):
-    """One revision cannot be had or has no recipe: fatal at an end, stepped round in between."""
+    """A revision cannot be fetched or has no recipe.
+
+    A search skips such a revision, unless it was given as the good or the bad one.
+    """
 
 
 class MachineTrouble(Error):
-    """The disk, the network or an engine failed. Never a verdict on a commit, and never cached."""
+    """The disk, the network or Docker failed. This is never a verdict, and is never cached."""
 
     exit_code = ExitCode.MACHINE_TROUBLE
 
 
 class BudgetSpent(Error):
-    """The time allowed is over. The same call goes on from here."""
+    """The time budget has run out. Repeating the call resumes the work."""
 
     exit_code = ExitCode.BUDGET_SPENT
 
@@ -66,13 +72,13 @@ class BudgetSpent(Error):
 
 
 class Interrupted(Error):
-    """Ctrl-C or SIGTERM, as it is reported."""
+    """The command was stopped by Ctrl-C or SIGTERM."""
 
     exit_code = ExitCode.INTERRUPTED
 
 
 def parsed(place: str, parse: Callable[[str], T], text: str) -> T:
-    """Bad input at `place`, such as a flag, if `parse` refuses the text."""
+    """Parse the text, and report a failure as bad input at `place`, such as a flag."""
     try:
         return parse(text)
     except ValueError as error:
@@ -88,4 +94,4 @@ def as_error(error: Error | OSError | KeyboardInterrupt) -> Error:
 
 
 EXPECTED = (Error, OSError, KeyboardInterrupt)
-"""What `as_error` understands. Anything else is a fault in tvmbisect and keeps its traceback."""
+"""The exceptions that `as_error` converts. Any other is a bug, and keeps its traceback."""

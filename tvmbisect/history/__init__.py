@@ -1,1 +1,1 @@
-"""What can be searched: git commits, submodule ranges and published releases."""
+"""The histories that can be searched: git commits, submodule ranges and published releases."""

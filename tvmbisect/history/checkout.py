@@ -1,4 +1,4 @@
-"""What a user's checkout has that is not committed. Nothing is written to it."""
+"""Reads the uncommitted changes in a user's checkout, without writing to it."""
 
 import shutil
 import tempfile
@@ -9,7 +9,7 @@ from tvmbisect.history.repository import Git
 
 
 def changed_files(folder: Path, revision: str) -> list[str]:
-    """Tracked ones, and only if the checkout is on `revision`."""
+    """List the modified tracked files of a checkout, or none if it is not on `revision`."""
     if not (folder / ".git").exists() or _ask(folder, "rev-parse", "HEAD") != revision:
         return []
     if not _git_path(folder, "index").exists():  # nothing was ever checked out
@@ -19,7 +19,7 @@ def changed_files(folder: Path, revision: str) -> list[str]:
 
 
 def uncommitted_diffs(folder: Path) -> list[bytes]:
-    """With new files that git does not ignore. Each changed submodule has a diff of its own."""
+    """Return a diff for the checkout and each changed submodule, with new files unless ignored."""
     if not (top := _ask(folder, "rev-parse", "--show-toplevel")):
         raise BadInput(f"{folder} is not a git checkout", "Give a checkout, or a diff file.")
     return _diffs(Path(top), "HEAD", "")
@@ -50,7 +50,7 @@ def _git_path(folder: Path, name: str) -> Path:
 
 
 def _ask(folder: Path, *args: str) -> str:
-    """Empty if git fails."""
+    """Return the output of a git command, or an empty string if it fails."""
     try:
         return _git(folder, *args).decode(errors="replace").removesuffix("\n")
     except BadInput:

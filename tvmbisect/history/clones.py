@@ -33,7 +33,7 @@ def mirror(repository: Repository, progress: Progress) -> None:
 
 
 def fetch_commit(repository: Repository, commit: str) -> None:
-    """From the location if it can be had there, or else from a partial clone's remotes."""
+    """Fetch a commit from the repository's location, or else from a partial clone's remotes."""
     remotes = list(_promisor_remotes(repository))
     try:
         fetch_pinned(repository, repository.location, commit)
@@ -46,19 +46,19 @@ def fetch_commit(repository: Repository, commit: str) -> None:
 
 
 def fetch_foreign(repository: Repository, url: str) -> None:
-    """Another repository's history, under names that no revision is looked up by."""
+    """Fetch another repository's branches and tags into refs that revision lookups ignore."""
     refs = f"refs/others/{digest(url)}"
     repository.fetch(url, f"+refs/heads/*:{refs}/heads/*", f"+refs/tags/*:{refs}/tags/*")
 
 
 def fetch_pinned(repository: Repository, url: str, commit: str) -> None:
-    """A commit on no branch, such as a pull request's, if `url` gives it."""
+    """Fetch a commit that is on no branch, such as a pull request's, if `url` serves it."""
     with suppress(Unavailable):
         repository.fetch(url, f"{commit}:refs/pinned/{commit}")
 
 
 def fetch_pull(repository: Repository, address: str | None, ref: str) -> str | None:
-    """Its commit. Pull requests of a fork's clone are numbered by the upstream repository."""
+    """Fetch a pull request and return its commit. A fork's clone uses upstream's numbers."""
     settings = clone_settings(repository)
     remotes = [settings.get(f"remote.{name}.url") for name in ("upstream", "origin")]
     known = [repository.location, *filter(None, remotes)]
@@ -74,12 +74,12 @@ def fetch_pull(repository: Repository, address: str | None, ref: str) -> str | N
 
 
 def _project_of(url: str) -> list[str]:
-    """Its owner and name, over HTTP or SSH."""
+    """Return the owner and the name in a repository's HTTP or SSH address."""
     return re.split("[:/]", url.lower().rstrip("/").removesuffix(".git"))[-2:]
 
 
 def clone_settings(repository: Repository) -> dict[str, str]:
-    """The git config of the location, if that is a clone on this machine."""
+    """Return the git config of the repository's location, if that is a clone on this machine."""
     folder = Path(repository.location.removeprefix("file://"))
     if not folder.is_absolute():
         return {}
@@ -91,7 +91,7 @@ def clone_settings(repository: Repository) -> dict[str, str]:
 
 
 def _promisor_remotes(repository: Repository) -> Iterator[str]:
-    """The URLs from which a partial clone would get the files that it lacks."""
+    """Yield the URLs from which a partial clone would get the files that it lacks."""
     settings = clone_settings(repository)
     for key, value in settings.items():
         url = settings.get(key.removesuffix("promisor") + "url")
@@ -100,7 +100,7 @@ def _promisor_remotes(repository: Repository) -> Iterator[str]:
 
 
 def _unobtainable_refs(repository: Repository) -> Iterator[str]:
-    """What the remotes' branches do not reach is the user's own work, or was deleted there."""
+    """Yield the refs of a partial clone whose files neither it nor its remotes can supply."""
     for name, sha in repository.remote_refs().items():
         if name.startswith(_MIRRORED) and not repository.has_complete(sha):
             fetch_commit(repository, sha)

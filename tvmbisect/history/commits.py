@@ -64,7 +64,7 @@ class Commits:
         return self.graph.between(good, bad, self._main())
 
     def tags(self) -> dict[Version, str]:
-        """The commit of each tag that is a version."""
+        """Return the commit of each tag that is a version number."""
         fields = "--format=%(refname:strip=2) %(objectname) %(*objectname)"
         rows = map(str.split, self.repository.git("for-each-ref", fields, "refs/tags").splitlines())
         return {version: row[-1] for row in rows if (version := version_in(row[0]))}
@@ -160,7 +160,7 @@ class Commits:
         return self.graph.with_merged_sides(steps, cleared)
 
     def place_releases(self, releases: ReleaseList, span: Range) -> dict[float, str]:
-        """A release is known by its tag, or else by the commit that its wheel names."""
+        """Place each release in the range by its tag, or else by the commit its wheel names."""
         positions = {commit: at for at, commit in enumerate(span.revisions)}
         oldest, *_, newest = span.oldest_first()
         start, end = (date.fromisoformat(self.describe(c).date) for c in (oldest, newest))
@@ -227,7 +227,7 @@ class Commits:
         return f'{short(commit)} ({change.date}, "{change.title}")'
 
     def _branch_base(self, head: str) -> str | None:
-        """A clone's main may lag behind its remotes', whose commits are not the branch's own."""
+        """Find where a branch left main. Remotes count too, since a clone's main may lag."""
         base = self.graph.branch_base(head, self.tip())
         names = ("refs/remotes/*/main", "refs/remotes/*/master", PULL_TARGETS)
         for main in self.repository.git("for-each-ref", "--format=%(objectname)", *names).split():
@@ -237,9 +237,9 @@ class Commits:
         return base
 
     def _fetch_commit(self, sha: str) -> str | None:
-        """A hash never changes its meaning, so one that is here needs no network.
+        """Fetch a commit by its hash, unless it is here already.
 
-        Only in a shallow clone can its ancestors have grown.
+        A shallow clone is always fetched again, because it may have been deepened.
         """
         if self.repository.is_shallow or not self.repository.has_complete(sha):
             self._refresh()
@@ -279,7 +279,7 @@ class Commits:
 
     @cached_property
     def public_address(self) -> str | None:
-        """On GitHub. A local clone is known by its origin."""
+        """The repository's address on GitHub, if any. For a local clone it is the origin's."""
         location = self.repository.location
         origin = clone_settings(self.repository).get("remote.origin.url")
         found = re.search(r"github\.com[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?$", origin or location)

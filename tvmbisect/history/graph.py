@@ -1,4 +1,4 @@
-"""Questions about how commits relate. They hold for a submodule's commits as well."""
+"""Answers questions about how commits relate, in a repository or in its submodules."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class Graph:
         return self.repository.ask("merge-base", "--is-ancestor", ancestor, commit) is not None
 
     def first_parents(self, commit: str) -> list[str]:
-        """Newest first."""
+        """List a commit and its first-parent ancestors, newest first."""
         return self.repository.git("rev-list", "--first-parent", commit).split()
 
     def ages(self, *tips: str) -> dict[str, int]:
@@ -39,7 +39,7 @@ class Graph:
         return [*self._path(commit, tip)[:0:-1], *self.first_parents(commit)]
 
     def between(self, good: str, bad: str, main: str | None = None) -> Range:
-        """Ends on different branches are ordered by their merge bases with `main`."""
+        """Return the range from good to bad. On two branches, their bases on `main` order them."""
         if not (base := self.merge_base(good, bad)):
             raise Unavailable(
                 f"{short(good)} and {short(bad)} share no history",
@@ -56,7 +56,7 @@ class Graph:
         return Range(commits, len(back) - 1, kind, tuple(dict.fromkeys(inner)))
 
     def branch_base(self, head: str, main: str) -> str | None:
-        """Where a branch left `main`, even if it has been merged since."""
+        """Return the commit at which a branch left `main`, even if it has been merged since."""
         if (base := self.merge_base(head, main)) != head:
             return base
         on_main = set(self.first_parents(main))
@@ -64,7 +64,7 @@ class Graph:
         return self.merge_base(head, f"{merge}^")
 
     def through_merge(self, step: Step, merged: str) -> Range:
-        """From the known parent back to where the sides split, then up the other to the merge."""
+        """Return the range from a merge's parent back to the fork, then up the merged side."""
         if self.merge_base(step.parent, merged):
             side = self.between(step.parent, merged)
         else:
@@ -119,7 +119,7 @@ class Graph:
         return Change(commit, title, author, date, files=files, message=message.strip())
 
     def _path(self, ancestor: str, commit: str) -> list[str]:
-        """From parent to child all the way, by first parents wherever they lead there."""
+        """List the commits from an ancestor to a descendant, preferring first parents."""
         span = f"{ancestor}..{commit}"
         rows = self.repository.git("rev-list", "--ancestry-path", "--parents", span).splitlines()
         parents = {row[0]: row[1:] for row in map(str.split, [ancestor, *rows])}

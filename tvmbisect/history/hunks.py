@@ -1,4 +1,4 @@
-"""A diff as the smallest pieces that git can apply apart."""
+"""Splits a diff into the smallest pieces that git can apply separately, and joins them again."""
 
 import re
 from collections.abc import Iterable
@@ -11,20 +11,20 @@ _POSITIONS = re.compile(rb"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 @dataclass(frozen=True)
 class Hunk:
     header: bytes
-    """Of its file, which all the file's hunks share."""
+    """The diff header of the hunk's file, which all hunks of that file share."""
     body: bytes
-    """Empty for a change of mode, or a binary file."""
+    """The hunk's own lines. It is empty for a change of mode or a binary file."""
 
     @property
     def path(self) -> str:
-        """As git names it, in quotes if it has unusual characters."""
+        """The path of the file that the hunk changes, with git's escapes for odd characters."""
         names = self.header.partition(b"\n")[0].removeprefix(b"diff --git ")
         second = names[len(names) // 2 + 1 :]  # renames are not detected, so the two are equal
         return second.decode(errors="replace").strip('"').removeprefix("b/")
 
     @property
     def old_lines(self) -> range:
-        """The numbers of those that it covers, with their context."""
+        """The line numbers that the hunk covers before the change, including its context."""
         return self._covered(1)
 
     @property
@@ -32,7 +32,7 @@ class Hunk:
         return self._covered(3)
 
     def lines(self, sign: bytes) -> str:
-        """Those that are added, or those that are removed."""
+        """Return the hunk's added lines for the sign `+`, or its removed lines for `-`."""
         found = (line[1:] for line in self.body.split(b"\n") if line.startswith(sign))
         return b"\n".join(found).decode(errors="replace")
 
@@ -51,13 +51,13 @@ def split(diff: bytes) -> list[Hunk]:
 
 
 def join(hunks: Iterable[Hunk]) -> bytes:
-    """They must be in their diff's order."""
+    """Make a diff out of hunks, which must be in their original order."""
     files = groupby(hunks, lambda hunk: hunk.header)
     return b"".join(header + _renumbered(own) for header, own in files)
 
 
 def _renumbered(hunks: Iterable[Hunk]) -> bytes:
-    """git looks for a hunk's place from its new position, and may find a like passage first."""
+    """Join hunks with corrected positions, or git might apply one to a similar passage."""
     bodies, shift = [], 0
     for hunk in hunks:
         old, new = hunk.old_lines, hunk.new_lines

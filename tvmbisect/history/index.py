@@ -27,7 +27,7 @@ class Upload:
     time: datetime | None
     requires_python: str
     tags: frozenset[Tag]
-    """Empty for a source release."""
+    """The wheel's compatibility tags. A source release has none."""
     is_yanked: bool = False
 
 
@@ -59,7 +59,7 @@ def list_uploads(index: str, package: str) -> dict[Version, list[Upload]]:
 
 
 class _Links(HTMLParser):
-    """The files on an HTML page, as the JSON form would list them."""
+    """Reads the files on an HTML index page into the form that a JSON index uses."""
 
     def __init__(self, page: str) -> None:
         super().__init__()

@@ -8,7 +8,7 @@ Kind = Literal["break", "fix"]
 
 @dataclass(frozen=True)
 class Change:
-    """A commit or a release, for people."""
+    """A description of a commit or a release, for reports."""
 
     id: str
     title: str
@@ -16,18 +16,20 @@ class Change:
     date: str = ""
     url: str | None = None
     pull_request: str | None = None
-    """Its URL."""
+    """The URL of the pull request that added the commit."""
     files: tuple[str, ...] = ()
     message: str = ""
-    """What follows the title."""
+    """The commit message without its title."""
 
 
 @dataclass(frozen=True)
 class Step:
+    """A revision and its parent, between which the outcome may change."""
+
     child: str
     parent: str
     kind: Kind
-    """What the child did, if the bug begins or ends here."""
+    """Whether the child broke or fixed the repro, if the outcome changes at this step."""
 
 
 @dataclass(frozen=True)
@@ -41,17 +43,17 @@ class Range:
     revisions: tuple[str, ...]
     oldest: int
     kind: Kind
-    """What the order of the ends suggests."""
+    """Whether the order of the good and the bad revision suggests a break or a fix."""
     branch_points: tuple[str, ...] = ()
-    """Where the ends' branches leave each other or main. They are tested first."""
+    """The commits where the ends' branches leave each other or main. They are tested first."""
 
     @property
     def last(self) -> int:
-        """The position of the bad end."""
+        """The position of the bad revision in the range."""
         return len(self.revisions) - 1
 
     def step(self, position: int) -> Step:
-        """The step between `position - 1` and `position`."""
+        """Return the step between the revisions at `position - 1` and `position`."""
         good_side, bad_side = self.revisions[position - 1 : position + 1]
         if position > self.oldest:
             return Step(bad_side, good_side, "break")
@@ -61,7 +63,7 @@ class Range:
         return [self.step(position) for position in range(1, len(self.revisions))]
 
     def part(self, low: int, high: int) -> "Range":
-        """From one position to another, both included."""
+        """Return the sub-range between two positions, both included."""
         oldest = min(max(self.oldest - low, 0), high - low)
         kind: Kind = "break" if oldest == 0 else "fix" if oldest == high - low else self.kind
         return Range(self.revisions[low : high + 1], oldest, kind)
@@ -71,5 +73,5 @@ class Range:
 
 
 def short(revision: str) -> str:
-    """Hashes abbreviated; versions as they are."""
+    """Abbreviate a commit hash. A version is returned unchanged."""
     return revision[:10] if len(revision) >= 40 else revision

@@ -11,18 +11,22 @@ from tvmbisect.history.tree import Tree
 
 @dataclass(frozen=True)
 class Wheel:
+    """A release that is installed from its wheels, with no build."""
+
     package: str
     version: str
     uploaded: datetime | None
     pythons: tuple[str, ...]
-    """The versions it installs on, most preferred first."""
+    """The Python versions that the release installs on, most preferred first."""
 
 
 @dataclass(frozen=True)
 class Source:
+    """The source tree of a revision, which must be built."""
+
     tree: Tree
     uploaded: datetime | None = None
-    """For a release: its dependencies are taken as of this moment."""
+    """The upload time of a source release. Its dependencies are resolved as of that time."""
 
 
 class ReleaseList(Protocol):
@@ -37,78 +41,78 @@ class ReleaseList(Protocol):
 
 
 class History(Protocol):
-    """Commits or releases. A search never needs to know which."""
+    """A sequence of commits or of releases. A search does not need to know which."""
 
     has_commits: bool
-    """Whether a step is one person's change, small enough for its diff to be read."""
+    """Whether the revisions are commits, whose diffs are small enough to read."""
 
     @property
     def public_address(self) -> str | None:
-        """Where others can get it, if that is known to differ from where it was read."""
+        """The address at which others can get the repository, if one is known."""
 
     def resolve(self, text: str) -> str:
-        """The full hash or version that `text` means."""
+        """Return the full hash or the version that the user's text means."""
 
     def tip(self) -> str:
-        """The newest revision of main, or the latest release."""
+        """Return the newest commit of main, or the latest release."""
 
     def fetch(self, revision: str) -> None:
         """Make a revision that another machine resolved usable on this one."""
 
     def stop_processes(self) -> None:
-        """End those that it keeps for reading. They start again when they are needed."""
+        """Stop the background git processes. They start again when they are needed."""
 
     def between(self, good: str, bad: str) -> Range:
-        """Raises `Unavailable` if the two share no history."""
+        """Return the range from good to bad. Raise `Unavailable` if they share no history."""
 
     def before(self, revision: str) -> list[str]:
-        """Its first parents, or the earlier releases, nearest first."""
+        """List a revision's first-parent ancestors, or the earlier releases, nearest first."""
 
     def releases_around(self, revision: str) -> tuple[list[str], list[str]]:
-        """Older and newer places to look for a good version, nearest first."""
+        """List the older and the newer revisions in which to seek a good one, nearest first."""
 
     def yanked_within(self, step: Step) -> list[str]:
-        """The releases between its two that a search leaves out, oldest first."""
+        """List the yanked releases between a step's parent and child, oldest first."""
 
     def yanked_beside(self, revision: str) -> list[str]:
-        """List the yanked releases that someone may have had in its place, likeliest first."""
+        """List the yanked releases that a user may have meant by a version, likeliest first."""
 
     def describe(self, revision: str) -> Change: ...
 
     def first_release(self, revision: str) -> str | None:
-        """The name of the earliest release that has it."""
+        """Return the name of the earliest release that contains a revision."""
 
     def content(self, revision: str) -> Source | Wheel: ...
 
     def is_ancestor(self, ancestor: str, revision: str) -> bool:
-        """A revision is its own ancestor."""
+        """Tell whether one revision is an ancestor of another, or is the same revision."""
 
     def diff(self, old: str, new: str) -> bytes | None:
-        """For `git apply`. None where there is no source to compare."""
+        """Return the diff between two revisions for `git apply`, or None if they have no source."""
 
     def proposed(self, text: str) -> bytes:
-        """The diff of one commit, of `A..B`, or of all that a branch or a pull request adds."""
+        """Return the diff of one commit, of `A..B`, or of a whole branch or pull request."""
 
     def uncommitted_at(self, revision: str) -> list[str]:
-        """The files that differ from it in the user's checkout, if that is on this revision."""
+        """List the modified files in the user's checkout, if the checkout is on this revision."""
 
     def changing(self, span: Range, paths: Sequence[str], text: str = "") -> set[str] | None:
-        """The revisions that change `paths` (git pathspecs), or add or remove `text` in them.
+        """Return the revisions that change `paths` (git pathspecs), or add or remove `text` there.
 
-        None if only fetching every revision could tell.
+        Return None if finding out would mean downloading every revision.
         """
 
     def has_text(self, revision: str, text: str) -> bool:
-        """Whether `text` is known to stand in the revision's source."""
+        """Tell whether the revision's source is known to contain `text`."""
 
     def merged_parents(self, step: Step) -> list[str]:
-        """The child's parents, other than the step's own."""
+        """List the parents of a step's child other than the step's own parent."""
 
     def through_merge(self, step: Step, merged: str) -> Range:
-        """The way from the step's parent to its child that leads through a merged parent."""
+        """Return the range from a step's parent to its child by way of a merged parent."""
 
     def with_merged_sides(self, steps: Sequence[Step], cleared: str) -> list[str]:
-        """Each step's child, after all that it merged in, less `cleared` and its ancestors."""
+        """List each step's child after the commits it merged, omitting `cleared` and ancestors."""
 
     def place_releases(self, releases: ReleaseList, span: Range) -> dict[float, str]:
         """List the versions that were built from this history, by the position where each branched.

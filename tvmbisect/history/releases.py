@@ -34,7 +34,7 @@ _PYTHON_MINORS = (12, 11, 10, 13, 9, 8, 7, 6, 14)
 
 
 class Releases:
-    """A `History` whose revisions are versions. It is one straight line."""
+    """A `History` whose revisions are the versions of a package, in one straight line."""
 
     has_commits = False
     public_address = None
@@ -123,7 +123,7 @@ class Releases:
         return Wheel(self.package, revision, uploaded, tuple(f"3.{minor}" for minor in minors))
 
     def fetch(self, revision: str) -> None:
-        """A release is fetched when its content is asked for."""
+        """Do nothing, since a release is downloaded when its content is first needed."""
 
     def stop_processes(self) -> None:
         if self.from_source:
@@ -166,7 +166,7 @@ class Releases:
         return f"is {self.package} {revision}, released {self.describe(revision).date}."
 
     def source_commit(self, version: str) -> str | None:
-        """The commit that a wheel says it was built from."""
+        """Return the commit that a version's wheel says it was built from."""
         upload = self._uploads[version][0]
         with zipfile.ZipFile(download(self._cache, upload.url, upload.sha256)) as wheel:
             names = [name for name in wheel.namelist() if re.fullmatch(r"\w+/_version.py", name)]
@@ -231,7 +231,7 @@ class Releases:
 
 
 def commit_named_in(version_file: str) -> str | None:
-    """From the text of a `_version.py`, as setuptools-scm writes it."""
+    """Find the commit hash in the text of a `_version.py` that setuptools-scm wrote."""
     found = re.search(r"""commit_id\w* = ['"]g?([0-9a-f]{7,40})""", version_file)
     return found[1] if found else None
 
@@ -265,6 +265,7 @@ def _installs(upload: Upload, minor: int) -> bool:
 
 
 def import_archive(repository: Repository, cache: Cache, upload: Upload) -> Tree:
+    """Turn a source release into a git tree, so that it is built exactly as a commit is."""
     ref = f"refs/releases/{upload.sha256 or digest(upload.url)}"
     with repository.lock:
         if not repository.commit(ref):
@@ -278,7 +279,10 @@ def import_archive(repository: Repository, cache: Cache, upload: Upload) -> Tree
 
 
 def _file_commands(archive: Path) -> Iterator[bytes]:
-    """For `git fast-import`: nothing is unpacked to disk, so no member can escape."""
+    """Yield an archive's files for `git fast-import`.
+
+    Nothing is unpacked, so no path can escape.
+    """
     with tarfile.open(archive) as tar:
         for member in tar:
             parts = PurePosixPath(member.name).parts[1:]

@@ -1,4 +1,4 @@
-"""A bare git repository of our own. Submodules are fetched into it too, so trees can be grafted."""
+"""Our own bare copy of a git repository, which also holds its submodules' commits."""
 
 import os
 import re
@@ -62,7 +62,7 @@ _OFFLINE_UPLOAD_PACK = "--upload-pack=GIT_ALLOW_PROTOCOL=none git upload-pack"
 
 
 def check_git() -> str:
-    """Its version, unless that is too old."""
+    """Return git's version, or raise if it is too old."""
     said = _version_of(shutil.which("git") or "git")
     if tuple(map(int, re.findall(r"\d+", said)[:2])) < _OLDEST_GIT:
         raise MachineTrouble(f"{said} is too old: it cannot apply patches or reverts", _GIT_REMEDY)
@@ -80,7 +80,7 @@ class TreeEntry(NamedTuple):
 
 
 class Git(git.Git):
-    """GitPython can add to the caller's environment, but not leave a variable out."""
+    """Runs git without the inherited variables that would point it at another repository."""
 
     def execute(self, command: Any, *args: Any, **options: Any) -> Any:
         inherited = filter(_REPOSITORY_VARIABLES.fullmatch, os.environ)
@@ -105,7 +105,7 @@ class Repository:
         self._applied: dict[tuple[str, bytes], str | None] = {}
 
     def apply(self, tree: str, diff: bytes) -> str | None:
-        """The tree after the diff. None if that does not apply cleanly."""
+        """Apply a diff to a tree and return the new tree's hash, or None if it conflicts."""
         if (key := (tree, sha256(diff).digest())) not in self._applied:
             with tempfile.TemporaryDirectory() as scratch:
                 env = {"GIT_INDEX_FILE": f"{scratch}/index"}
@@ -118,7 +118,7 @@ class Repository:
     def attempt(
         self, *args: str, stdin: bytes = b"", env: dict[str, str] | None = None
     ) -> tuple[int, bytes, str]:
-        """Run git, and return its status, output and complaints."""
+        """Run git, and return its exit status, its stdout and its stderr."""
         with tempfile.TemporaryFile() as file:
             file.write(stdin)
             file.seek(0)
@@ -145,7 +145,7 @@ class Repository:
         return self.output(*args, env=env).decode(errors="replace").rstrip("\n")
 
     def ask(self, *args: str) -> str | None:
-        """The answer of a command that fails when there is none."""
+        """Return the output of a git command, or None if the command fails."""
         status, output, _ = self.attempt(*args)
         return None if status else output.decode(errors="replace").rstrip("\n")
 
@@ -153,7 +153,7 @@ class Repository:
         return self.ask("rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{commit}}")
 
     def has_complete(self, sha: str) -> bool:
-        """A killed fetch can leave a commit without its files, but never one that a ref reaches."""
+        """Tell whether a ref reaches a commit. If not, a killed fetch may have left it partial."""
         return self.ask("rev-list", "-n1", f"{sha}^{{commit}}", "--not", "--all") == ""
 
     @property
@@ -161,12 +161,12 @@ class Repository:
         return (self.path / "shallow").exists()
 
     def settings(self, *source: str) -> dict[str, str]:
-        """From a `--file` or a `--blob` in the form of git's config; none if it is unreadable."""
+        """Read git config from a `--file` or a `--blob`. An unreadable one gives no settings."""
         listing = self.ask("config", "-z", *source, "--list") or ""
         return dict(item.partition("\n")[::2] for item in listing.split("\0") if item)
 
     def remote_refs(self) -> dict[str, str]:
-        """What each ref at the location names now."""
+        """Ask the repository's location for the hash of each of its refs."""
         status, output, errors = self.attempt("ls-remote", "--refs", "--", self.location)
         if status:
             raise _unreadable(self.location, errors)

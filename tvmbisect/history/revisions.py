@@ -1,4 +1,4 @@
-"""Revisions as people write them."""
+"""Parses revisions as people write them: hashes, URLs, pull requests, versions and dates."""
 
 import re
 from datetime import UTC, date, datetime, time
@@ -22,7 +22,7 @@ def hash_in(text: str) -> str | None:
 
 
 def pull_in(text: str) -> tuple[str | None, str] | None:
-    """A pull request: the address of its repository, if that is given, and its ref."""
+    """Parse a pull request into its repository's address, if one is given, and its ref."""
     if found := re.fullmatch(r"(?:refs/)?pull/(\d+)(?:/(head|merge))?", text):
         return None, f"refs/pull/{found[1]}/{found[2] or 'head'}"
     if found := re.fullmatch(r"([\w.-]+/[\w.-]+)?#(\d+)", text):
@@ -32,7 +32,7 @@ def pull_in(text: str) -> tuple[str | None, str] | None:
 
 
 def name_in(text: str) -> str:
-    """The tag or branch that a URL points at; other text as it is."""
+    """Return the tag or branch that a URL points at. Other text is returned unchanged."""
     found = re.fullmatch(r"https?://\S+?/(?:tree|releases/tag)/(\S+?)/?", text)
     return found[1] if found else text
 
@@ -45,7 +45,7 @@ def version_in(text: str) -> Version | None:
 
 
 def moment_in(text: str) -> datetime | None:
-    """An ISO date or time, in UTC unless it says otherwise. A day lasts to its end."""
+    """Parse an ISO date or time, in UTC by default. A date alone means the end of that day."""
     if not re.match(r"\d{4}-\d\d-\d\d", text):
         return None
     try:

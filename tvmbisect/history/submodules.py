@@ -1,4 +1,4 @@
-"""Finds and fetches a submodule's commit, from wherever the project has ever said that it is."""
+"""Fetches a submodule's commit from any URL that the project has ever given for the submodule."""
 
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
@@ -9,7 +9,7 @@ from tvmbisect.history.repository import Repository
 
 
 def submodule_urls(repository: Repository, gitmodules_blob: str, parent_url: str) -> dict[str, str]:
-    """URLs by path."""
+    """Return the URL of each submodule in a `.gitmodules` blob, by the submodule's path."""
     settings = repository.settings("--blob", gitmodules_blob)
     return {
         path.rstrip("/"): _absolute(url, parent_url)
@@ -51,7 +51,7 @@ def _failure_to_fetch(repository: Repository, source: str, commit: str) -> Error
 
 
 def _sources(repository: Repository, path: str, url: str, parent_url: str) -> Iterator[str]:
-    """A commit is known by its hash, so it is the same from any of them."""
+    """Yield the places to fetch a submodule from. Any will do, since commits go by their hash."""
     checked_out = Path(repository.location, path)
     if (checked_out / ".git").exists():
         yield str(checked_out)

@@ -1,4 +1,4 @@
-"""A snapshot of files, and the new snapshots that a build derives from it."""
+"""A snapshot of source files, and the new snapshots that a build derives from it."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -12,19 +12,19 @@ from tvmbisect.util.files import empty_folder, remove
 
 @dataclass(frozen=True)
 class Selection:
-    """Paths, with everything below them, less globs."""
+    """A set of files: everything under the `include` paths, except the `exclude` globs."""
 
     include: tuple[str, ...]
     exclude: tuple[str, ...] = ()
 
     def touches(self, path: str) -> bool:
-        """Whether `path`, or something below it, is selected."""
+        """Tell whether `path`, or something below it, is selected."""
         if any(fnmatchcase(f"{path}/", f"{glob}/*") for glob in self.exclude):
             return False
         return any(_is_within(path, one) or _is_within(one, path) for one in self.include)
 
     def covers(self, folder: str) -> bool:
-        """Whether everything below `folder` is sure to be selected."""
+        """Tell whether everything below `folder` is sure to be selected."""
         stems = (glob.translate(_GLOB_STARTS).partition("*")[0] for glob in self.exclude)
         inside = f"{folder}/"
         may_exclude = any(stem.startswith(inside) or inside.startswith(stem) for stem in stems)
@@ -54,7 +54,7 @@ class Tree:
         return entry
 
     def read(self, path: str) -> str:
-        """A file's text; empty if there is no such file."""
+        """Return a file's text, or an empty string if the tree has no such file."""
         entry = self.entry(path)
         if entry is None or entry.mode in (FOLDER, GITLINK):
             return ""
@@ -104,7 +104,7 @@ class Tree:
         return Tree(self.repository, expand(self, self.repository.location, ""), grafted)
 
     def patched(self, diff: bytes) -> "Tree | None":
-        """None unless the diff applies cleanly and changes something."""
+        """Return the tree with a diff applied, or None if the diff conflicts or changes nothing."""
         sha = self.repository.apply(self.sha, diff)
         return replace(self, sha=sha) if sha and sha != self.sha else None
 

@@ -1,1 +1,1 @@
-"""Where a command runs: in Docker, or on this machine."""
+"""Runs commands, either in Docker or directly on this machine."""

@@ -1,4 +1,4 @@
-"""Picks the sandbox, and says which."""
+"""Opens the sandbox that the `--backend` option asks for."""
 
 from tvmbisect.errors import MachineTrouble
 from tvmbisect.events import Progress

@@ -184,7 +184,10 @@ class DockerSandbox:
             container.remove(force=True)
 
     def _confinement_refused(self, message: str) -> MachineTrouble:
-        """Explain the refusal. Dropping the two options would give a repro more rights."""
+        """Explain that Docker refuses our security options.
+
+        Without them a repro would gain rights.
+        """
         is_snap = self._info.get("DockerRootDir", "").startswith("/var/snap/")
         culprit = (
             "Docker is installed as a snap, whose AppArmor profile"
@@ -198,7 +201,7 @@ class DockerSandbox:
         )
 
     def _passwd_file(self, uid: int, gid: int, home: str) -> Path:
-        """The image has no name for our uid, and some programs fail without one."""
+        """Write a passwd file that names our uid, since some programs fail for a nameless user."""
         path = self._cache.folder("users") / f"{uid}-{gid}"
         if not path.exists():
             write_text(path, f"root:x:0:0::/root:/bin/sh\n{USER}:x:{uid}:{gid}::{home}:/bin/sh\n")

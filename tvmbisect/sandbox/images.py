@@ -1,4 +1,4 @@
-"""The layered image: base, installers, each conda layer, then the Python packages."""
+"""Builds a job's Docker image in layers: base, installers, conda packages, Python packages."""
 
 import io
 import json
@@ -31,7 +31,7 @@ from tvmbisect.util.proxies import ca_bundle, image_proxy_settings
 _CONTAINERD_STORE = ["driver-type", "io.containerd.snapshotter.v1"]
 
 _Context = Mapping[str, str | Path]
-"""The files of a build, by name: a text, or a path of the host's that is named for its content."""
+"""The files of an image build, by name. Each is a text, or a path named after its content."""
 
 
 class Images:
@@ -147,7 +147,7 @@ class Images:
         return image
 
     def _layer(self, kind: str, parent: str, files: _Context, **arguments: str) -> str:
-        """`arguments` say only where things come from, so they are no part of the tag."""
+        """Build an image layer unless it exists, and return its tag, which ignores `arguments`."""
         dockerfile = (shipped.DOCKER / f"{kind}.Dockerfile").read_text()
         files = {**files, "Dockerfile": dockerfile}
         tag = f"tvmbisect:{kind}-{digest(parent, files)}"
@@ -162,7 +162,7 @@ class Images:
         return tag
 
     def _keep_in_makers_cache(self, tag: str) -> None:
-        """Caches share an engine's images, and it is the maker's `gc` that removes one."""
+        """Protect an image from the `gc` of the cache that built it, as caches share one Docker."""
         for image in self._client.api.images(tag):
             maker = LayerOrigin.of(image["Labels"]).cache
             if maker and maker != str(self._cache.root) and Path(maker).is_dir():
@@ -189,7 +189,7 @@ class Images:
 
 
 def _pip_options(index: str) -> str:
-    """pip passes over a plain HTTP index unless it is told to trust the host."""
+    """Return pip's options for an index. pip ignores plain HTTP unless told to trust the host."""
     url = urlsplit(index)
     trust = f" --trusted-host={url.netloc.rpartition('@')[2]}" if url.scheme == "http" else ""
     return f"--index-url={index}{trust}" if index else ""

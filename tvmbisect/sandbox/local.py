@@ -124,7 +124,10 @@ def _signal_group(process: subprocess.Popen[bytes], number: int) -> None:
 
 
 def _end_stragglers(slot: Path, session: int | None = None) -> None:
-    """Daemons leave the session and `env -i` drops the variable, so look for either."""
+    """Kill a job's leftover processes, found by their session or by the slot's variable.
+
+    Both are needed, because a daemon leaves the session and `env -i` drops the variable.
+    """
     entry = os.fsencode(f"\0{_SLOT_VARIABLE}={slot}\0")
 
     def as_straggler(pid: int) -> psutil.Process | None:
@@ -144,7 +147,7 @@ def _end_stragglers(slot: Path, session: int | None = None) -> None:
 
 
 def _environment_of(pid: int) -> bytes:
-    """Unparsed: psutil takes several times as long, for every process on the machine."""
+    """Read a process's raw environment, several times faster than psutil would parse it."""
     with io.FileIO(f"/proc/{pid}/environ") as file:
         return file.readall()
 

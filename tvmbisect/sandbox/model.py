@@ -1,4 +1,4 @@
-"""The one behaviour that both sandboxes have."""
+"""Describes a job, and the interface that the Docker and the local sandbox share."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from tvmbisect.verdict.model import Run
 
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH")
 USER = "tvmbisect"
-"""What a job calls its user, whose uid may have no name."""
+"""The user name that a job sees, since its uid may have no name of its own."""
 QUIT_GRACE_SECONDS = 2
 """A job past its timeout gets SIGQUIT, and this long to print where it was."""
 
@@ -26,22 +26,25 @@ class Mount:
 @dataclass(frozen=True)
 class Job:
     script: str
-    """Run by bash, with nothing of the caller's environment."""
+    """The script that bash runs, with none of the caller's environment variables."""
     toolchain: Toolchain
-    """Its programs lead PATH, `$TOOLCHAIN` is its prefix and `$SITE` has its Python packages."""
+    """The tools that come first on PATH.
+
+    They are in `$TOOLCHAIN`, and Python packages in `$SITE`.
+    """
     slot: Path
-    """The caller's locked folder, by which the job's processes are known."""
+    """The caller's locked work folder, whose path identifies the job's processes."""
     mounts: Mapping[str, Mount]
-    """By the variable that holds each one's path. `WORK` is the current folder and the home."""
+    """The job's folders, by the variable that holds each path. `WORK` is the cwd and the home."""
     env: Mapping[str, str] = field(default_factory=dict)
-    """Values may mention the variables above."""
+    """Extra environment variables. Values may refer to the mounts, `$TOOLCHAIN` and `$SITE`."""
     timeout: float | None = None
     limited: bool = False
-    """Apply the limits on memory and processes, where the sandbox has them."""
+    """Whether to limit the job's memory and processes, if the sandbox can."""
     network: bool = False
     gpu: bool = False
     wanted: tuple[str, ...] = ()
-    """Even if the output is cut, it keeps the first line on which each of these was spoken."""
+    """Texts to look for. The first line that prints each is kept even if the output is cut."""
 
     def command(self) -> list[str]:
         # The trap lets the foreground command finish its dying words before bash follows it.
@@ -63,14 +66,14 @@ class Job:
 
 
 def with_names_for_paths(output: str, places: Mapping[str, str]) -> str:
-    """`$SRC/x.py` reads the same from every slot, sandbox and machine."""
+    """Replace paths with names such as `$SRC`, so that output reads the same on every machine."""
     for name, path in sorted(places.items(), key=lambda place: -len(place[1])):
         output = output.replace(path, f"${name}")
     return output
 
 
 def layered(*layers: Mapping[str, str]) -> dict[str, str]:
-    """Later variables win; search paths accumulate, later ones first."""
+    """Merge sets of variables. Later values win, but search paths are joined, later ones first."""
     merged: dict[str, str] = {}
     for layer in layers:
         for name, value in layer.items():
@@ -88,7 +91,7 @@ class Sandbox(Protocol):
     name: Backend
 
     def identity(self) -> str:
-        """What a job's result may depend on, beyond its toolchain."""
+        """Describe the system under the toolchain, on which a job's result may also depend."""
 
     def aliases(self) -> tuple[str, ...]:
         """Return every identity that this system may have here or on another machine.
@@ -100,16 +103,16 @@ class Sandbox(Protocol):
         """Raise, with a remedy, unless jobs can be given a GPU."""
 
     def install(self, toolchain: Toolchain) -> None:
-        """Make a toolchain ready. `run` does so too; this lets it be timed apart."""
+        """Install a toolchain. `run` does so too, but this lets the installation be timed alone."""
 
     def sweep(self, slot: Path) -> None:
-        """End whatever a killed run left running in a slot."""
+        """Kill any processes or containers that an aborted run left behind in a slot."""
 
     def places(self, job: Job) -> dict[str, str]:
-        """Where a job sees its mounts, `TOOLCHAIN` and `SITE`."""
+        """Return the paths at which a job sees its mounts, `TOOLCHAIN` and `SITE`."""
 
     def run(self, job: Job, listener: OutputListener | None = None) -> Run:
-        """However this ends, nothing that the job started is left running."""
+        """Run a job. However it ends, none of the processes that it started are left running."""
 
     def interact(self, job: Job) -> int:
         """Run a job on the user's terminal, and return its exit code."""

@@ -1,4 +1,4 @@
-"""Toolchains installed on this machine, each in a folder of its own."""
+"""Installs toolchains on this machine, each in a folder of its own."""
 
 import json
 import os
@@ -18,7 +18,7 @@ from tvmbisect.util.files import digest, empty_folder, entries_under, remove, wr
 
 _TESTS = r"/sites/\w+/.*/tests?/"
 _COMPLETE = ".complete"
-"""Lists what was installed."""
+"""The file that marks an installation as finished, and lists the installed files."""
 
 
 class Prefixes:
@@ -36,7 +36,7 @@ class Prefixes:
         return {"TOOLCHAIN": str(prefix), "SITE": str(site)}
 
     def restore(self, toolchain: Toolchain) -> None:
-        """Undo what a job wrote here, as by `pip install`: nothing makes these read-only."""
+        """Undo a job's changes to the installed toolchain, such as those of a `pip install`."""
         prefix, site = map(Path, self.places(toolchain).values())
         for folder in (prefix, site):
             if _is_as_installed(folder):
@@ -58,7 +58,10 @@ class Prefixes:
                     remove(folder / _COMPLETE)  # so that it is installed again
 
     def _once(self, kind: str, key: str, install: Callable[[Path], None]) -> Path:
-        """In place, with a mark at the end, since a conda prefix cannot be renamed."""
+        """Install into a folder unless that is done.
+
+        A file marks the end, as a prefix cannot move.
+        """
         self._cache.keep(f"{kind}-{key}")
         folder = self._cache.folder(kind) / key
         if (folder / _COMPLETE).exists():  # asked many times a probe, and a lock is dear
@@ -104,14 +107,14 @@ def _python_of(prefix: Path) -> str:
 
 
 def _compile(site: Path, python: str) -> None:
-    """Repros write no bytecode. Packages hold files that do not compile, which is no error."""
+    """Precompile installed packages, since repros write no bytecode. Errors are ignored."""
     command = [python, "-I", "-m", "compileall", "-qq", "-j0", "-x", _TESTS, str(site)]
     with suppress(FileNotFoundError):  # a toolchain need not have a Python
         subprocess.run(command, capture_output=True)
 
 
 def _listing(folder: Path) -> dict[str, str]:
-    """Without bytecode, which builds leave behind and Python checks against its source."""
+    """Describe each installed file, except bytecode, which Python checks against its source."""
     start = len(str(folder)) + 1
     return {
         entry.path[start:]: _stamp(entry)
@@ -121,7 +124,7 @@ def _listing(folder: Path) -> dict[str, str]:
 
 
 def _stamp(entry: os.DirEntry[str]) -> str:
-    """Not the time of change, which a new hard link from the package cache moves."""
+    """Describe a file by mode, size and mtime. Its ctime would change with each new hard link."""
     if entry.is_dir(follow_symlinks=False):
         return "folder"
     stat = entry.stat(follow_symlinks=False)

@@ -20,7 +20,7 @@ _LINE_END = re.compile(r"\r\n?|\n")
 
 
 class Transcript:
-    """Both ends of the output, and the `wanted` lines, with names in place of `places`."""
+    """Keeps the start and the end of a job's output, and any lines that have a `wanted` text."""
 
     def __init__(
         self,
@@ -85,7 +85,7 @@ class Transcript:
 
 
 class MatchScanner:
-    """Reads the output as a judge will, so that no amount of echoed source hides a spoken line."""
+    """Searches a stream of output for texts, ignoring echoed source code as a verdict does."""
 
     def __init__(self, wanted: Iterable[str], places: Mapping[str, str]) -> None:
         self.found: list[str] = []

@@ -32,7 +32,7 @@ _MISSING_TOOL = re.compile(
 
 
 class MissingTool(MachineTrouble):
-    """The build could not even start."""
+    """A build could not start, because cmake, Ninja or the compiler is missing."""
 
     def __init__(self, cause: str, remedy: str = "", output: str = "") -> None:
         super().__init__(cause, remedy)
@@ -40,7 +40,7 @@ class MissingTool(MachineTrouble):
 
 
 def check_repro(finished: Run, folder: Path, *, network: bool, is_bug: bool = False) -> None:
-    """The messages of a run that `is_bug`, by the case's own word, are no trouble."""
+    """Raise if a run met a full disk or no network, unless `is_bug` says that this is the bug."""
     is_full = shutil.disk_usage(folder).free < _LEAST_FREE_BYTES
     output = "" if is_bug else finished.output
     if is_full or _FULL_DISK.search(output):
@@ -53,7 +53,7 @@ def check_repro(finished: Run, folder: Path, *, network: bool, is_bug: bool = Fa
 
 
 def trouble_in_repro(finished: Run) -> str:
-    """What ended a run, if that was more likely the machine than the commit. Else nothing."""
+    """Say what ended a run if the machine is the likely cause, or else return an empty string."""
     if finished.timed_out or finished.exit_code == 0:
         return ""
     if finished.exit_code == 128 + signal.SIGKILL:
@@ -76,5 +76,5 @@ def check_build(finished: Run, folder: Path) -> None:
 
 
 def _ending(finished: Run) -> str:
-    """A program may complain on the way, and go on."""
+    """Return the last lines of a run's output. An earlier error may not have been fatal."""
     return "\n".join(finished.output.rstrip().rsplit("\n", _LAST_LINES)[-_LAST_LINES:])

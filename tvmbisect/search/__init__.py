@@ -1,1 +1,1 @@
-"""Pure: observations and costs in; the next probes or a conclusion out."""
+"""Decides from runs and costs what to test next, or concludes. This package does no I/O."""

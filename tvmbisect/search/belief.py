@@ -1,4 +1,4 @@
-"""Where the bug begins, given runs that may miss it or show it falsely."""
+"""Estimates where the bug begins, from runs that may miss it or show it falsely."""
 
 from dataclasses import dataclass
 
@@ -35,15 +35,19 @@ _NOISY = _Rates.of(
 
 @dataclass(frozen=True)
 class Belief:
-    """The runs cut the hypotheses into cells, and cannot tell those of one cell apart."""
+    """A probability for each hypothesis about the first position that has the bug.
+
+    The tested positions divide the hypotheses into cells. The runs so far cannot distinguish
+    between the hypotheses of one cell.
+    """
 
     chance: Floats
-    """Of each hypothesis."""
+    """The probability that the bug begins at each position."""
     hit: Floats
-    """The rate of showing where the bug is, expected under each hypothesis."""
+    """The expected share of runs that fail where the bug is present, under each hypothesis."""
     false: Floats
     cell_ends: Integers
-    """The last hypothesis of each cell: the positions that have a decisive run."""
+    """The positions that have a good or a bug verdict. Each is the last of its cell."""
 
     @classmethod
     def of(cls, evidence: Evidence) -> "Belief":
@@ -73,20 +77,23 @@ class Belief:
         return float(self.chance @ self.hit)
 
     def likeliest_cell(self) -> tuple[int, int, float]:
-        """The positions that bound it (the first is -1 for the good end's), and its chance."""
+        """Return the likeliest cell's bounds and probability.
+
+        The first cell's lower bound is -1.
+        """
         starts = np.concatenate([[-1], self.cell_ends[:-1]])
         chances = np.add.reduceat(self.chance, starts + 1)
         best = int(chances.argmax())
         return int(starts[best]), int(self.cell_ends[best]), min(float(chances[best]), 1)
 
     def interval(self, confidence: float) -> tuple[int, int]:
-        """Positions that the bug begins between, with this confidence."""
+        """Return two positions between which the bug begins, with the given confidence."""
         tail = (1 - confidence) / 2
         low, high = np.searchsorted(np.cumsum(self.chance), [tail, 1 - tail])
         return max(int(low) - 1, 0), max(int(high), 1)
 
     def information(self, runs: int = 1) -> Floats:
-        """The bits that so many runs at each position are expected to tell about the beginning."""
+        """Return the bits of information expected from testing each position `runs` times."""
         hit = 1 - (1 - self.hit) ** runs
 
         def expected(with_bug: Floats, without: Floats) -> Floats:
@@ -99,7 +106,7 @@ class Belief:
 
 
 def _possible_cells(certain: Floats) -> NDArray[np.bool_]:
-    """From each position's certain bug and good. If those contradict each other, all are."""
+    """Mark the cells that people's verdicts allow, or all of them if the verdicts conflict."""
     bug_before = np.cumsum(certain[:, 0]) - certain[:, 0]
     good_from_here = np.cumsum(certain[::-1, 1])[::-1]
     possible: NDArray[np.bool_] = (bug_before == 0) & (good_from_here == 0)

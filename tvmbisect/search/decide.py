@@ -19,7 +19,10 @@ _CONFIRMING_RUNS = 5
 
 
 def decide(evidence: Evidence, costs: Costs, width: int = 1) -> Conclusion | list[int]:
-    """Both ends must have a decisive run. Up to `width` positions are returned, to run at once."""
+    """Conclude, or return up to `width` positions to test at once, for most information a second.
+
+    Both ends must already have a good or a bug verdict.
+    """
     belief = Belief.of(evidence)
     testable = testability(evidence, costs.builds)
     low, high, confidence = belief.likeliest_cell()
@@ -48,7 +51,7 @@ def _conclude(evidence: Evidence, belief: Belief) -> Conclusion:
 
 
 def _second_chances(evidence: Evidence, low: int, high: int) -> list[int]:
-    """The other failure that hides the boundary may have been a fluke."""
+    """Pick an edge of an untestable range to run again, in case its failure was a one-off."""
     edges = [(at, evidence.tallies.get(at)) for at in {low + 1, high - 1} if low < at < high]
     return sorted(at for at, t in edges if t and t.other == 1 and not t.is_certain)[:1]
 
@@ -70,7 +73,7 @@ def _bits_per_second(belief: Belief, costs: Costs) -> Floats:
 
 
 def _split(evidence: Evidence, belief: Belief, testable: Floats, width: int) -> list[int]:
-    """Untried positions that cut what is left into `width + 1` equally likely pieces."""
+    """Pick untested positions that cut what is left into `width + 1` equally likely parts."""
     weight = np.cumsum(belief.chance * testable.clip(min=1e-9))
     cuts = np.searchsorted(weight, weight[-1] * np.arange(1, width + 1) / (width + 1))
     # A likely culprit needs its parent run as well.
@@ -79,7 +82,7 @@ def _split(evidence: Evidence, belief: Belief, testable: Floats, width: int) -> 
 
 
 def expected_work(costs: Costs, low: int, high: int, rate: float = 1) -> tuple[float, float]:
-    """The builds and the runs that a search between two positions should take."""
+    """Estimate the builds and the runs that a search between two positions will take."""
     needed = range(int(costs.builds[low]), int(costs.builds[high]) + 1)
     stored = sum(build in costs.stored for build in needed)
     # Stored builds cut the range for free; the rest is bisected within one of the pieces.
@@ -88,10 +91,13 @@ def expected_work(costs: Costs, low: int, high: int, rate: float = 1) -> tuple[f
 
 
 def outward(older: Sequence[str], newer: Sequence[str]) -> list[str]:
-    """Doubling steps back, then forward, then all that they skipped. Both come nearest first."""
+    """Order the revisions in which to seek a good one. Each side must be given nearest first.
+
+    Doubling steps into the past come first, then into the future, then all that those skipped.
+    """
     return list(dict.fromkeys([*strides(older), *strides(newer), *older, *newer]))
 
 
 def strides(side: Sequence[str]) -> list[str]:
-    """The first, the second, the fourth and so on, and the last."""
+    """Pick the first, second, fourth, eighth and so on of a list, and its last item."""
     return [*(side[2**power - 1] for power in range(len(side[1:]).bit_length())), *side[-1:]]

@@ -1,4 +1,4 @@
-"""Shrinks a list while it keeps a property."""
+"""Finds a small part of a list that still has some property."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
@@ -9,10 +9,10 @@ T = TypeVar("T")
 def shrinking(
     items: Sequence[T], suffices: Callable[[list[T]], bool], most_tries: float = float("inf")
 ) -> Iterator[list[T]]:
-    """Drops halves, then quarters, and so on, and yields each shorter list that suffices.
+    """Drop halves of a list, then quarters and so on, and yield each shorter list that suffices.
 
-    All of `items` must suffice, and the empty list is not tried. Unless the tries run out, no one
-    of those that are left at the end can be dropped.
+    The whole list must suffice, and the empty list is not tried. Unless the tries run out, no
+    single item of the last result can be dropped.
     """
     kept, size = list(items), len(items) // 2
     while size and most_tries:

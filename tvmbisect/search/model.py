@@ -16,16 +16,16 @@ Integers = NDArray[np.int64]
 
 @dataclass(frozen=True)
 class Tally:
-    """The runs at one position."""
+    """The number of runs with each verdict at one position of the range."""
 
     good: int = 0
     bug: int = 0
     other: int = 0
     unbuildable: bool = False
     obstacle: str = ""
-    """Equal for positions that fail in the same other way."""
+    """A key that is equal for positions that fail with the same unrelated error."""
     is_certain: bool = False
-    """A person said so. It is taken on trust, and asking again tells nothing."""
+    """Whether a person gave the verdict. If so, it is trusted and not asked for again."""
 
     @property
     def decisive(self) -> int:
@@ -39,10 +39,10 @@ class Tally:
 @dataclass(frozen=True)
 class Evidence:
     prior: Floats
-    """The weight of each hypothesis."""
+    """For each position, the prior probability that the bug begins there."""
     tallies: Mapping[int, Tally]
     noisy: bool = False
-    """Verdicts come from a threshold, so both kinds of mistake are expected."""
+    """Whether verdicts come from a threshold, so that false passes and failures are expected."""
 
     @property
     def last(self) -> int:
@@ -52,7 +52,7 @@ class Evidence:
 @dataclass(frozen=True)
 class Costs:
     builds: Integers
-    """For each position, which build it needs. The numbers never fall."""
+    """The number of the build that each position needs. The numbers never decrease."""
     stored: frozenset[int]
     build_seconds: float
     test_seconds: float
@@ -60,11 +60,11 @@ class Costs:
 
 @dataclass(frozen=True)
 class Conclusion:
-    """The bug begins after `low` and no later than `high`."""
+    """The outcome of a search: the bug begins after `low` and no later than `high`."""
 
     outcome: Literal["found", "blocked", "unclear", "good_end_has_it"]
     low: int
     high: int
     confidence: float
     rate: float
-    """How often the bug shows where it is present."""
+    """The share of runs that show the bug at revisions that have it."""

@@ -1,4 +1,4 @@
-"""Where a probe is likely to run into a stretch that does not build, or fails in another way."""
+"""Estimates which revisions are likely not to build, or to fail with an unrelated error."""
 
 from itertools import groupby, pairwise
 
@@ -13,7 +13,7 @@ _BETWEEN_FAILURES = 0.3  # and between two that fail differently
 
 
 def testability(evidence: Evidence, builds: Integers) -> Floats:
-    """The chance that a run gives good or bug. Zero where it is not worth trying."""
+    """Return each position's chance of a good or bug verdict, or 0 if it is not worth testing."""
     tallies = evidence.tallies
     chance = np.ones(evidence.last + 1)
     lengths = _stretch_lengths(evidence)
@@ -38,7 +38,7 @@ def testability(evidence: Evidence, builds: Integers) -> Floats:
 
 
 def _stretch_lengths(evidence: Evidence) -> dict[int, int]:
-    """For each blocked position, how long its stretch is known to be."""
+    """Return, for each untestable position, the known length of its untestable range."""
     lengths: dict[int, int] = {}
     tallies = evidence.tallies
     for is_decisive, group in groupby(sorted(tallies), lambda at: tallies[at].decisive > 0):
@@ -49,7 +49,7 @@ def _stretch_lengths(evidence: Evidence) -> dict[int, int]:
 
 
 def _past_the_edge(distance: Integers, gap: int, length: int) -> Floats:
-    """Stretches come in every size, so one that is long already may well go on as far again."""
+    """Return the chance that an untestable range ends within each distance. Long ones end later."""
     chance: Floats = np.log1p(distance / length) / np.log1p(gap / length)
     return chance
 

@@ -1,4 +1,4 @@
-"""Turns hints into a prior. No hint rules a commit out, so a wrong one costs time, not truth."""
+"""Turns hints into a prior. No hint rules a commit out, so a wrong hint only costs time."""
 
 from collections.abc import Collection, Sequence
 
@@ -17,9 +17,10 @@ def prior(
     suspects: Sequence[Collection[int]] = (),
     *windows: Collection[int] | None,
 ) -> Floats:
-    """`suspects` are groups of positions, strongest first.
+    """Return, for each position, the probability that the bug begins there.
 
-    `windows` are where it most likely is, as releases or the user say.
+    `suspects` are groups of positions, strongest first. `windows` are ranges that probably hold the
+    culprit, according to the releases or the user.
     """
     weights = np.full(last + 1, 1 / last)
     groups = [list(group) for group in suspects if group]

@@ -1,1 +1,1 @@
-"""Cases and configs: their models, how they are read, and what is said when they are wrong."""
+"""Defines cases and configs, reads them from YAML, and explains what is wrong with them."""

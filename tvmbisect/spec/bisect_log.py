@@ -30,10 +30,10 @@ class LoggedMark:
 class BisectLog:
     entries: tuple[LoggedMark, ...]
     is_for_fix: bool
-    """Whether its terms say that the new side is the one without the bug."""
+    """Whether the log's terms say that the new side is the one without the bug."""
 
     def ends(self) -> dict[str, tuple[str, str]]:
-        """Its first revision of each side, as a case's keys, each with its place."""
+        """Return the log's first good and first bad revision, each with its file and line."""
         keys = {"old": "bad", "new": "good"} if self.is_for_fix else {"old": "good", "new": "bad"}
         sided = (entry for entry in reversed(self.entries) if entry.side != "skip")
         return {keys[entry.side]: (entry.revision, entry.place) for entry in sided}
@@ -81,7 +81,7 @@ def _words_of(line: str, place: str) -> list[str]:
 
 
 def _read_start(words: list[str]) -> tuple[dict[str, Side], list[str]]:
-    """Its terms, and its revisions: the new one, then the old ones."""
+    """Parse the arguments of `git bisect start` into its terms and revisions, the new one first."""
     terms: dict[str, Side] = {}
     revisions = []
     remaining = takewhile(lambda word: word != "--", words)

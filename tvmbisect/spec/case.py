@@ -1,4 +1,4 @@
-"""One bug: where to look for it, and how to tell that it is there."""
+"""Defines a case: where to look for one bug, and how to tell that the bug is there."""
 
 import re
 import shlex
@@ -43,7 +43,7 @@ Profile = Literal["fast", "faithful"]
 
 
 def split_test_id(given: str | Path) -> tuple[Path, str]:
-    """The file and the test of `test_x.py::test_y`. Of any other path, the test is empty."""
+    """Split `test_x.py::test_y` into its file and its test. Any other path has an empty test."""
     file, separator, test = str(given).partition(".py::")
     return Path(f"{file}.py" if separator else file), test
 
@@ -66,9 +66,12 @@ class Download(StrictModel):
     mirrors: Many[Address] = []
     """Other addresses of the same file, tried in turn."""
     sha256: Annotated[str, Lowered, shaped(r"[0-9a-f]{64}", "64 hex digits")] | None = None
-    """Omitted: any answer will do but an empty one, or an HTML page under another kind of name."""
+    """The file's checksum.
+
+    Without it, only an empty answer or an unexpected HTML page is refused.
+    """
     name: InnerPath | None = None
-    """Its name in the repro's folder. Default: the last part of the URL."""
+    """The file's name in the repro's folder. Omitted: the last part of the URL."""
 
     @property
     def filename(self) -> str:
@@ -88,15 +91,18 @@ class Case(StrictModel):
     bad: Revision
     """A revision with the bug: hash, tag, branch, version, date or commit URL."""
     good: Revision | None = None
-    """A revision without it. Older than `bad`: find the break. Newer: find the fix."""
+    """A revision without the bug. If it is older than `bad`, find the break; if newer, the fix."""
     fixed: Revision | None = None
-    """Also find the fix, between `bad` and this."""
+    """A later revision without the bug. The fix between `bad` and this is also searched for."""
     repo: Repo | None = None
-    """A git URL or path, `pypi:NAME` or `pypi-source:NAME`. Overrides the config's."""
+    """The repository: a git URL or path, `pypi:NAME` or `pypi-source:NAME`.
+
+    Overrides the config.
+    """
     issue: str | None = None
-    """Where the bug was reported: `OWNER/REPO#N` or a URL. Only linked."""
+    """The bug's report, as `OWNER/REPO#N` or a URL. Reports link to it; nothing is posted there."""
     post_to: Issue | None = None
-    """Where `watch --post` and `post` write."""
+    """The GitHub issue on which `watch --post` and `post` comment."""
 
     script: ExistingFile | None = None
     """The repro: Python, shell or C++, or a file of tests, which may end in `::test_y`."""
@@ -117,37 +123,37 @@ class Case(StrictModel):
     ] = []
     """Arguments for the repro."""
     env: Variables = {}
-    """Variables for the repro. `$SRC` and `$BUILD` are expanded."""
+    """Environment variables for the repro. `$SRC` and `$BUILD` are expanded."""
     files: Many[ExistingPath] = []
     """Files and folders to copy beside the repro."""
     downloads: Many[Download] = []
     """Files to fetch once and place beside the repro."""
     without_downloads: Filled | None = None
-    """Another case for the same bug, to suggest when a download cannot be had."""
+    """Another case for the same bug, to suggest when a download fails."""
 
     match: Many[Filled] = []
     """Literal text that marks the bug, whatever the exit code. Omitted: learned at `bad`."""
     metric: Annotated[str, AfterValidator(_one_number_pattern)] | None = None
     """For a slowdown: a regex whose one group is the number to compare."""
     compare: InnerPath | None = None
-    """For a wrong result: a file that the repro writes. It must equal the good end's."""
+    """For a wrong result: a file that the repro writes, which must equal the good revision's."""
     rtol: float | None = Field(default=None, ge=0, allow_inf_nan=False)
     """For `compare`: the relative tolerance. Omitted: 1e-5, and none for integers."""
     atol: float | None = Field(default=None, ge=0, allow_inf_nan=False)
     """For `compare`: the absolute tolerance. Omitted: 1e-5, and none for integers."""
     expect: Annotated[Literal["failure", "build_failure", "kill"], Lowered] = "failure"
-    """`build_failure` makes a failing build the bug, and `kill` a kill, as for lack of memory."""
+    """The kind of failure that is the bug: the repro's, the build's, or a kill, as for memory."""
     timeout: Duration = 600
     """How long one run of the repro may take."""
     tries: int = Field(default=40, ge=1)
-    """How often a `bad` that passes is retried, in case the bug is flaky."""
+    """How many times to run a `bad` revision that passes, in case the bug is flaky."""
     network: bool = False
-    """Let the repro reach the network in Docker."""
+    """Whether the repro may reach the network in Docker."""
     gpu: bool = False
-    """The repro executes on an NVIDIA GPU."""
+    """Whether the repro needs an NVIDIA GPU."""
 
     features: Many[Annotated[Name, Lowered]] | None = None
-    """What to build in: `llvm`, `cuda`, `vta_fsim`. Omitted: the recipe's default."""
+    """The features to build in, such as `llvm`, `cuda`, `vta_fsim`. Omitted: the recipe's."""
     python: Annotated[Text, shaped(r"3\.\d+(\.\d+)?", "3.12")] | None = None
     """The Python version. Omitted: the recipe's."""
     pip: Many[PipRequirement] = []
@@ -157,13 +163,13 @@ class Case(StrictModel):
     cmake: CMakeOptions = {}
     """cmake options, added to the recipe's."""
     patches: Patches = []
-    """Diffs or cherry-picks that make a broken stretch testable."""
+    """Diffs or cherry-picks that make a range of broken commits testable."""
     profile: Annotated[Profile, Lowered] | None = None
-    """Force one build profile. Omitted: `fast` where both ends behave under it."""
+    """The build profile to force. Omitted: `fast`, if both ends behave as expected under it."""
 
     @property
     def needs_good_end(self) -> bool:
-        """Whether a run is judged by what the good end gives."""
+        """Whether runs are judged by comparison with the good revision's output."""
         return bool(self.metric or self.compare)
 
     @property

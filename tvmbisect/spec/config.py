@@ -1,4 +1,4 @@
-"""The repository, and how to build each of its eras."""
+"""Defines a config: the repository, and how to build each of its eras."""
 
 from datetime import date
 from graphlib import CycleError, TopologicalSorter
@@ -29,14 +29,14 @@ MAX_USES = 200
 
 
 class When(StrictModel):
-    """Facts about a commit's tree. All of them must hold."""
+    """Conditions on a commit's tree, all of which must hold."""
 
     exists: Many[InnerPath] = []
     missing: Many[InnerPath] = []
     contains: dict[InnerPath, Filled] = {}
-    """Literal text that each file has."""
+    """Literal text that each of these files must contain."""
     lacks: dict[InnerPath, Filled] = {}
-    """Literal text that each file, if it exists, does not have."""
+    """Literal text that each of these files, if it exists, must not contain."""
 
 
 class Settings(StrictModel):
@@ -45,31 +45,31 @@ class Settings(StrictModel):
     why: str = ""
     """The reason for this layer."""
     when: When = When()
-    """The trees that this layer is for. Omitted: all."""
+    """The condition on a commit's tree under which this layer applies. Omitted: always."""
     use: Many[Name] = []
     """Layers from `shared` to apply first."""
     neighbours: Many[Name] = []
-    """In a shared toolchain: those to try in its place, where it cannot compile a commit."""
+    """In a shared toolchain: other toolchains to try when it cannot compile a commit."""
     refuse: str | None = None
-    """Stop with this message: what was asked for cannot be built here."""
+    """A message with which to stop, because what was asked for cannot be built for this tree."""
 
     packages: Many[CondaSpec] = []
-    """conda-forge packages. None at all means the tools already there."""
+    """The conda-forge packages to install. If no layer has any, the system's tools are used."""
     pip: Many[PipRequirement] = []
     """Python packages for the repro."""
     build_pip: Many[PipRequirement] = []
     """Python packages for the build."""
     pip_as_of: date | None = None
-    """Ignore Python packages uploaded after this day."""
+    """The last upload date that Python packages may have."""
 
     inputs: Many[InnerPath] = []
-    """All that the build reads, submodules included. None at all means the whole tree."""
+    """The paths that the build reads, including submodules. Omitted: the whole tree."""
     exclude: Many[InnerPath] = []
     """Paths or globs under `inputs` that the build does not read."""
     cmake: CMakeOptions = {}
     """cmake options. `$SRC`, `$BUILD` and `$TOOLCHAIN` are expanded."""
     targets: Many[Filled] = []
-    """Ninja targets. None at all means the default ones."""
+    """The Ninja targets to build. Omitted: the default targets."""
     precompile: Many[Filled] = []
     """Headers for the fast profile to precompile, where they exist."""
     ignore_flags: Many[Filled] = []
@@ -81,15 +81,15 @@ class Settings(StrictModel):
     after: Many[Filled] = []
     """Shell commands to run in `$BUILD` after compiling."""
     proof: Filled | None = None
-    """In a feature: a shell command, run in `$BUILD`, that succeeds only if it is really on."""
+    """In a feature: a shell command, run in `$BUILD`, that succeeds only if the feature is on."""
     smoke: Many[Filled] = []
-    """Shell commands that any working build passes. They run as a repro does, and before it."""
+    """Shell commands that any working build passes. They run before the repro, in its set-up."""
     outputs: Many[InnerPath] = []
-    """Globs of what to keep from `$BUILD`. `*` crosses folders."""
+    """Globs for the files to keep from `$BUILD`. A `*` also matches across folders."""
     parts: dict[Name, InnerPath] = {}
-    """Recipes to apply to folders of the tree. Each is stored apart, and lands in `$BUILD/NAME`."""
+    """Other recipes to apply to folders of the tree. Each is stored alone, as `$BUILD/NAME`."""
     patches: Patches = []
-    """Diffs or cherry-picks that make a broken stretch testable."""
+    """Diffs or cherry-picks that make a range of broken commits testable."""
 
     env: Variables = {}
     """Variables for the build and the repro. Search paths, such as PYTHONPATH, accumulate."""
@@ -99,18 +99,18 @@ class Settings(StrictModel):
     """Folders of the tree, each with the outputs (globs) to link into it for the repro."""
 
     default_features: Many[Name] | None = None
-    """The features of a case that names none."""
+    """The features to build for a case that names none."""
     features: dict[Name, "Settings"] = {}
-    """Layers applied when a case asks for them."""
+    """The layers to apply when a case asks for them, by feature name."""
     fast: "Settings | None" = None
     """A layer applied under the fast profile."""
     faithful: "Settings | None" = None
     """A layer applied under the faithful profile."""
     rules: list["Settings"] = []
-    """Layers applied in order, each where its `when` fits."""
+    """Further layers, applied in order, each only if its `when` condition holds."""
 
     def nested(self) -> list["Settings"]:
-        """This layer and every one inside it."""
+        """List this layer and all the layers inside it."""
         inner = [*self.rules, *self.features.values(), self.fast, self.faithful]
         return [self, *(layer for child in inner if child for layer in child.nested())]
 
@@ -120,18 +120,18 @@ class Recipe(Settings):
 
 
 class Wheels(StrictModel):
-    """What a package's wheels do not declare."""
+    """The dependencies and variables that a package's wheels need but do not declare."""
 
     why: str = ""
     repo: Repo | None = None
-    """The git repository that they are built from."""
+    """The git repository from which the wheels are built."""
     pip: Many[PipRequirement] = []
     packages: Many[CondaSpec] = []
     env: Variables = {}
 
 
 class Downstream(StrictModel):
-    """What the repro needs of a repository that has TVM only as a submodule."""
+    """The packages and variables that a repro needs in a repository with TVM as a submodule."""
 
     why: str = ""
     pip: Many[PipRequirement] = []
@@ -139,37 +139,37 @@ class Downstream(StrictModel):
 
 
 class UnderTest(StrictModel):
-    """The names by which the code under test is told from everything else that a repro loads."""
+    """The names that distinguish the code under test from everything else that a repro loads."""
 
     packages: Many[Name] = []
-    """Top-level Python packages."""
+    """The top-level Python packages under test."""
     libraries: Many[Name] = []
-    """How the names of its shared libraries begin."""
+    """The name prefixes of the shared libraries under test."""
     add_ons: Many[Name] = []
-    """How the names begin of libraries that look like its own, but come from other packages."""
+    """The name prefixes of libraries that look like TVM's own, but come from other packages."""
 
 
 class Era(StrictModel):
     name: Filled
     at: Revision
-    """A revision that stands for the era."""
+    """A revision that represents the era."""
     features: Many[Name] | None = None
-    """Omitted: the recipe's default."""
+    """The features to build for the era. Omitted: the recipe's default."""
 
 
 class Selftest(StrictModel):
-    """What the `selftest` command builds and tries."""
+    """The revisions that the `selftest` command builds, and how it tests them."""
 
     eras: list[Era] = []
     run: Filled = "true"
-    """A shell command to try each build with. `$FEATURES` has the era's, with spaces between."""
+    """A shell command that tests each build. `$FEATURES` lists the era's features."""
 
 
 class Docker(StrictModel):
     base_image: str = "debian:bookworm-slim"
-    """Any image with apt and Python 3.11 or later in its archive."""
+    """The base image. It must have apt, with Python 3.11 or later in its archive."""
     build_network: str | None = None
-    """The network for builds, and for repros that ask for one. Omitted: the engine's."""
+    """The Docker network for builds, and for repros that ask for one. Omitted: Docker's default."""
     memory: Size = parse_size("8G")
     """A repro's memory limit."""
     processes: int = Field(default=1024, ge=1)
@@ -180,13 +180,13 @@ class Config(StrictModel):
     format: Format = FORMAT
     """The version of this file's format."""
     extends: Literal["shipped"] | None = None
-    """Add to the shipped config's recipes, `shared` and `wheels`, instead of replacing them."""
+    """Set to `shipped` to add to the shipped recipes, `shared` and `wheels`, not replace them."""
     repo: Repo | None = None
-    """A git URL or path, `pypi:NAME` or `pypi-source:NAME`."""
+    """The repository: a git URL or path, `pypi:NAME` or `pypi-source:NAME`."""
     releases: Name | None = None
     """A package whose wheels are built from `repo`. They narrow a range before any build."""
     under_test: UnderTest = UnderTest()
-    """What must come from the revision under test. Omitted: as in the shipped config."""
+    """The packages and libraries that must come from the tested revision. Omitted: TVM's."""
     index: str | None = None
     """The Python package index. Omitted: `UV_DEFAULT_INDEX`, `PIP_INDEX_URL` or PyPI."""
     channel: str = "conda-forge"
@@ -196,20 +196,20 @@ class Config(StrictModel):
     """Programs that may be added where a build lacks them, each with its conda package."""
     selftest: Selftest = Selftest()
     wheels: dict[Name, Wheels] = {}
-    """By package name."""
+    """The undeclared needs of published wheels, by package name."""
     downstream: Downstream = Downstream()
-    """For a tree that no recipe fits, with a submodule that one does."""
+    """Extra settings for a repository that fits no recipe, but has a submodule that does."""
     shared: dict[Name, Settings] = {}
     """Layers that recipes and rules can `use`."""
     recipes: list[Recipe] = []
-    """The first whose `when` fits a commit's tree is used."""
+    """The build recipes. A commit uses the first whose `when` condition fits its tree."""
 
     def layers(self) -> list[Settings]:
-        """Every one, at any depth."""
+        """List every layer in the config's recipes and shared layers, at any depth."""
         return [inner for one in [*self.recipes, *self.shared.values()] for inner in one.nested()]
 
     def undefined(self) -> tuple[set[str], set[str]]:
-        """The recipes and the shared layers that it names, and does not have."""
+        """Return the names of the recipes and the shared layers that are used but not defined."""
         parts = {part for layer in self.layers() for part in layer.parts}
         used = {name for layer in self.layers() for name in (*layer.use, *layer.neighbours)}
         return parts - {recipe.name for recipe in self.recipes}, used - self.shared.keys()
@@ -251,7 +251,10 @@ Needs = TypeVar("Needs", Wheels, Downstream)
 
 
 def over_shipped(own: Config, shipped: Config) -> Config:
-    """A config with recipes stands alone, unless it extends the shipped one or uses its names."""
+    """Merge a user's config with the shipped one.
+
+    A config with recipes stands alone, unless it extends the shipped one or uses its names.
+    """
     given = {key: getattr(own, key) for key in own.model_fields_set}
     if "under_test" in given:  # whatever else is under test, TVM still loads its add-ons
         add_ons = [*shipped.under_test.add_ons, *own.under_test.add_ons]

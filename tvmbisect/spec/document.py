@@ -1,4 +1,4 @@
-"""YAML as text: every scalar stays as typed, and every value remembers its line.
+"""Reads YAML so that every scalar stays as it was typed, and every value remembers its line.
 
 `0.10`, `0123456`, `2021-01-15` and `ON` are therefore strings. The models convert what they need.
 """
@@ -57,7 +57,7 @@ class Document:
     data: object = None
 
     def place(self, location: Location) -> str:
-        """`file:line` of a value, or of the nearest thing that encloses it."""
+        """Return the `file:line` of a value, or of the nearest value that encloses it."""
         known: Location = ()
         for part in location:
             if (*known, part) in self.lines:
@@ -93,7 +93,7 @@ class _Reader:
         return self.document
 
     def _check_events(self) -> None:
-        """Walk the events first, since composing a deep document overflows the stack."""
+        """Check limits and tags first, since composing a deep file overflows the stack."""
         depth = line = 0
         try:
             for seen, event in enumerate(yaml.parse(self.text, yaml.BaseLoader)):
@@ -178,7 +178,7 @@ class _Reader:
 
 
 def explain_syntax_error(text: str, error: yaml.YAMLError) -> tuple[int, str, str]:
-    """The line, counted from zero, the cause and the remedy."""
+    """Return the zero-based line, cause and remedy of a YAML error, which PyYAML may see late."""
     if isinstance(error, yaml.reader.ReaderError):
         cause = f"control character U+{error.character:04X} is not allowed"
         return text.count("\n", 0, error.position), cause, "Remove it."

@@ -1,4 +1,4 @@
-"""From paths and command-line flags to validated cases, each with its config."""
+"""Turns paths and command-line flags into validated cases, each with its config."""
 
 import os
 import re
@@ -42,17 +42,17 @@ class _Namesake(Case):
 
 @dataclass(frozen=True)
 class Overrides:
-    """What the command line says about every case."""
+    """The settings from the command line that apply to every case."""
 
     config: Path | None = None
     keys: dict[str, Any] = field(default_factory=dict)
-    """Case keys, which replace the file's. `files` and `env` add to them."""
+    """Case keys that replace the file's values, except that `files` and `env` add to them."""
     docker: dict[str, str] = field(default_factory=dict)
-    """Keys of the config's `docker` section, likewise."""
+    """Keys that replace the values in the config's `docker` section."""
     forwarded: frozenset[str] = frozenset()
     """The variables in `keys` whose values came from the caller's environment."""
     defaults: Mapping[str, tuple[str, str]] = field(default_factory=dict)
-    """For a case that lacks these keys: each one's value, and where that was given."""
+    """Values for the keys that a case lacks, each with the place where it was given."""
 
     @property
     def forwarded_values(self) -> set[str]:
@@ -64,7 +64,7 @@ class Spec:
     """A case, with everything that is needed to run it."""
 
     path: Path
-    """Its file. A case that was given as an object has a made-up one."""
+    """The case's file. A case that was given as an object or a command has a made-up path."""
     case: Case
     config: Config
     repo: str
@@ -87,17 +87,17 @@ class Spec:
 
     @property
     def test_id(self) -> str:
-        """What follows the path of a bare script, to select one of its tests."""
+        """The `::test_y` after the path of a script that is given as a case, or an empty string."""
         return f"::{self.case.select}" if self.case.select and is_script(self.path) else ""
 
     @property
     def folder(self) -> Path:
-        """What the case's paths are relative to."""
+        """The folder to which the case's paths are relative."""
         return self.path.parent.resolve()
 
     @cached_property
     def secrets(self) -> frozenset[str]:
-        """These values of the case, its flags and its config must appear in no output."""
+        """The values in the case, its flags and its config that must not appear in any output."""
         case, config = self.case, self.config
         found = self.overrides.forwarded_values | case.secrets | secrets_in(case.cmake)
         envs = [config.downstream.env, *(needs.env for needs in config.wheels.values())]
@@ -111,7 +111,7 @@ def layer_secrets(layer: Settings) -> set[str]:
 
 
 def find_cases(sources: Sequence[Path | Case]) -> list[Path | Case]:
-    """Each folder is replaced by the case files in it."""
+    """Expand folders into their case files, drop duplicates, and make sure that names differ."""
     found = [source for given in sources for source in _cases_in(given)]
     sharing = defaultdict(set)
     for source in found:
@@ -128,7 +128,7 @@ def find_cases(sources: Sequence[Path | Case]) -> list[Path | Case]:
 
 
 def case_of_flags(command: str | None) -> Case:
-    """For a command line that names no case. The flags fill in the rest."""
+    """Make an incomplete case for a command that has no case file. The flags fill in the rest."""
     return Case.model_construct({"run"}, bad="", run=command)
 
 
@@ -182,7 +182,7 @@ def _name_of_tests(case: Case) -> str:
 
 
 def names_cases(path: Path) -> bool:
-    """Whether it is a case file, a script, or a folder of cases."""
+    """Tell whether a path is a case file, a script, or a folder of cases."""
     file = path_of(path)
     if os.path.isdir(file):  # noqa: PTH112 (raises on a name that is too long)
         return any(map(_is_case_file, file.iterdir()))
@@ -242,7 +242,10 @@ def load_config(path: Path) -> Config:
 
 @cache
 def shipped_config() -> Config:
-    """Read at every start, so without the slow checks that a user's file gets."""
+    """Load the shipped config.
+
+    Every command does, so the slow checks on users' files are skipped.
+    """
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     return Config.model_validate(yaml.load(shipped.CONFIG.read_bytes(), loader))
 
@@ -292,13 +295,13 @@ def _uses_pytest(case: Case, folder: Path) -> bool:
 
 
 def file_given_to_python(command: str) -> str:
-    """If that is all of the command, as in `python3 test_x.py`."""
+    """Return the file in a command that is only `python3 FILE.py`, or else an empty string."""
     whole = re.fullmatch(r"\s*python3? +(\w[\w./-]*\.py)\s*", command)
     return whole[1] if whole else ""
 
 
 def is_bare_test(command: str) -> bool:
-    """Whether it begins with a test, as in `run: test_x.py::test_y`."""
+    """Tell whether a command begins with a test's name, as in `run: test_x.py::test_y`."""
     first = re.match(r"""\s*['"]?(\w[\w./-]*\.py)(::|['"\s]|$)""", command)
     return bool(first and (first[2] == "::" or is_named_as_test(Path(first[1]))))
 
@@ -312,7 +315,7 @@ def _validate(model: type[M], document: Document, flags: dict[str, str]) -> M:
 
 
 def _relative_to_here(keys: Mapping[str, Any]) -> dict[str, Any]:
-    """A path on the command line is relative to the current folder, not to the case."""
+    """Resolve the paths in command-line flags against the current folder, not the case's."""
     locators = {"repo": locate_repo, "pip": locate_requirement, "files": _locate_file}
     located = dict(keys)
     for key in keys.keys() & locators.keys():

@@ -1,4 +1,4 @@
-"""Turns pydantic's findings into file, line, cause and remedy."""
+"""Turns pydantic's validation errors into messages with a file, a line, a cause and a remedy."""
 
 import re
 from collections.abc import Iterable
@@ -27,7 +27,7 @@ _EXPECTED = {
 def explain(
     document: Document, model: type[BaseModel], error: ValidationError, flags: dict[str, str]
 ) -> BadInput:
-    """`flags` names the keys that came from the command line instead of the document."""
+    """Turn a validation error into `BadInput`. `flags` names the keys that came from flags."""
     details = _causes(model, error.errors())[:_MOST_SHOWN]
     problems = [_problem(document, model, detail, flags) for detail in details]
     *others, last = problems
@@ -46,7 +46,7 @@ def _closest(word: str, choices: Iterable[str]) -> str | None:
 
 
 def _causes(model: type[BaseModel], details: list[ErrorDetails]) -> list[ErrorDetails]:
-    """Unknown keys first, less the findings that only follow from another."""
+    """Sort validation errors with unknown keys first, and drop those that follow from another."""
     if newer := [detail for detail in details if detail["loc"] == ("format",)]:
         return newer
     unknown = [detail for detail in details if detail["type"] == "extra_forbidden"]
@@ -87,7 +87,7 @@ def _problem(
 
 
 def _cause_and_remedy(detail: ErrorDetails) -> tuple[str, str]:
-    """Our own validators say "cause; remedy", and the cause may quote a semicolon."""
+    """Split a validator's "cause; remedy" at its last semicolon, as the cause may quote one."""
     message = detail["msg"].removeprefix("Value error, ")
     cause, _, remedy = message.rpartition("; ")
     if not cause:

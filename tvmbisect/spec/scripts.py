@@ -1,4 +1,4 @@
-"""What can be told of a repro's script by its name, or by reading it."""
+"""Inspects a repro's script without running it."""
 
 import ast
 import re
@@ -22,7 +22,7 @@ def is_cpp(path: PurePath | str | None) -> bool:
 
 
 def parse(source: bytes) -> ast.Module:
-    """Empty if this Python cannot read it."""
+    """Parse Python source, or return an empty module if this Python cannot read it."""
     try:
         return _parse(source)
     except (SyntaxError, ValueError, RecursionError):
@@ -30,7 +30,7 @@ def parse(source: bytes) -> ast.Module:
 
 
 def check_syntax(path: Path) -> None:
-    """The repro's Python may be newer than ours, so what only that could read is left to it."""
+    """Raise on a syntax error in a script, unless the repro's newer Python might accept it."""
     try:
         _parse(path.read_bytes())
     except SyntaxError as error:
@@ -47,7 +47,7 @@ def is_named_as_test(path: PurePath) -> bool:
 
 
 def needs_pytest(path: Path) -> bool:
-    """Whether it has tests that Python alone would define, and never call."""
+    """Tell whether a script has tests that Python alone would define but never call."""
     module = parse(path.read_bytes())
     tests = {
         node.name
@@ -69,7 +69,7 @@ def needs_pytest(path: Path) -> bool:
 
 
 def only_prints(source: bytes) -> bool:
-    """Whether it shows something, and has no check of its own."""
+    """Tell whether a script prints something and has no check of its own."""
     code = ast.unparse(parse(source))
     return bool(re.search(r"\b(print|show)\(", code)) and not _CHECKS.search(code)
 
@@ -90,7 +90,7 @@ def _is_main_guard(node: ast.stmt) -> bool:
 
 
 def _is_set_up(node: ast.stmt) -> bool:
-    """A docstring, or a call such as one that seeds a generator."""
+    """Tell whether a statement is a docstring or a set-up call, such as seeding a generator."""
     if not isinstance(node, ast.Expr):
         return False
     return isinstance(node.value, ast.Constant) or bool(_SET_UP.search(_callee(node.value)))

@@ -29,7 +29,7 @@ def read_text(path: Path) -> str:
 
 
 def read_diff(path: Path) -> bytes:
-    """As git wrote it, before PowerShell or an editor saved it. Lines may be in any encoding."""
+    """Read a diff, undoing the encoding and line ends that PowerShell or an editor gave it."""
     data = path.read_bytes()
     try:
         data = data.decode(json.detect_encoding(data), "surrogateescape").encode(

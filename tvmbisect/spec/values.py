@@ -1,4 +1,4 @@
-"""The kinds of value that cases and configs share."""
+"""The types of value that cases and configs share, with their validation."""
 
 import os
 import re
@@ -66,7 +66,7 @@ def check_revision(text: str) -> str:
 
 
 def check_issue(text: str) -> str:
-    """`OWNER/REPO#N`, from that or from the issue's URL."""
+    """Normalise an issue's URL or `OWNER/REPO#N` to the latter form."""
     pattern = (
         r"(?:https?://[^/]+/)?(\w[\w.-]*/[\w.-]*\w[\w.-]*)(?:#|/issues/|/pull/)(\d+)(?:[/#?].*)?"
     )
@@ -76,7 +76,7 @@ def check_issue(text: str) -> str:
 
 
 def locate_repo(text: str, folder: Path) -> str:
-    """URLs and package names as they are; paths made absolute."""
+    """Make a repository's path absolute. URLs and package names are only checked."""
     if text.startswith("-"):
         raise ValueError(f"{text!r} looks like an option; give a git URL, a path or pypi:NAME")
     if package := re.fullmatch(r"(pypi(?:-source)?):\s*(.*)", text, re.IGNORECASE):
@@ -158,16 +158,16 @@ CMakeOptions = dict[Annotated[str, shaped(r"\w[\w.+-]*(:\w+)?", "USE_SORT, witho
 
 
 class Patch(StrictModel):
-    """A change that makes a stretch testable. It is applied wherever it applies cleanly."""
+    """A change that makes broken commits testable. It is applied wherever it applies cleanly."""
 
     file: ExistingFile | None = None
-    """A diff, as `git diff` writes it."""
+    """The file with the patch, as `git diff` writes it."""
     cherry_pick: Revision | None = None
-    """A commit whose change to apply."""
+    """A commit whose change is the patch."""
     since: Revision | None = None
-    """Apply only to this commit and its descendants."""
+    """The first commit to patch. Only it and its descendants get the patch."""
     until: Revision | None = None
-    """Do not apply to this commit or its descendants."""
+    """The first commit not to patch. Neither it nor its descendants get the patch."""
     _diff: bytes = b""
 
     @model_validator(mode="after")
@@ -179,7 +179,7 @@ class Patch(StrictModel):
 
     @property
     def diff(self) -> bytes:
-        """Read with the case, so that it travels to a cluster's workers."""
+        """The content of the patch file. It is read with the case, so that it reaches workers."""
         return self._diff
 
 
@@ -194,7 +194,7 @@ Patches = Many[
 
 
 def locate_requirement(text: str, folder: Path) -> str:
-    """A path becomes `name @ file:///...`."""
+    """Check a pip requirement, and turn a local path into `name @ file:///...`."""
     if local := _LOCAL.fullmatch(text):
         path = (folder / os.path.expanduser(local["path"])).resolve()  # noqa: PTH111
         if not path.exists():

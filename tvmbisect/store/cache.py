@@ -22,7 +22,7 @@ T = TypeVar("T")
 class Cache:
     root: Path
     recalled: dict[str, Any] = field(default_factory=dict)
-    """What `remember` has answered so far. Cluster workers start from the coordinator's."""
+    """The values that `remember` has returned. Cluster workers start with the coordinator's."""
     _kept: dict[str, ExitStack] = field(default_factory=dict, init=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -38,16 +38,19 @@ class Cache:
         return FileLock(self.folder("locks") / name)
 
     def using(self, name: str) -> AbstractContextManager[None]:
-        """Prevents removal, and notes the time. The lock is shared, which filelock's are not."""
+        """Protect an item from removal during a block, and record when it was last used.
+
+        Several runs may hold this lock at once, which filelock does not support.
+        """
         return _shared(self._use_lock(name))
 
     def keep(self, name: str) -> None:
-        """As `using`, for the rest of the run. Call it before looking if the thing is there."""
+        """Protect an item from removal until the run ends. Call this before checking it exists."""
         if name not in self._kept:
             self.hold(name, self.using(name))
 
     def hold(self, role: str, use: AbstractContextManager[None]) -> None:
-        """For the rest of the run, or until another use has this role."""
+        """Keep a context open until the run ends, or until another is given the same role."""
         held = ExitStack()
         held.enter_context(use)
         with self._kept.get(role, ExitStack()):
@@ -58,7 +61,7 @@ class Cache:
 
     @contextmanager
     def removing(self, name: str) -> Iterator[None]:
-        """Raises `BlockingIOError` if it is in use. Whoever comes to use it waits."""
+        """Lock an item while it is removed. Raise `BlockingIOError` if a run is using it."""
         with self._use_lock(name).open("a") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             yield

@@ -1,4 +1,4 @@
-"""Files fetched over HTTP once, from the first address that really has them."""
+"""Downloads each file once, from the first address that really has it."""
 
 import re
 from collections.abc import Sequence
@@ -42,7 +42,7 @@ def download(
     name: str = "",
     progress: Progress | None = None,
 ) -> Path:
-    """The file in the cache. If no address has it, the error says what each one answered."""
+    """Return the file's path in the cache. If no address has it, raise with each one's answer."""
     name, progress = name or url.rpartition("/")[2], progress or Progress()
     path = cache.folder("downloads") / (sha256 or digest(url))
     cache.keep(f"downloads-{path.name}")
@@ -76,7 +76,7 @@ def download(
 
 
 class _NotTheFile(Exception):
-    """An address answered with something else."""
+    """An address answered with something other than the wanted file."""
 
 
 def _stream(url: str, path: Path) -> None:
@@ -92,7 +92,10 @@ def _stream(url: str, path: Path) -> None:
 
 
 def _objection(path: Path, name: str, sha256: str | None) -> str | None:
-    """Goes by the content alone: hosts that have lost a file often claim to be sending it."""
+    """Say why a download is not the wanted file, or return None if it seems to be.
+
+    Only the content counts, because hosts that have lost a file often still report success.
+    """
     actual = sha256 and sha256_of(path)
     if sha256 and actual == sha256:
         return None

@@ -13,7 +13,7 @@ from elftools.elf.elffile import ELFFile
 from tvmbisect.store.fields import Fields, Places, References, Words, words_of
 
 UNREADABLE = (ELFError, LookupError, ValueError, OverflowError)
-"""What a file that is no well-formed library may raise."""
+"""The exceptions that reading a malformed ELF file may raise."""
 _LARGEST = 2**31
 _ROW = 24  # bytes, of a symbol and of a relocation alike
 _CALL, _JUMP = 0xE8, 0xE9
@@ -23,7 +23,7 @@ _CONTENT_FOR_LABEL = 64  # bytes
 
 
 def fields_of(content: bytes) -> Fields:
-    """None for any other kind of file, or one that is not laid out as expected."""
+    """Locate the address fields of an x86-64 library. Any other file is said to have none."""
     try:
         file = ELFFile(io.BytesIO(content))
         if file["e_machine"] != "EM_X86_64" or file["e_type"] == "ET_REL":
@@ -89,7 +89,7 @@ class _Library:
         return self._section(table).rows(_ROW)
 
     def _distances_in(self, text: _ElfSection) -> Places:
-        """Of calls and jumps to a symbol, and of operands that lead to data."""
+        """Locate the relative offsets in calls and jumps to symbols, and in operands for data."""
         before = self._bytes[text.start : text.start + max(text.size - 4, 0)]
 
         def after(is_opcode: np.typing.NDArray[np.bool_]) -> tuple[Places, Words]:
@@ -106,13 +106,13 @@ class _Library:
         return np.sort(np.concatenate(chosen))
 
     def _symbol_columns(self) -> Iterator[Places]:
-        """The offsets of the names, and each section's addresses."""
+        """Yield the positions of the symbols' name offsets, then of their addresses by section."""
         yield (symbols := self._symbols())
         sections = self._words[symbols + 4] >> 16
         yield from (symbols[sections == section] + 8 for section in np.unique(sections))
 
     def _frame_columns(self) -> Iterator[Places]:
-        """The index of the unwinding records, and each record's three distances."""
+        """Yield the positions of the unwind index, and of each unwind record's three offsets."""
         index, frames = self._section(".eh_frame_hdr"), self._section(".eh_frame")
         if not self.content.startswith(_USUAL_FRAME_TABLE, index.start):
             return
@@ -125,7 +125,7 @@ class _Library:
 
     @cached_property
     def _names(self) -> dict[int, int]:
-        """By address, a checksum of a symbol's name."""
+        """A checksum of each symbol's name, by the symbol's address."""
         symbols, start = self._symbols(), self._section(".strtab").start
         places = (self._words[symbols].astype(np.int64) + start).tolist()
         names = (self.content[place : self.content.find(0, place)] for place in places)
@@ -145,5 +145,5 @@ class _Library:
         return References(places, origin, targets, np.fromiter(labels, np.uint32))
 
     def _label_by_content(self, address: int) -> int:
-        """For strings, which have no symbol. They lie where the file's offsets are addresses."""
+        """Label a string, which has no symbol, by its content. Its address is its file offset."""
         return zlib.crc32(self.content[address : address + _CONTENT_FOR_LABEL].partition(b"\0")[0])

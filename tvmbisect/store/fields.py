@@ -1,9 +1,9 @@
 """Moves the numbers that shift with a library's layout out of its bytes, and back.
 
-One more instruction in a library changes every call across it, so zstd alone finds little in
-common between neighbouring builds. Here such 32-bit fields are zeroed, and listed apart in forms
-that stay the same when code moves. Which bytes are fields is a guess, made in `elf.py`. A wrong
-guess costs space, never content.
+One more instruction in a library changes every call across it, so zstd alone finds little in common
+between neighbouring builds. Here such 32-bit fields are zeroed, and listed separately in forms that
+stay the same when code moves. `elf.py` guesses which bytes are fields. A wrong guess costs space,
+never content.
 """
 
 import io
@@ -15,31 +15,31 @@ from numpy.typing import NDArray
 
 Words = NDArray[np.uint32]
 Places = NDArray[np.int64]
-"""Offsets in a file."""
+"""An array of byte offsets in a file."""
 
 
 @dataclass(frozen=True)
 class References:
-    """Fields that lead to an address. Each is written down as the label of what is there."""
+    """Fields of a library that refer to addresses. Each is stored as its target's label."""
 
     places: Places
     origin: int | None
-    """If they hold distances: the address that they would count from, at the file's start."""
+    """For relative fields: the address that a field at file offset 0 would count from."""
     targets: Words
-    """Every address that they lead to, in order."""
+    """Every address that the fields refer to, sorted."""
     labels: Words
-    """For each target, a number of its own that does not depend on where it is."""
+    """A unique number for each target address, which stays the same when the target moves."""
 
 
 @dataclass(frozen=True)
 class Fields:
     references: Sequence[References] = field(default_factory=list)
     columns: Sequence[Places] = field(default_factory=list)
-    """Fields in which neighbours shift alike. Each is written down as a difference."""
+    """Groups of fields that shift together. Each is stored as its difference from the last."""
 
 
 def separated(content: bytes, fields: Fields) -> bytes:
-    """NumPy arrays in a row: the zeroed content, then five for each group of fields."""
+    """Serialise a file as NumPy arrays: its zeroed content, then five for each group of fields."""
     rest, words, none = bytearray(content), words_of(content), np.empty(0, np.uint32)
     arrays = []
     for group in fields.references:
@@ -59,7 +59,7 @@ def separated(content: bytes, fields: Fields) -> bytes:
 
 
 def joined(parts: bytes) -> bytearray:
-    """The content that `separated` was given."""
+    """Rebuild a file's content from the output of `separated`."""
     arrays = _arrays_in(parts)
     content = bytearray(next(arrays).data)
     for steps, values, origin, target_steps, labels in zip(*[arrays] * 5, strict=True):
@@ -74,7 +74,7 @@ def joined(parts: bytes) -> bytearray:
 
 
 def words_of(content: bytes | bytearray) -> Words:
-    """A view with the little-endian word that starts at each byte."""
+    """View the content as the little-endian 32-bit word that starts at each byte."""
     return np.ndarray((max(len(content) - 3, 0),), "<u4", content, strides=(1,))
 
 

@@ -1,4 +1,4 @@
-"""Finished builds by key. A failure is stored too, so that it is not compiled twice."""
+"""Stores finished builds by key. Failed builds are stored too, so that none is compiled twice."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -23,32 +23,34 @@ FileName = Annotated[str, Field(pattern=r"^\w[\w.]*$")]
 
 
 class BuildSummary(BaseModel):
-    """What is known of a build without its files."""
+    """The facts about a stored build that can be listed without fetching its files."""
 
     key: Hex
     succeeded: bool
     revision: str
-    """The first that it was built for."""
+    """The revision for which the build was first made. Others may share it."""
     part: str
     profile: Profile
     seconds: float
     attempts: int = 1
-    """How often it has been compiled, with this outcome each time."""
+    """The number of times that the build has been compiled with this outcome."""
     made: float = 0
-    """When it was last compiled, as `time.time()` counts."""
+    """The time of the build's last compilation, in seconds since the epoch."""
     day: date | None = None
-    """Of that revision."""
+    """The date of the revision for which the build was made."""
     refused: str = ""
     """The source file that did not compile, if the log names one."""
     key_parts: dict[str, str] = {}
 
 
 class StoredBuild(BuildSummary):
+    """The full record of a stored build, with the names and checksums of its files."""
+
     format: int = 1
     checksums: dict[FileName, Hex] = {}
-    """Of the files beside the record."""
+    """The SHA-256 of each file in the build's folder, by file name."""
     packed: list[Packed] = []
-    """From format 2: the outputs that are not in the archive."""
+    """The large outputs, which are stored outside the archive. Format 1 has none."""
 
     @model_validator(mode="after")
     def _has_its_files(self) -> Self:
@@ -64,7 +66,7 @@ class StoredBuild(BuildSummary):
 
 @dataclass(frozen=True)
 class RebuildPolicy:
-    """Which stored failures to compile again. One may have been a fluke that nobody recognised."""
+    """Selects the stored failed builds to compile again, in case they were one-off failures."""
 
     made_before: float = 0
     fewer_attempts_than: int = 0
@@ -88,12 +90,12 @@ class Store:
         return None
 
     def records(self) -> list[StoredBuild]:
-        """The least recently used first."""
+        """List the stored builds, least recently used first."""
         found = (self.record(folder.name) for folder in self._root.glob("[!.]*"))
         return sorted(filter(None, found), key=self.last_used)
 
     def verified(self, key: str) -> StoredBuild | None:
-        """The record, if the entry is whole. A damaged one counts as missing."""
+        """Return a build's record if all its checksums match. A damaged build counts as missing."""
         if not (stored := self.record(key)) or stored.key != key:
             return None
         files = {self.folder(key) / name: sha for name, sha in stored.checksums.items()}
@@ -116,7 +118,7 @@ class Store:
 
     @contextmanager
     def adding(self, key: str) -> Iterator[Path]:
-        """A folder to fill, which appears in the store whole or not at all."""
+        """Yield a folder to fill with a build, which then appears in the store atomically."""
         with replacing(self.folder(key)) as scratch:
             scratch.mkdir()
             yield scratch
@@ -130,7 +132,7 @@ class Store:
         outputs: Sequence[Path],
         like: StoredBuild | None,
     ) -> StoredBuild:
-        """Large outputs are kept as changes to those of `like`, which may then be removed."""
+        """Store a build, with its large outputs as deltas on `like`, which may later be removed."""
         bases = {file.path: (file, self.folder(like.key)) for file in like.packed} if like else {}
         with self.adding(summary.key) as folder:
             write_text(folder / LOG, log)
@@ -152,7 +154,7 @@ class Store:
         unpack(folder / stored.archive, root)
 
     def copy_of(self, name: str, sha256: str) -> Path | None:
-        """A frame that some build here already has."""
+        """Find a zstd frame with this name and checksum in any build that is already stored."""
         found = self._root.glob(f"[!.]*/{name}") if name.startswith(sha256) else ()
         with suppress(FileNotFoundError):
             return next((path for path in found if sha256_of(path) == sha256), None)
@@ -164,7 +166,7 @@ class Store:
         return 0
 
     def size(self, stored: StoredBuild) -> int:
-        """With its share of the files that others have too."""
+        """Return a build's size in bytes, dividing shared files among the builds that have them."""
         with suppress(FileNotFoundError):
             stats = [path.stat() for path in self.folder(stored.key).iterdir()]
             return sum(stat.st_size // stat.st_nlink for stat in stats)
@@ -184,7 +186,7 @@ class Store:
                 total -= sum(size for inode, size in files if not holders[inode, size])
 
     def _files(self, key: str) -> set[tuple[int, int]]:
-        """Each one's inode and size."""
+        """Return the inode and the size of each file of a stored build."""
         with suppress(FileNotFoundError):
             return {(s.st_ino, s.st_size) for s in map(Path.stat, self.folder(key).iterdir())}
         return set()

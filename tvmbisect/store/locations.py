@@ -1,4 +1,4 @@
-"""Where a shared store's files are: on a web server, or anywhere that fsspec can write."""
+"""Reads and writes a shared store's files, on a web server or anywhere that fsspec can reach."""
 
 import uuid
 import weakref
@@ -29,7 +29,7 @@ class _Busy(Transient):
 
 
 class WebServer:
-    """Plain files, which are only read."""
+    """A read-only store that is served as plain files over HTTP."""
 
     def __init__(self, url: str, progress: Progress) -> None:
         self._url = url
@@ -44,7 +44,7 @@ class WebServer:
         weakref.finalize(self, self._http.close)
 
     def read(self, name: str) -> bytes | None:
-        """None if there is no such file."""
+        """Return a file's content, or None if the server has no such file."""
         folder = self._root.raw_path.partition(b"?")[0].decode().rstrip("/")
         address = self._root.copy_with(path=f"{folder}/{name}")
         with _reachable(self._url):
@@ -78,7 +78,7 @@ class FileSystem:
         self._root = root.rstrip("/")
 
     def read(self, name: str) -> bytes | None:
-        """None if there is no such file."""
+        """Return a file's content, or None if the store has no such file."""
         with _reachable(self._url):
             self._files.invalidate_cache()
             path = f"{self._root}/{name}"
@@ -92,7 +92,7 @@ class FileSystem:
             return {name.rpartition("/")[2] for name in listed}
 
     def write(self, name: str, content: bytes) -> None:
-        """Readers see all of it or none."""
+        """Write a file atomically, so that readers never see a part of it."""
         path = f"{self._root}/{name}"
         folder = path.rpartition("/")[0]
         with _reachable(self._url):

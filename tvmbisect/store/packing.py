@@ -1,4 +1,4 @@
-"""A large file as zstd frames: one that holds a file whole, then one for each change to it."""
+"""Compresses a build's outputs: small files into one archive, large ones into zstd deltas."""
 
 import hashlib
 import os
@@ -23,7 +23,7 @@ _WIDEST_WINDOW = 2**31  # bytes
 
 
 def select_outputs(folder: Path, globs: Sequence[str]) -> Iterator[Path]:
-    """Files and whole folders that match."""
+    """Yield the files and the whole folders of a build that match the globs."""
     for parent, folders, files in os.walk(folder):
         paths = [Path(parent, name) for name in sorted(folders + files) if name != "CMakeFiles"]
         chosen = [
@@ -36,7 +36,7 @@ def select_outputs(folder: Path, globs: Sequence[str]) -> Iterator[Path]:
 
 
 def pack(folder: Path, outputs: Sequence[Path], archive: Path) -> list[str]:
-    """Return the paths of the large files, which are left out."""
+    """Archive a build's small outputs, and return the paths of the large ones that are left out."""
     large = []
 
     def unless_large(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
@@ -60,23 +60,25 @@ def unpack(archive: Path, folder: Path) -> None:
 
 
 def _relocatable(member: tarfile.TarInfo, folder: Path) -> tarfile.TarInfo:
-    """An absolute link into the work folder would lead to whatever is built there next."""
+    """Make an absolute link into the work folder relative, since that folder is reused."""
     if member.issym() and Path(member.linkname).is_relative_to(folder):
         member.linkname = os.path.relpath(member.linkname, (folder / member.name).parent)
     return member
 
 
 class Packed(BaseModel):
+    """A large file stored as zstd frames: one with a whole file, then one for each change to it."""
+
     path: str
-    """In the build's folder."""
+    """The file's path, relative to the build folder."""
     mode: int
     sha256: str
     frames: list[str] = Field(min_length=1)
-    """The names of files beside the build's record. Each is a delta on what those before give."""
+    """The names of the frame files, in order. Each is a delta on the result of those before."""
 
 
 def pack_file(root: Path, path: str, folder: Path, like: tuple[Packed, Path] | None) -> Packed:
-    """Put its frames into `folder`. `like` is the same file of another build, and its folder."""
+    """Write a file's frames to `folder`. `like` is another build's copy of it, and its folder."""
     content = (root / path).read_bytes()
     sha256 = hashlib.sha256(content).hexdigest()
     shared, source = (like[0].frames, like[1]) if like else ([], folder)
@@ -118,7 +120,10 @@ def _compressed(parts: bytes, base: bytes) -> bytes:
 
 
 def _decompressed(frames: list[str], folder: Path) -> bytes:
-    """zstandard reads a chain in a quarter of pyzstd's time, but cannot write such deltas."""
+    """Decompress a chain of frames.
+
+    zstandard is four times as fast as pyzstd, which writes them.
+    """
     if not frames:
         return b""
     reader = zstandard.ZstdDecompressor(max_window_size=_WIDEST_WINDOW)

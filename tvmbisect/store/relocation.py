@@ -1,4 +1,4 @@
-"""Points a build's libraries at this machine's toolchain, wherever its maker kept theirs."""
+"""Points a build's libraries at this machine's toolchain, wherever they were built."""
 
 import os
 import re
@@ -28,7 +28,7 @@ def relocate(folder: Path, toolchain: str) -> None:
 
 
 def _search_paths(path: Path) -> list[tuple[int, bytes]]:
-    """Each with its offset in the file."""
+    """List a library's RPATH and RUNPATH strings, each with its offset in the file."""
     with path.open("rb") as stream:
         try:
             sections = ELFFile(stream).iter_sections()
@@ -45,7 +45,7 @@ def _search_paths(path: Path) -> list[tuple[int, bytes]]:
 
 
 def _moved(old: bytes, toolchain: bytes, path: Path) -> bytes:
-    """Of the same length, and with the same end, which another string of the file may share."""
+    """Swap the toolchain in a search path, keeping its length and end, which strings may share."""
     new = _TOOLCHAIN.sub(lambda _: toolchain, old)
     if (growth := len(new) - len(old)) <= 0:
         return new.replace(toolchain, toolchain + b"/" * -growth, 1)

@@ -17,7 +17,7 @@ _INDEX, _ENTRIES, _FILES = "v2/index.json", "v2/builds", "v2/files"
 
 class IndexEntry(BuildSummary):
     record: Hex
-    """The checksum of the build's record, which has those of its other files."""
+    """The checksum of the build's record, which in turn has the checksums of its other files."""
 
 
 class _Index(BaseModel):
@@ -26,7 +26,7 @@ class _Index(BaseModel):
 
 
 class DamagedBuild(Exception):
-    """An entry is there, but cannot be had whole."""
+    """The store lists a build, but one of its files is missing or corrupt."""
 
 
 class RemoteStore:
@@ -37,26 +37,32 @@ class RemoteStore:
         self._entries: dict[str, IndexEntry] | None = None
         self._reads_version_1 = True
         self._whole: set[str] = set()
-        """The checksums of the files that are known to be there, and undamaged."""
+        """The checksums of the files that are known to be in the store, and undamaged."""
 
     @property
     def is_writable(self) -> bool:
-        """As far as its address tells."""
+        """Whether the store's kind of address allows writing. Permissions are not checked."""
         return isinstance(self._location, FileSystem)
 
     def entries(self) -> dict[str, IndexEntry]:
-        """By key, as they were when first asked for or last published."""
+        """Return the store's builds by key, as of the first call or the last `publish`."""
         if self._entries is None:
             self._entries = self._read_entries()
         return self._entries
 
     def entry(self, key: str) -> IndexEntry | None:
-        """Where the store can be written, another machine may just have added it."""
+        """Look up a build.
+
+        A writable store is asked again, as another machine may have added it.
+        """
         latest = self._read_entry(f"{key}.json") if self.is_writable else None
         return latest or self.entries().get(key)
 
     def pull(self, key: str, store: Store) -> StoredBuild | None:
-        """Fetch those of a build's files that are not here yet. Raises `DamagedBuild`."""
+        """Copy a build to the local store, fetching only missing files.
+
+        May raise `DamagedBuild`.
+        """
         entry = self.entry(key)
         record = self._file(entry.record) if entry else self._record_of_version_1(key)
         if record is None:
@@ -79,7 +85,7 @@ class RemoteStore:
         return stored
 
     def push(self, stored: StoredBuild, store: Store) -> None:
-        """The entry goes after its files, since it announces them."""
+        """Upload a build. Its entry is written last, so that readers never find it incomplete."""
         files, folder = self._for_writing(), store.folder(stored.key)
         record = sha256_of(folder / RECORD)
         for name, sha256 in (stored.checksums | {RECORD: record}).items():
@@ -95,7 +101,7 @@ class RemoteStore:
         self.publish(entry)
 
     def publish(self, *changed: IndexEntry) -> None:
-        """Write the index anew. What another writer adds meanwhile is in the next one."""
+        """Rewrite the store's index. Builds that others add meanwhile get into the next one."""
         files = self._for_writing()
         self._entries = self._read_entries() | {entry.key: entry for entry in changed}
         index = _Index(builds=sorted(self._entries.values(), key=lambda entry: entry.made))
@@ -132,7 +138,7 @@ class RemoteStore:
         return None
 
     def _record_of_version_1(self, key: str) -> bytes | None:
-        """Some servers answer for any missing file with a page, or with an error."""
+        """Read a build's record from a format 1 store, taking an HTML page or error for a miss."""
         try:
             record = self._location.read(f"v1/{key}/{RECORD}") if self._reads_version_1 else None
         except MachineTrouble as error:

@@ -1,1 +1,1 @@
-"""One description of compilers and Python packages, resolved once and served by both sandboxes."""
+"""Resolves and installs the compilers and Python packages that both sandboxes use."""

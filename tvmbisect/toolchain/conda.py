@@ -28,9 +28,10 @@ def solve_layers(
     *,
     pins_file: Path | None = shipped.PINS,
 ) -> tuple[CondaLock, ...]:
-    """A later spec for a package replaces an earlier one, in the layer where that stood.
+    """Solve each layer of conda specs on top of the one before, and return a lock for each.
 
-    If the first layer is a toolchain of `pins_file`, its pins are kept wherever the specs allow.
+    A later spec for a package replaces an earlier one, in the earlier one's layer. If the first
+    layer is a toolchain of `pins_file`, its pins are kept wherever the specs allow.
     """
     layers = [layer for layer in layers if layer]
     tested = closest_toolchain(pins_file, layers[0]) if pins_file and layers else None
@@ -50,9 +51,9 @@ def solve_layers(
 
 
 def spec_as_of(cache: Cache, channel: str, name: str, day: date, progress: Progress) -> str | None:
-    """Such as `git<=2.25.0`: the newest version that the channel had by the end of `day`.
+    """Return a spec such as `git<=2.25.0` for the newest version in the channel on `day`.
 
-    None if it had no such package then, or does not date its packages.
+    Return None if the channel had no such package then, or does not date its packages.
     """
     if not re.fullmatch(r"\w[\w.-]*", name, re.ASCII):
         return None
@@ -108,7 +109,7 @@ def _solve(
 
 
 def _departures(lock: CondaLock, pins: set[str], available: list[str]) -> Iterable[str]:
-    """Which pins the lock has left, and why."""
+    """Describe the pinned packages that the solver replaced, grouped by the reason."""
     chosen = {record["name"]: pin_of(record) for record in lock}
     by_reason: dict[str, list[str]] = {}
     for pin in sorted(pins):

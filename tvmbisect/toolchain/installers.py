@@ -25,7 +25,7 @@ def run_installer(
     defaults: Mapping[str, str] | None = None,
     cache: Cache | None = None,
 ) -> str:
-    """A package set that cannot be had is `Unavailable`; anything else is the machine's fault.
+    """Run an installer and return its output. Unsatisfiable packages raise `Unavailable`.
 
     `defaults` are variables that the caller's environment may override. Downloads go to `cache`.
     """
@@ -41,7 +41,7 @@ def run_installer(
 
 
 class UndatedIndex(Unavailable):
-    """Packages were asked for as of a date, of an index that does not say when they came."""
+    """Packages were requested as of a date, but the index gives no upload times."""
 
 
 def package_error(output: str) -> MachineTrouble | Unavailable:

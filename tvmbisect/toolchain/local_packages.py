@@ -1,4 +1,4 @@
-"""Python packages on this machine (`name @ file://...`), whose content may change at any time."""
+"""Snapshots local Python packages (`name @ file://...`), whose content may change at any time."""
 
 import os
 import re
@@ -25,7 +25,7 @@ def moved(requirement: str, path: Path) -> str:
 
 
 def frozen(requirement: str, cache: Cache) -> str:
-    """A local package is copied to a path that is named for its content, and so enters keys."""
+    """Point a requirement for a local package at a copy whose path is a hash of its content."""
     if not (source := local_path(requirement)):
         return requirement
     copies = cache.folder("local-packages").resolve()

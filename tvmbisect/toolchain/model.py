@@ -11,8 +11,13 @@ CondaLock = list[dict[str, Any]]
 
 @dataclass(frozen=True)
 class Toolchain:
+    """The exact conda and Python packages with which a revision is built and tested."""
+
     layers: tuple[CondaLock, ...] = ()
-    """Each holds the one before it, plus a feature. None at all: the tools already there."""
+    """The conda locks, each adding a feature to the last.
+
+    With none, the system's tools are used.
+    """
     pip: tuple[str, ...] = ()
     """Pinned Python packages, complete with their dependencies."""
     index: str = ""
@@ -30,12 +35,12 @@ class Toolchain:
         return self.layers[-1] if self.layers else []
 
     def versions(self) -> dict[str, str]:
-        """Of every package, conda's and pip's, by name."""
+        """Return the version of every conda and Python package, by name."""
         conda = {record["name"]: record["version"] for record in self.records}
         return conda | dict(map(name_and_version, self.pip))
 
 
 def name_and_version(pin: str) -> tuple[str, str]:
-    """A package that is given by its URL has that for a version."""
+    """Split a pin into its name and version. A package given by URL has the URL as its version."""
     name, version, *_ = *re.split("==| @ ", pin, maxsplit=1), ""
     return name, version

@@ -14,7 +14,7 @@ import yaml
 class PinnedLayer:
     specs: list[str]
     pins: list[str]
-    """`name=version=build` of each package that the specs add to the toolchain, or change."""
+    """The `name=version=build` of each package that the layer's specs add or change."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class PinnedToolchain:
     """The toolchain's own packages, then each optional addition to them."""
 
     def pins_for(self, names: Collection[str], subdir: str) -> set[str]:
-        """The pins that hold once the packages of these names are asked for."""
+        """Return the pins that apply when the packages with these names are requested."""
         if subdir != self.subdir:
             return set()
         own, *optional = self.layers
@@ -35,7 +35,7 @@ class PinnedToolchain:
 
 
 def closest_toolchain(file: Path, specs: Collection[str]) -> PinnedToolchain | None:
-    """The one that `specs` spell out, or are an edited copy of."""
+    """Find the pinned toolchain that `specs` spell out, or are an edited copy of."""
 
     def likeness(toolchain: PinnedToolchain) -> float:
         own = set(toolchain.layers[0].specs)

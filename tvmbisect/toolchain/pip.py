@@ -40,7 +40,7 @@ def run_uv(*args: str, stdin: str = "", cache: Cache | None = None) -> str:
 
 
 def say_undated(index: str, cache: Cache, progress: Progress) -> None:
-    """Once in a run."""
+    """Warn, once in a run, that the package index gives no upload times."""
     if (mark := f"undated-{digest(index)}") not in cache.recalled:
         cache.recalled[mark] = True
         progress.say(
@@ -60,7 +60,7 @@ class PipResolver:
     def pins(
         self, requirements: Sequence[str], as_of: datetime | None, extra: Sequence[str] = ()
     ) -> tuple[str, ...]:
-        """`requirements` as of a date, with `extra` at versions that depend on the Python alone."""
+        """Pin `requirements` as of a date, and `extra` at versions that do not depend on it."""
         dated = self._resolve(requirements, as_of)
         if not extra:
             return dated
@@ -111,4 +111,5 @@ def _name(requirement: str) -> str:
 
 
 def package_of(module: str) -> str:
+    """Guess which Python package provides a module."""
     return _PIP_NAMES.get(module, module.strip("_"))

@@ -52,7 +52,7 @@ def write_text(path: Path, text: str) -> None:
 
 
 def share_file(source: Path, copy: Path) -> None:
-    """A hard link, where the file system has them. A `copy` that exists is left alone."""
+    """Hard-link a file, or copy it where links are unsupported. An existing `copy` is kept."""
     if not copy.exists():
         try:
             copy.hardlink_to(source)
@@ -89,7 +89,7 @@ def as_filename(text: str) -> str:
 
 
 def entries_under(folder: Path) -> Iterator[os.DirEntry[str]]:
-    """At any depth, without following links. A folder that cannot be read counts as empty."""
+    """Yield everything under a folder, without following links or entering unreadable folders."""
     waiting = [str(folder)]
     while waiting:
         with suppress(OSError), os.scandir(waiting.pop()) as entries:

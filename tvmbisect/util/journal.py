@@ -29,7 +29,7 @@ class Journal:
             os.fsync(file.fileno())
 
     def read(self) -> list[JournalEntry]:
-        """The entries that are whole. A torn or damaged line is as if never written."""
+        """Return the journal's entries, skipping any line that is cut off or damaged."""
         lines = self.path.read_bytes().splitlines() if self.path.exists() else []
         return [entry for line in lines if (entry := self._parse(line)) is not None]
 

@@ -13,6 +13,11 @@ CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CE
 
 
 class ProxyTransport(httpx.BaseTransport):
+    """Sends each HTTP request through the proxy that the environment names for it.
+
+    httpx would do this itself, but it fails on an IPv6 range in NO_PROXY, and ignores an IPv4 one.
+    """
+
     def __init__(self) -> None:
         self._by_proxy: dict[str | None, httpx.HTTPTransport] = {}
 
@@ -53,8 +58,10 @@ def proxy_settings() -> dict[str, str]:
 
 
 def image_proxy_settings() -> dict[str, str]:
-    """As all the installers read them: apt knows only lower case, no `all_proxy`, and SOCKS only
-    as `socks5h`."""
+    """Return the proxy variables in a form that every installer in an image build accepts.
+
+    apt reads only lower-case names, ignores `all_proxy`, and knows SOCKS only as `socks5h`.
+    """
     given = getproxies()
     settings = {"no_proxy": given.get("no", "")}
     for scheme in ("http", "https"):

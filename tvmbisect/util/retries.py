@@ -1,4 +1,4 @@
-"""Tries a request again when a service fails in a way that may pass."""
+"""Retries a request when a service fails temporarily."""
 
 import math
 from collections.abc import Callable
@@ -18,20 +18,20 @@ T = TypeVar("T")
 
 
 class Transient(MachineTrouble):
-    """The same request may succeed later."""
+    """A service failed temporarily, so the same request may succeed later."""
 
     headline = "the service does not answer"
-    """This is shown during the wait."""
+    """The short reason that is shown while waiting to retry."""
     seconds: float | None = None
-    """The service asked for a wait of this length."""
+    """The wait that the service asked for, if it asked for one."""
 
 
 @dataclass(frozen=True)
 class RetryPolicy:
     pauses: tuple[float, ...]
-    """These seconds are waited in turn, after failures that ask for no particular wait."""
+    """The successive waits in seconds, used when the service asks for no particular wait."""
     most_seconds: float
-    """All waits together stay within this."""
+    """The limit on the total time spent waiting."""
     most_tries: float = math.inf
 
     def run(

@@ -1,4 +1,4 @@
-"""The top-level files that a wheel carries inside the package."""
+"""The paths of the config, pins and Dockerfiles that ship with tvmbisect."""
 
 from pathlib import Path
 

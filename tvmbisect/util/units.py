@@ -1,4 +1,4 @@
-"""Durations and sizes as people write and read them."""
+"""Parses and formats durations and sizes."""
 
 import re
 
@@ -8,7 +8,7 @@ _SIZE_UNITS = "BKMGT"
 
 
 def parse_duration(text: str) -> float:
-    """Seconds in `90`, `10m` or `1h30m`."""
+    """Convert a duration such as `90`, `10m` or `1h30m` to seconds."""
     spelled = re.sub(r"^([\d.]+)$", r"\1s", text.strip().lower())
     if re.fullmatch(f"(?:{_DURATION_PART})+", spelled):
         parts = re.finditer(_DURATION_PART + r"(?![a-z])", spelled)
@@ -18,7 +18,7 @@ def parse_duration(text: str) -> float:
 
 
 def parse_size(text: str) -> int:
-    """Bytes in `512M` or `20GB`, in powers of 1024."""
+    """Convert a size such as `512M` or `20GB` to bytes, in powers of 1024."""
     found = re.fullmatch(r"(\d{1,15}(?:\.\d+)?)\s*(?:([KMGT])I?)?B?", text.strip().upper())
     if not found:
         raise ValueError(f"{text!r} is not a size, such as 512M or 20G")

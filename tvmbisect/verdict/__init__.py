@@ -1,1 +1,1 @@
-"""Pure: a finished run in; good, this bug or another failure out."""
+"""Classifies a finished run as good, this bug or another failure. This package does no I/O."""

@@ -102,7 +102,7 @@ _MODULE = _any_of(
 
 
 def first_error(output: str) -> str:
-    """One line that says why the build stopped."""
+    """Return one line that says why a build stopped."""
     return re.sub(r"\$SRC/|\$TOOLCHAIN/bin/|^error: ", "", _Log.of(output).reason())
 
 
@@ -115,7 +115,7 @@ def closing_compiler_error(output: str) -> str:
 
 
 def is_compiler_error(output: str) -> bool:
-    """Whether the source was refused by a tool that another toolchain has in another version."""
+    """Tell whether a compiler or cmake rejected the source, so that another version might not."""
     log = _Log.of(output)
     reason = log.reason()
     if _MACHINE.search(reason):
@@ -126,7 +126,7 @@ def is_compiler_error(output: str) -> bool:
 
 
 def missing_paths(output: str) -> list[str]:
-    """Headers as included, and files or folders as named. The tree's start with `$SRC/`."""
+    """List the headers, files and folders that a build missed. The tree's start with `$SRC/`."""
     log = _Log.of(output)
     programs = _commands(log)
     paths = [
@@ -144,12 +144,12 @@ def missing_paths(output: str) -> list[str]:
 
 
 def missing_modules(output: str) -> list[str]:
-    """Top-level Python modules. A missing `a.b` gives nothing, since `a` itself was found."""
+    """List the top-level Python modules that a build missed. A missing `a.b` is not listed."""
     return _once(_captures(_MODULE, _Log.of(output).said))
 
 
 def missing_programs(output: str) -> list[str]:
-    """Programs that were looked for on PATH. One that was named by its path is a missing path."""
+    """List the programs that a build looked for on PATH and did not find."""
     log = _Log.of(output)
     by_cmake = _captures(_CMAKE_PROGRAM, [error.text for error in log.cmake_errors])
     return _once(name for name in [*map(str.lower, by_cmake), *_commands(log)] if "/" not in name)
@@ -176,7 +176,7 @@ class _Section:
 
     @property
     def text(self) -> str:
-        """A message of cmake's, which it wraps over several lines, as one."""
+        """The section's cmake message, unwrapped into one line."""
         ends = ("Call Stack", "Tried extensions", "It fails with the following output")
         lines = [line.strip() for line in self.body]
         words = takewhile(lambda line: not line.startswith(ends), lines)
@@ -185,7 +185,7 @@ class _Section:
 
     @property
     def folder(self) -> str:
-        """Where a relative path in a message of cmake's starts."""
+        """The folder to which the paths in the section's cmake message are relative."""
         for line in [self.heading, *self.body]:
             if lists := re.search(r"(?:^|\s)(\S*)CMakeLists\.txt:", line):
                 return lists[1] if lists[1].startswith("$") else posixpath.join("$SRC", lists[1])
@@ -215,7 +215,7 @@ class _Log:
 
     @property
     def said(self) -> list[str]:
-        """What the programs that cmake, Ninja and the shell started have printed."""
+        """The lines printed by the programs that cmake, Ninja and the shell started."""
         return [line for section in self.sections for line in section.printed]
 
     def reason(self) -> str:
@@ -245,7 +245,7 @@ def _first_error_line(lines: list[str]) -> str | None:
 
 
 def _commands(log: _Log) -> list[str]:
-    """What a shell, env or Python's subprocess could not start."""
+    """List the commands that a shell, env or Python's subprocess could not start."""
     raised = [line for frame, line in pairwise(log.said) if frame.endswith("in _execute_child")]
     return [*_captures(_COMMAND, log.said), *_captures(_PYTHON_FILE, raised)]
 
@@ -256,7 +256,7 @@ def _captures(pattern: re.Pattern[str], lines: Iterable[str]) -> Iterator[str]:
 
 
 def _normal(path: str) -> str:
-    """`$SRC/python/../version.py` is `$SRC/version.py`."""
+    """Normalise a path, so that `$SRC/python/../version.py` becomes `$SRC/version.py`."""
     root, _, rest = path.partition("/")
     return f"{root}/{posixpath.normpath(rest)}" if root.startswith("$") and rest else path
 

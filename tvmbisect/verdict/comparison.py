@@ -1,4 +1,4 @@
-"""Wrong results: a file that the repro writes, against the one that it wrote at the good end."""
+"""Detects wrong results by comparing a file that the repro writes with the good revision's."""
 
 import re
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ class Comparison:
         return Judgement("bug", f"{self.file} differs from the good end's: {how}")
 
     def _difference(self, wanted: bytes, found: bytes) -> str:
-        """Empty if there is none beyond the tolerances."""
+        """Describe how two files differ beyond the tolerances, or return an empty string."""
         if (arrays := _as_arrays(wanted)) and (others := _as_arrays(found)):
             if arrays.keys() != others.keys():
                 return f"it has the arrays {', '.join(others)}, not {', '.join(arrays)}"
@@ -90,12 +90,12 @@ class Comparison:
 
 
 def _words(text: str, spacing: re.Pattern[str]) -> str:
-    """Return the text with a null, which `_as_text` lets no text have, for each number."""
+    """Remove a text's spacing and replace each number with a null, which no text contains."""
     return spacing.sub("", _NUMBER.sub("\0", text))
 
 
 def _as_arrays(content: bytes) -> dict[str, Array]:
-    """Empty unless numpy saved it. Pickled objects are code, and are never loaded."""
+    """Load the arrays of a file that numpy saved. Other files, and pickled objects, give none."""
     if not content.startswith((b"\x93NUMPY", b"PK\x03\x04")):
         return {}
     try:
@@ -111,6 +111,6 @@ def _as_arrays(content: bytes) -> dict[str, Array]:
 
 
 def _as_text(content: bytes) -> str:
-    """Empty unless it is text with a number. Raw values often happen to be valid UTF-8."""
+    """Decode a file that is text with a number in it. Any other file gives an empty string."""
     text = content.decode(errors="replace")
     return text if _NUMBER.search(text) and not _NOT_TEXT.search(text) else ""

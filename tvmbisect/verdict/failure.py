@@ -1,4 +1,4 @@
-"""What identifies a failure, and when two are the same."""
+"""Describes a failure, and decides whether two failures are the same."""
 
 import re
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ _SHORTEST_QUOTE = 12
 
 @dataclass(frozen=True)
 class Frame:
-    """One call in the repro's own code. What is unknown, or moves between commits, is None."""
+    """One call in the repro's own code. A field is None if it is unknown or varies by commit."""
 
     file: str
     function: str
@@ -44,18 +44,18 @@ class Frame:
 @dataclass(frozen=True)
 class Failure:
     kind: str
-    """An exception's type, a signal, an exit code or a timeout."""
+    """The type of the exception, or else the signal, the exit code or `timeout`."""
     message: str = ""
     site: str | None = None
-    """The innermost place in the repro, for people to read."""
+    """The innermost file and line of the repro at the failure, for display."""
     files: tuple[str, ...] = ()
-    """The names of the TVM source files it passed through, innermost last."""
+    """The names of the TVM source files in the failure's stack, innermost last."""
     stack: tuple[Frame, ...] = ()
-    """The calls in the repro that led to it, innermost last."""
+    """The calls in the repro that led to the failure, innermost last."""
     at_import: bool = False
-    """It is a signal that struck while a module was being imported."""
+    """Whether the failure is a signal that arrived while a module was being imported."""
     detail: str = ""
-    """What a message ending in a colon introduces. TVM names operators there."""
+    """The line after a message that ends in a colon. TVM names operators there."""
 
     @property
     def origin(self) -> str | None:
@@ -63,7 +63,7 @@ class Failure:
 
     @property
     def is_plain_exit(self) -> bool:
-        """Whether an exit code is all there is, with no exception or signal behind it."""
+        """Whether the failure is only an exit code, with no exception or signal behind it."""
         return self.kind.startswith("exit ")
 
     @property
@@ -91,7 +91,7 @@ class Failure:
         return "reworded" if same_kind and same_origin and is_anchored else "different"
 
     def quotes(self) -> list[str]:
-        """Pieces of the message that probably stand as they are in the source, longest first."""
+        """Return up to two pieces of the message that are likely to be literals in TVM's source."""
         if self.site and not self.files:  # the repro's own assertion
             return []
         text = _NOISE.sub("\n", self.message.replace("Check failed", "\n"))
@@ -109,5 +109,5 @@ class Failure:
 
 
 def gist(message: str) -> list[str]:
-    """The words of a message, less paths, addresses, numbers, temporary names and garbage."""
+    """List a message's words, without paths, addresses, numbers, temporary names or garbage."""
     return re.findall(r"[A-Za-z_]\w*", _NOISE.sub(" ", message))

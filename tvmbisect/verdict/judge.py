@@ -1,4 +1,4 @@
-"""Decides whether a run shows this bug."""
+"""Decides whether a run shows the bug that is being searched for."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,25 +17,25 @@ class Judge:
     match: tuple[str, ...] = ()
     metric: Metric | None = None
     in_build: bool = False
-    """The bug is a failure to build."""
+    """Whether the bug is a failure to build."""
     reader: Reader = field(default_factory=Reader)
     bug: Failure | None = None
-    """Until it is learned, any failure might be it."""
+    """The failure seen at the bad revision. While this is None, any failure counts as the bug."""
     harmless: tuple[Failure, ...] = ()
-    """Tracebacks that the good end prints too."""
+    """The tracebacks to ignore, because the good revision prints them too."""
     wordings: tuple[Failure, ...] | None = None
-    """The rewordings that are known to be the bug. None: any is taken for it."""
+    """The other messages that are known to be the bug. If None, any rewording counts."""
     wording_varies: bool = False
-    """The bad end itself words the bug differently from run to run."""
+    """Whether the bug's message differs between runs of the bad revision."""
     comparison: Comparison | None = None
     setup_error: Failure | None = None
     """A mistake in the case's set-up, which must not be taken for the bug."""
     tests: PytestOutcomes = field(default_factory=PytestOutcomes)
-    """At the bad end, if the repro is a run of pytest."""
+    """The outcome of each test at the bad revision, if the repro runs pytest."""
 
     @property
     def knows_bug(self) -> bool:
-        """Whether it can tell the bug from other failures."""
+        """Whether the judge can tell the bug from other failures."""
         return bool(self.bug or self.match or self.metric or self.comparison)
 
     def __call__(self, run: Run) -> Judgement:
@@ -83,6 +83,7 @@ class Judge:
         return self.reader.plain_exit(run) if run.exit_code else None
 
     def trusting(self, good_runs: Iterable[Run]) -> "Judge":
+        """Return a judge that takes harmless tracebacks and the reference file from good runs."""
         clean = [run for run in good_runs if run.exited_cleanly]
         printed = (found for run in clean for found in self.reader.tracebacks(run))
         reference = next((run.written for run in clean if run.written), None)
@@ -90,7 +91,7 @@ class Judge:
         return replace(self, harmless=tuple(dict.fromkeys(printed)), comparison=comparison)
 
     def learning(self, bad_runs: Sequence[Run]) -> "Judge":
-        """Take the bad end's most usual failure as the bug."""
+        """Return a judge that takes the bad revision's most common failure as the bug."""
         unlearned = replace(self, bug=None, wording_varies=False)
         shown = [run for run in bad_runs if unlearned(run).verdict == "bug"]
         failures = list(filter(None, map(self.failure, shown)))

@@ -1,4 +1,4 @@
-"""Finds the words of errors whose own first line is the same for many causes."""
+"""Finds the real cause of errors whose first line is the same for many causes."""
 
 import re
 from collections.abc import Sequence, Set
@@ -8,7 +8,7 @@ from tvmbisect.verdict.failure import gist
 from tvmbisect.verdict.output import CHAINING, TRACEBACK
 
 HIDDEN_TRACEBACK = "note: run with `TVM_BACKTRACE=1`"
-"""All that TVM prints of a DiagnosticError unless that variable is set."""
+"""The note that TVM prints in place of a DiagnosticError unless TVM_BACKTRACE is set."""
 
 _REFERS_TO_DIAGNOSTICS = "one or more error diagnostics were emitted"
 _CONTINUATIONS = {
@@ -18,10 +18,10 @@ _CONTINUATIONS = {
     "Not equal to tolerance": "(shapes ",
     "Arrays are not": "(shapes ",
 }
-"""By some words of a first line: how the later line begins that gives the cause."""
+"""For each generic first line, the start of the later line that gives the cause."""
 
 _STOCK = ("The type inference pass was unable to infer a type", "This usually occurs when")
-"""Relay adds these after the diagnostic that says why, if there is one."""
+"""The generic sentences that Relay prints after the diagnostic that gives the cause."""
 _PLACE = re.compile(r" *--> ")
 _HEADING = "error: "
 _FAILURES = re.compile(r"=+ (FAILURES|ERRORS) =+$")
@@ -34,7 +34,10 @@ _CPP_LOG = re.compile(r"\[\d\d:\d\d:\d\d\] ")
 
 
 def with_cause(message: str, before: Sequence[str], after: Sequence[str], own: Set[str]) -> str:
-    """`before` and `after` are the lines round its traceback, and `own` the repro's words."""
+    """Add the specific cause to a generic error message.
+
+    `before` and `after` are the lines around its traceback, and `own` the words in the repro.
+    """
     if _REFERS_TO_DIAGNOSTICS in message:
         printed = _captured(after) or _until_the_failure(before)
         message, after = _last_diagnostic(printed, own) or message, printed
@@ -47,7 +50,7 @@ def with_cause(message: str, before: Sequence[str], after: Sequence[str], own: S
 
 
 def _last_diagnostic(printed: Sequence[str], own: Set[str]) -> str | None:
-    """Only one with a place in the source has a heading. The others are bare lines."""
+    """Find TVM's last diagnostic. It starts with `error:` only if it has a source location."""
     lines = [_PYTEST_PROGRESS.sub("", line) for line in reversed(printed)]
     lines = [line for line in lines if _PLACE.match(line) or _may_be_diagnostic(line, own)]
     if lines and _PLACE.match(lines[0]):
@@ -57,14 +60,14 @@ def _last_diagnostic(printed: Sequence[str], own: Set[str]) -> str | None:
 
 
 def _may_be_diagnostic(line: str, own: Set[str]) -> bool:
-    """The repro printed a line that has only its words, perhaps behind pytest's mark of a test."""
+    """Tell whether a line came from none of the repro, a traceback, pytest and the C++ log."""
     is_own = any(set(gist(text)) <= own for text in (line, line.lstrip(".FE")))
     is_of_traceback = line[:1].isspace() or TRACEBACK in line or _REFERS_TO_DIAGNOSTICS in line
     return not (is_own or is_of_traceback or _PYTEST_HEADING.match(line) or _CPP_LOG.match(line))
 
 
 def _until_the_failure(before: Sequence[str]) -> Sequence[str]:
-    """Without the tracebacks of other tests, and those that this one is chained to."""
+    """Return the output before a failure, without other tests' and chained tracebacks."""
     lines = list(takewhile(lambda line: not _FAILURES.match(line), before))
     while any(line.startswith(CHAINING) for line in lines[-2:]):
         starts = (n for n, line in enumerate(lines) if line.startswith(TRACEBACK))
@@ -73,7 +76,7 @@ def _until_the_failure(before: Sequence[str]) -> Sequence[str]:
 
 
 def _captured(lines: Sequence[str]) -> list[str]:
-    """Without -s, pytest shows what a test printed under its traceback."""
+    """Return the test's captured stdout, which pytest shows under a traceback unless given -s."""
     section = list(dropwhile(lambda line: not _PYTEST_HEADING.match(line), lines))
     if not (section and _CAPTURED.match(section[0])):
         return []

@@ -1,4 +1,4 @@
-"""Slowdowns: a number in the output, and a threshold learned from both ends."""
+"""Detects slowdowns by comparing a number in the output with a threshold learned at both ends."""
 
 import math
 import re
@@ -20,13 +20,13 @@ class Metric:
     threshold: float | None = None
     bug_is_above: bool = True
     usual: tuple[float, float] | None = None
-    """With no threshold, only what the good end itself has given is known to be good."""
+    """The range of the good revision's values. With no threshold, only these count as good."""
     baseline: float | None = None
-    """The good end's median. Each run is scaled as if its control had given this."""
+    """The good revision's median. Each run is scaled as if its control run had given this."""
     unit: str = ""
 
     def value(self, output: str) -> float | None:
-        """The last that the run printed."""
+        """Return the last number in a run's output that matches the pattern."""
         return self._read(output)[0]
 
     def based_on(self, good_outputs: Sequence[str]) -> "Metric":
@@ -54,14 +54,14 @@ class Metric:
         return replace(measured, summary=f"{measured.summary}, with no threshold to judge it by")
 
     def learning(self, good: Sequence[float], bad: Sequence[float]) -> "Metric":
-        """No threshold while noise could explain the difference, or no value lies between."""
+        """Learn a threshold between good and bad values, unless noise explains their difference."""
         if not differ(good, bad) or median(good) == median(bad):
             return replace(self, usual=(min(good), max(good)) if good else None)
         middle, is_above = (median(good) + median(bad)) / 2, _lead(good, bad) > 0
         return replace(self, threshold=middle, bug_is_above=is_above)
 
     def show(self, level: float) -> str:
-        """Such as `130 ms (+30%)`, against the good end."""
+        """Format a value with its change from the good revision, such as `130 ms (+30%)`."""
         text = f"{level:{'.4g' if abs(level) < 1e4 else '.0f'}} {self.unit}".rstrip()
         change = level / self.baseline - 1 if self.baseline else 0
         return f"{text} ({change:+.1%})".replace(".0%", "%") if abs(change) >= 0.0005 else text
@@ -74,7 +74,7 @@ class Metric:
         return value - control + self.baseline
 
     def _read(self, output: str) -> tuple[float | None, str]:
-        """The number, and the unit that follows it."""
+        """Return the last matching number in a run's output, and the unit that follows it."""
         text = "\n".join(printed_lines(output))
         try:
             *_, found = re.finditer(self.pattern, text, re.MULTILINE)
@@ -86,7 +86,7 @@ class Metric:
 
 
 def differ(one: Sequence[float], other: Sequence[float]) -> bool:
-    """Whether noise cannot explain the difference. Ranks keep outliers harmless."""
+    """Tell whether two samples differ by more than noise. The test uses ranks, to bear outliers."""
     noise = math.sqrt(len(one) * len(other) * (len(one) + len(other) + 1) / 12)
     return min(len(one), len(other)) >= FEWEST_SAMPLES and abs(_lead(one, other)) >= _SURE * noise
 

@@ -1,4 +1,4 @@
-"""What goes into a verdict, and what comes out."""
+"""The run that goes into a verdict, and the judgement that comes out."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -10,22 +10,22 @@ Verdict = Literal["good", "bug", "other", "unbuildable"]
 
 @dataclass(frozen=True)
 class Run:
-    """One finished attempt: the repro's, or the build's if that failed."""
+    """One finished run of the repro, or of the build if the build failed."""
 
     output: str
-    """Both streams, with variables such as `$SRC` in place of the sandbox's paths."""
+    """The run's stdout and stderr, with variables such as `$SRC` in place of sandbox paths."""
     exit_code: int = 0
-    """As a shell reports it: 128 + N for signal N."""
+    """The exit code as a shell reports it, which is 128 + N for signal N."""
     timed_out: bool = False
     built: bool = True
     trouble: str = ""
-    """What about the machine ended it, if anything. Such a run says nothing about the commit."""
+    """The machine fault that ended the run, if any. Such a run says nothing about the commit."""
     control: str | None = None
-    """For a measurement: the output of the good end, run right afterwards."""
+    """For a measurement, the output of the good revision when it was run right afterwards."""
     searched_for: tuple[str, ...] | None = None
-    """If the middle of the output was dropped: the texts whose lines were kept from it."""
+    """The texts whose lines were kept when the middle of the output was cut. None if uncut."""
     written: bytes | None = field(default=None, repr=False)
-    """The file that the case compares, if the repro wrote it."""
+    """The content of the file that the case compares, if the repro wrote it."""
     seconds: float = field(default=0, compare=False)
 
     @property
@@ -38,10 +38,10 @@ class Judgement:
     verdict: Verdict
     summary: str = ""
     reworded: Failure | None = None
-    """The failure, if it is the bug by type and place but has another message."""
+    """The run's failure, if it has the bug's type and location but another message."""
     value: float | None = None
-    """The metric, as the run printed it."""
+    """The value of the case's metric, as the run printed it."""
     level: float | None = None
-    """The same, corrected for the machine's speed at the time."""
+    """The value of the case's metric, corrected for the machine's speed at the time."""
     is_trouble: bool = False
     by_person: bool = False

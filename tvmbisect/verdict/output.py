@@ -7,7 +7,7 @@ from tvmbisect.util.ansi import strip_ansi
 
 TRACEBACK = "Traceback (most recent call last):"
 CHAINING = ("During handling", "The above exception")
-"""How the line begins that joins a traceback to the one before it."""
+"""The first words of the lines with which Python chains one traceback to another."""
 
 _GUTTER = re.compile(r"^(?:E {3}| {2,}\| )")  # pytest's and exception groups'
 _PYTHON_FRAME = re.compile(r'( *)File "(?:.*", line \d+, in .*|.*\.py", line \d+)$')
@@ -26,25 +26,26 @@ _ANY = re.compile(f"^{re.escape(TRACEBACK)}", re.MULTILINE)
 
 
 def printed_lines(output: str) -> list[str]:
+    """Return the lines of a program's output, without source code that was only echoed."""
     return EchoFilter().read(output)
 
 
 def lines_with_echoes(output: str) -> Iterator[tuple[str, bool]]:
-    """Every line, and whether it was spoken."""
+    """Yield each line of output, with False if it is only echoed source code."""
     return map(EchoFilter().classify, strip_ansi(output).splitlines())
 
 
 class EchoFilter:
-    """Follows one output from its beginning, a few lines at a time."""
+    """Drops the source code that Python, pytest and compilers echo, from output read in pieces."""
 
     def __init__(self) -> None:
         self.was_printed = True
-        """Of the last line read."""
+        """Whether the last line read was real output, and not echoed source code."""
         self._echo_indent: int | None = None
         self._in_pytest_listing = False
 
     def read(self, text: str) -> list[str]:
-        """The lines that were spoken."""
+        """Read the next piece of output, and return the lines that are not echoed source code."""
         plain = strip_ansi(text)
         may_echo = self._in_pytest_listing or self._echo_indent is not None
         if may_echo or any(clue in plain for clue in _CLUES):
@@ -80,7 +81,10 @@ class EchoFilter:
 
 
 def without_side_errors(output: str) -> str:
-    """A thread's stays if it is the only one, since the program may have exited because of it."""
+    """Remove the tracebacks that Python prints without exiting, as at shutdown or in a thread.
+
+    A thread's traceback stays if it is the only one, since it may be why the program exited.
+    """
     output = _IGNORED.sub("", output)
     main_thread = _IN_THREAD.sub("", output)
     return main_thread if _ANY.search(main_thread) else output

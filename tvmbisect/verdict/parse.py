@@ -47,20 +47,22 @@ _FARTHEST_CAUSE = 2000  # lines, for a dump of the IR or other tests' output may
 
 @dataclass(frozen=True)
 class Reader:
+    """Extracts failures from a run's output, and locates them in the repro and in TVM."""
+
     test_file: str | None = None
-    """The repro's name, where it is a file of the tree."""
+    """The name of the repro's file, if the repro is a test in the revision's own tree."""
     packages: tuple[str, ...] = ()
-    """The installed Python packages that are under test. Frames of any other are passed over."""
+    """The installed Python packages under test. Stack frames in other packages are ignored."""
     files: Mapping[str, bytes] = field(default_factory=dict, repr=False, hash=False)
     """The content of the repro's own files, by their paths in its folder."""
     origins: Mapping[str, Sequence[int]] = field(default_factory=dict, repr=False, hash=False)
-    """For a file that is run with lines left out: the number that each line has in `files`."""
+    """For each file that is run with lines removed, the original number of each remaining line."""
 
     def tracebacks(self, run: Run) -> list[Failure]:
         return list(self._tracebacks(run.output))
 
     def ending(self, run: Run) -> Failure | None:
-        """How the run ended, if that was a failure whatever its tracebacks say."""
+        """Return the failure of a run that did not build, timed out or was killed by a signal."""
         if not run.built:
             error = first_error(run.output)
             return Failure("build failed", error, files=tuple(_NATIVE_PLACE.findall(error)[:1]))
@@ -71,7 +73,7 @@ class Reader:
         return None
 
     def stack_of(self, frames: str) -> tuple[Frame, ...]:
-        """The repro's calls in a stack that is written as a traceback is."""
+        """Extract the repro's own calls from a stack that is formatted like a traceback."""
         return self.tracebacks(Run(f"{TRACEBACK}\n{frames}Error\n"))[0].stack
 
     def plain_exit(self, run: Run) -> Failure:
@@ -81,7 +83,7 @@ class Reader:
         return Failure(f"exit {run.exit_code}", last, files=tuple(_NATIVE_PLACE.findall(last)))
 
     def _not_compiled(self, error: str, output: str) -> Failure:
-        """The repro's line is the error's own, or the one that included or instantiated it."""
+        """Describe a compile error, at the repro's line that has, includes or instantiates it."""
         leading = strip_ansi(output).partition(error)[0] + error
         places = [(path, int(line)) for path, line in _OWN_PLACE.findall(leading)]
         own = [(path, line) for path, line in places if path in self.files][-1:]
@@ -120,7 +122,7 @@ class Reader:
         before: list[str],
         after: list[str],
     ) -> Failure:
-        """`before` and `after` are the lines round its traceback."""
+        """Describe an exception. `before` and `after` are the lines around its traceback."""
         following = after[: _LONGEST_MESSAGE - 1]
         message, native = _message(exception[2], following)
         message = with_cause(message, before, after, self._own_words)
@@ -145,7 +147,7 @@ class Reader:
         frames: Sequence[tuple[str, str | None]],
         native: Sequence[str],
     ) -> Failure:
-        """`frames` are lines of a stack, outermost first, each with the source echoed under it."""
+        """Locate a failure from its stack lines, given outermost first with their source."""
         site: str | None = None
         files: list[str] = []
         stack: list[Frame] = []
@@ -170,7 +172,7 @@ class Reader:
         return Failure(kind, message, site, (*files, *native), _in_any_python(stack))
 
     def _own_frame(self, path: str, function: str, echo: str | None, line: int) -> Frame:
-        """Without the file, only the number tells two lines apart that read the same."""
+        """Identify a repro's frame by its statement, or by line number if the source is unknown."""
         file = PurePosixPath(path.removeprefix("$WORK/"))
         if statement := self._statements.get(str(file), {}).get(line):
             return Frame(file.name, function, statement, None)
@@ -192,7 +194,7 @@ class Reader:
 
 
 def last_traceback(output: str) -> str:
-    """From the last traceback or crash report to the end. Without one, the last lines."""
+    """Return the output from its last traceback or crash report on, or else its last lines."""
     lines = without_side_errors(strip_ansi(output)).splitlines() or output.splitlines()
     starts = [n for n, line in enumerate(lines) if line.startswith((TRACEBACK, _CRASH))]
     shown = lines[starts[-1] :] if starts else lines[-_LAST_LINES:]
@@ -200,13 +202,13 @@ def last_traceback(output: str) -> str:
 
 
 def _is_in_work(path: str) -> bool:
-    """Until 3.9, Python shows a script's path as it was typed."""
+    """Tell whether a path is one of the repro's files. Before 3.9, Python shows it as typed."""
     is_relative = path.endswith(".py") and not path.startswith(("/", "$", "<"))
     return is_relative or path.startswith(("$WORK/", "<stdin>"))
 
 
 def _in_any_python(stack: list[Frame]) -> tuple[Frame, ...]:
-    """Without the depth of a recursion, and with comprehensions inlined as they are from 3.12."""
+    """Normalise a stack: collapse recursion, and inline comprehensions as Python 3.12 does."""
     inlined: list[Frame] = []
     for frame in stack:
         is_inlined = inlined and frame.function in _COMPREHENSIONS
@@ -215,7 +217,7 @@ def _in_any_python(stack: list[Frame]) -> tuple[Frame, ...]:
 
 
 def _message(first: str | None, following: list[str]) -> tuple[str, list[str]]:
-    """An exception's words, and the C++ files that they name. They may begin on a later line."""
+    """Return an exception's message, which may start on a later line, and its C++ files."""
     if first is None or (first and not first.endswith(TRACEBACK)):
         return first or "", _NATIVE_PLACE.findall(first or "")
     block = list(takewhile(lambda line: not line.startswith(_NEXT_TRACEBACK), following))
@@ -240,7 +242,7 @@ def _abort_message(lines: list[str]) -> tuple[str, list[str]]:
 
 
 def _chained(failure: Failure, earlier: Failure | None, between: list[str]) -> Failure:
-    """A repro that catches an error and raises its own says the same whatever it caught."""
+    """Add a caught error's message to the repro's own, which is the same whatever it caught."""
     is_chained = any(line.startswith(CHAINING) for line in between)
     if not (earlier and is_chained) or failure.files or earlier.message in failure.message:
         return failure
@@ -249,7 +251,7 @@ def _chained(failure: Failure, earlier: Failure | None, between: list[str]) -> F
 
 
 def _introduced(message: str, lines: list[str]) -> str:
-    """A check that has no words also ends in a colon, but after a space."""
+    """Return the line after a message that ends in a colon. A bare check, ending ` :`, has none."""
     if not re.search(r"\S:$", message):
         return ""
     shown = next((after for line, after in pairwise(lines) if line.endswith(message)), "")
@@ -262,9 +264,10 @@ def _last_words(lines: list[str]) -> str:
 
 
 def statements_by_line(source: bytes) -> dict[int, str]:
-    """Versions of Python blame different lines of one statement, so all of them get its text.
+    """Map each line of a Python file to the text of its statement, numbering any duplicates.
 
-    Statements that read the same are numbered. Source that does not parse has none.
+    Versions of Python blame different lines of one statement, so all its lines get the same text.
+    Source that does not parse gives an empty map.
     """
     try:
         with warnings.catch_warnings(action="ignore"):  # such as of an escape in a string

@@ -1,4 +1,4 @@
-"""Reads what pytest says of a run that has no traceback to go by."""
+"""Reads pytest's summary, for runs that have no traceback."""
 
 import re
 from collections import Counter
@@ -26,12 +26,15 @@ NO_TEST_RAN = "no test ran"
 
 @dataclass(frozen=True)
 class PytestOutcomes:
-    """From pytest's short summary. Tests are named without their files, which may move."""
+    """The results in pytest's short summary. Tests are named without their files, which move."""
 
     passed: frozenset[str] = frozenset()
     failed: frozenset[str] = frozenset()
     excuses: tuple[str, ...] = ()
-    """One for each test that was skipped, or failed as expected. A skip's does not name it."""
+    """A reason for each test that was skipped or xfailed.
+
+    A skip's reason does not name its test.
+    """
 
     @classmethod
     def read(cls, output: str) -> "PytestOutcomes":
@@ -46,7 +49,7 @@ class PytestOutcomes:
 
 
 def why_untested(output: str, with_bug: PytestOutcomes) -> str:
-    """Empty unless tests were to run, and those that matter did not. They may exit 0 even so."""
+    """Say why the tests that matter did not run, even if pytest exited 0. Empty if they ran."""
     text, outcomes = _ending(output), PytestOutcomes.read(output)
     if totals := _totals_without_result(text, outcomes):
         reason = _REASON.search(text)
@@ -59,7 +62,7 @@ def why_untested(output: str, with_bug: PytestOutcomes) -> str:
 
 
 def collection_error(output: str) -> str:
-    """The exception that kept pytest from importing a file."""
+    """Return the exception that kept pytest from importing a file, if there was one."""
     text = _ending(output)
     errors = (
         _ERROR.findall(text) if "ERROR collecting" in text or "ImportError while" in text else []

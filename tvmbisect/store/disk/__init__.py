@@ -1,1 +1,1 @@
-"""What the cache and its images take on disk, and making that less."""
+"""Measures and limits the disk space that the cache and its Docker images take."""

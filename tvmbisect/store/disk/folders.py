@@ -55,7 +55,7 @@ def _item_at(cache: Cache, path: Path) -> Item:
 
 
 def _ccache_items(folder: Path) -> Iterator[Item]:
-    """Entries by the time of their last hit. ccache takes a missing one for a miss."""
+    """Group ccache's files by the time of their last hit. Removing one only causes a miss."""
     by_time: dict[float, list[str]] = defaultdict(list)
     rest = []
     for entry in entries_under(folder):
@@ -71,7 +71,7 @@ def _ccache_items(folder: Path) -> Iterator[Item]:
 
 
 def _discard(path: Path) -> None:
-    """Renamed first: a run would take a half-removed clone or toolchain for a whole one."""
+    """Rename a folder and then remove it, so that no run takes a half-removed one for whole."""
     with suppress(FileNotFoundError):
         remove(path.rename(path.with_name(f".{uuid.uuid4().hex}{_DISCARDED}")))
 

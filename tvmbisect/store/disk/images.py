@@ -1,4 +1,4 @@
-"""The Docker images that a cache's runs made. An item is a layer, with the steps of its build."""
+"""Labels, lists and removes the Docker images that a cache's runs made."""
 
 import re
 from collections import defaultdict
@@ -18,18 +18,20 @@ from tvmbisect.store.cache import Cache
 from tvmbisect.store.disk.items import IMAGES, IN_USE, Item, NotRemoved
 
 FINISHED = "tvmbisect.finished"
-"""Set to a layer's tag by the last step of its build."""
+"""The label that the last step of a layer's build sets to the layer's tag."""
 
 _LIST_SECONDS, _REMOVE_SECONDS = 30, 120
 
 
 @dataclass(frozen=True)
 class LayerOrigin:
+    """The labels that say where an image layer comes from. Images built on it inherit them."""
+
     cache: str
     """The folder of the cache whose run made the layer."""
     tag: str
     parent: str
-    """The tag or ID that the layer is built on."""
+    """The tag or ID of the image that the layer is built on."""
 
     @classmethod
     def of(cls, labels: Mapping[str, str] | None) -> Self:
@@ -37,7 +39,7 @@ class LayerOrigin:
         return cls(*map(unquote, found))
 
     def added_to(self, dockerfile: str) -> str:
-        """As the first step, so that what a failed or stopped build leaves has them too."""
+        """Add the labels as a Dockerfile's first step, so that even a failed build has them."""
         labels = (f'tvmbisect.{key}="{quote(text, "/:")}"' for key, text in asdict(self).items())
         return re.sub(r"(?m)^FROM .*", rf"\g<0>\nLABEL {' '.join(labels)}", dockerfile)
 
@@ -46,17 +48,17 @@ class LayerOrigin:
 class _Image:
     id: str
     parent_id: str
-    """Empty if it was loaded from a file."""
+    """The ID of the parent image. It is empty for an image that was loaded from a file."""
     tags: set[str]
     size: int
-    """With all that it is built on."""
+    """The image's size in bytes, including all the images under it."""
     created: float
     origin: LayerOrigin
     is_step: bool
 
 
 def items_in_engine(cache: Cache) -> list[Item] | None:
-    """Each comes before the one that it is built on. None if no engine answers."""
+    """List the cache's image layers, children first. Return None if Docker does not answer."""
     try:
         api = docker.from_env(timeout=_LIST_SECONDS).api
         images = list(_list(api))
@@ -88,7 +90,7 @@ def _list(api: docker.APIClient) -> Iterator[_Image]:
 
 
 def _layers(images: list[_Image], cache: str) -> dict[str, list[_Image]]:
-    """By tag. A user's image that is built on a finished layer has its labels, but is left out."""
+    """Group the cache's images by layer tag, omitting users' images that inherit our labels."""
     steps = {image.id for image in images if image.is_step}
     layers = defaultdict(list)
     for image in images:

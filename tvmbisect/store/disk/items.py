@@ -12,11 +12,11 @@ class ItemKind:
     name: str
     folders: tuple[str, ...] = ()
     cost: int | None = None
-    """Of getting one back, relative to the others. None if it must never be removed."""
+    """The relative cost of making such an item again, or None if it must never be removed."""
     lock: str = "{folder}-{name}"
-    """What a run passes to `Cache.using` or `Cache.keep` for one of them."""
+    """The template of the name that a run passes to `Cache.using` or `Cache.keep` for an item."""
     names: str = "[0-9a-f]{24}"
-    """How ours begin. Anything else in their folder is someone else's, and stays."""
+    """A regex for the start of our items' names. Anything else in the folder is left alone."""
 
 
 BUILDS = ItemKind("builds", ("builds",), 32, lock="{name}")
@@ -55,16 +55,18 @@ def kind_of(folder: str) -> ItemKind:
 
 
 class NotRemoved(Exception):
-    """Says why."""
+    """An item had to stay on disk. The message gives the reason."""
 
 
 @dataclass(eq=False)
 class Item:
+    """One thing on disk, which is removed whole or not at all."""
+
     kind: ItemKind
     remove: Callable[[], None] | None = None
     lock: str = ""
-    """Held while a run uses it."""
+    """The name of the lock that a run holds while it uses the item."""
     last_used: float = 0
     own_bytes: int = 0
     linked: dict[Inode, int] = field(default_factory=dict)
-    """The sizes of files with several hard links, which other items may have too."""
+    """The sizes of the item's files that have several hard links, and so may be shared."""

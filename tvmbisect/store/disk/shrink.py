@@ -16,6 +16,8 @@ _HOUR = 3600
 
 
 class Inventory:
+    """Everything that a cache has on disk, with hard links counted once."""
+
     def __init__(self, items: Iterable[Item], *, has_engine: bool) -> None:
         self.items = sorted(items, key=lambda item: KINDS.index(item.kind))
         self.has_engine = has_engine
@@ -53,9 +55,9 @@ def take_inventory(cache: Cache) -> Inventory:
 class GcResult:
     left: Inventory
     removed: Counter[ItemKind] = field(default_factory=Counter)
-    """The bytes freed."""
+    """The bytes that were freed, by kind of item."""
     kept: Counter[tuple[ItemKind, str]] = field(default_factory=Counter)
-    """The bytes that should have gone too, by the reason why they stay."""
+    """The bytes that were due for removal but stay, by kind of item and reason."""
 
 
 def shrink(cache: Cache, limit: int, *, all_work: bool) -> GcResult:
@@ -88,6 +90,9 @@ def shrink(cache: Cache, limit: int, *, all_work: bool) -> GcResult:
 
 
 def _urgency(item: Item, now: float) -> float:
-    """With the added hour, things that one run used go in the order of their cost."""
+    """Rank an item for removal by idle time over cost.
+
+    The added hour orders recent ones by cost.
+    """
     idle = max(now - item.last_used, 0)
     return (idle + _HOUR) / item.kind.cost if item.kind.cost else math.inf
