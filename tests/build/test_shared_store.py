@@ -72,7 +72,7 @@ class Machines:
 @pytest.fixture(autouse=True)
 def waits(monkeypatch):
     """The seconds that a reader would have waited between its tries."""
-    monkeypatch.setattr("tvmbisect.build.locations.sleep", (seconds := []).append)
+    monkeypatch.setattr("tvmbisect.store.locations.sleep", (seconds := []).append)
     return seconds
 
 
@@ -342,7 +342,7 @@ def test_a_busy_web_server_costs_no_build(machines, site, waits):
 def test_a_reader_waits_as_it_is_asked_within_bounds(
     tmp_path, monkeypatch, waits, status, retry_after, expected, said
 ):
-    monkeypatch.setattr("tvmbisect.build.locations.time", lambda: 0)
+    monkeypatch.setattr("tvmbisect.store.locations.time", lambda: 0)
     with serving(tmp_path) as server:
         server.fault, server.retry_after = lambda path: status, retry_after
         with pytest.raises(tvmbisect.MachineTrouble, match=said):
