@@ -15,7 +15,7 @@ inputs:
     description: More flags, split at spaces, such as --post or --post OWNER/REPO#N.
     default: ""
   token:
-    description: For posting. The default one can write only to this repository.
+    description: The token to post with. The default one can write only to this repository.
     default: ${{ github.token }}
   state-branch:
     description: The branch of this repository where watch keeps its state, or prebuild its store.
@@ -24,7 +24,7 @@ inputs:
     description: The image that the toolchains are layered on.
     default: debian:bookworm-slim
   cache-limit:
-    description: For stored builds, and again for ccache.
+    description: The most to keep of builds, and as much again of ccache.
     default: 1500M
   cache-toolchains:
     description: With false, only the base image is cached, and each job installs its toolchains.
@@ -32,7 +32,7 @@ inputs:
 
 outputs:
   exit-code:
-    description: tvmbisect's. 0, 1 (no single answer) and 75 (budget spent) do not fail the step.
+    description: tvmbisect's exit code. 0, 1 (no single answer) and 75 (budget spent) do not fail the step.
     value: ${{ steps.tvmbisect.outputs.exit-code }}
 
 runs:
@@ -151,7 +151,7 @@ runs:
             mv "$folder" "$target"
             ;;
           builds | ccache) ;;
-          *) rm -rf "$folder" ;; # quicker to fetch or make again than to carry
+          *) rm -rf "$folder" ;; # quicker to fetch or make again than to cache
           esac
         done
         echo "folders=ready" >>"$GITHUB_OUTPUT"

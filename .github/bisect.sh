@@ -13,7 +13,7 @@ read -rd '' -a given <<<"$ARGS"
 "$HOME_FOLDER/venv/bin/tvmbisect" "$COMMAND" "${CASE/#-/./-}" "${flags[@]}" "${given[@]}" &
 child=$!
 
-# Cancelling signals this shell alone. Pass it on once: a second signal would cut the report short.
+# Cancelling signals only this shell. Pass it on once: a second one would cut the report short.
 trap 'trap "" INT TERM; cancelled=1; kill -TERM $child' INT TERM
 wait $child
 code=$?

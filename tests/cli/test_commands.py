@@ -168,7 +168,7 @@ def test_an_unforeseen_crash_is_not_exit_1(toy):
     command = [sys.executable, "-c", crashing, "run", "case.yaml"]
     done = subprocess.run(command, cwd=toy.folder, capture_output=True, text=True)
     assert done.returncode == 70
-    assert "a fault in tvmbisect" in done.stderr
+    assert "a bug in tvmbisect" in done.stderr
 
 
 def test_a_commit_title_stays_text_on_the_terminal(toy):

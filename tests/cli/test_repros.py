@@ -83,7 +83,7 @@ def test_match_is_not_found_in_the_name_of_a_test_that_passed(toy, commits):
         "import random\nrandom.seed(0)\ndef test_it(): tvm.work()",
     ],
 )
-def test_tests_are_recognised_whatever_stands_round_them(toy, commits, source):
+def test_tests_are_recognised_whatever_stands_around_them(toy, commits, source):
     script = toy.write("repro.py", f"import pytest, tvm\n{source}\n")
     assert toy.cli("check", script, "--at", commits[-1], "--json").json["verdict"] == "bug"
 
@@ -185,7 +185,7 @@ def test_compare_needs_a_reference_that_comes_out_again(toy, commits, repro, sai
 
 @pytest.mark.parametrize("given", [["--good", "--bad"], ["--bad"]])
 @pytest.mark.parametrize(
-    ("slip", "said"),
+    ("mistake", "said"),
     [
         ("import my_helpers", "Add my_helpers with --pip"),
         ("open('model.onnx')", "with --file"),
@@ -193,16 +193,16 @@ def test_compare_needs_a_reference_that_comes_out_again(toy, commits, repro, sai
         ("import os; os.environ['BOARD']", "'BOARD' with --env"),
     ],
 )
-def test_a_slip_is_named_before_any_other_build(toy, commits, given, slip, said):
+def test_a_setup_error_is_named_before_any_other_build(toy, commits, given, mistake, said):
     toy.repo.git("tag", "v0.1.0", commits[1])
     at = {"--good": commits[0], "--bad": commits[-1]}
     flags = [f"{flag}={at[flag]}" for flag in given]
-    result = toy.cli.run(toy.write("repro.py", f"{slip}\n{REPRO}"), *flags).result
+    result = toy.cli.run(toy.write("repro.py", f"{mistake}\n{REPRO}"), *flags).result
     assert (result["status"], toy.builds) == ("bad_endpoints", 1)
-    assert "slip in the set-up" in result["reason"] and said in result["reason"]
+    assert "mistake in the set-up" in result["reason"] and said in result["reason"]
 
 
-def test_a_file_that_only_the_bad_end_fails_to_make_is_a_bug_and_no_slip(toy):
+def test_a_file_that_only_the_bad_end_fails_to_make_is_a_bug_and_no_setup_error(toy):
     exports = "def work():\n    open('lib.so', 'w').close()\n"
     commits = toy.history((2, exports), (2, GOOD))
     repro = f"{REPRO}open('lib.so')\n"

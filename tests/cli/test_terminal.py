@@ -61,8 +61,9 @@ def test_searches_in_progress_at_once_are_named_and_kept_separate(printed):
 
 
 def test_a_log_says_how_many_steps_are_left_whenever_that_changes(printed):
-    lines = printed(*(Narrowed(candidates, 30, search=1) for candidates in (21, 20, 2)))
+    began = SearchBegan(Result(case="a"), search=1)
+    lines = printed(began, *(Narrowed(candidates, 30, search=1) for candidates in (21, 20, 2)))
     assert lines == [
-        "bisecting, 21 candidates left (about 5 steps, 30s)",
-        "bisecting, 2 candidates left (about 1 step, 30s)",
+        "a: bisecting, 21 candidates left (about 5 steps, 30s)",
+        "a: bisecting, 2 candidates left (about 1 step, 30s)",
     ]

@@ -64,7 +64,7 @@ def test_a_branch_that_is_named_like_a_hash_is_taken_whole(toy, commits, case):
     assert tried(toy, case, "7301") == (0, "cures")
 
 
-def test_a_patch_that_edits_the_test_is_said_to(toy, commits):
+def test_a_patch_that_edits_the_test_gets_a_note(toy, commits):
     bad, edited = toy.repo.commits([{"tests/repro.py": text} for text in (REPRO, "import tvm\n")])
     outcome = toy.cli(
         "try", toy.case(None, bad, test="tests/repro.py"), "--patch", edited, "--json"

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.github.server import GitHubServer
-from tvmbisect.draft.entry import Entry, render
+from tvmbisect.draft.entry import CaseKey, render
 from tvmbisect.draft.extract import extract
 from tvmbisect.draft.write import draft_case
 from tvmbisect.errors import BadInput
@@ -137,7 +137,7 @@ HOSTILE = st.lists(
 @settings(derandomize=True, deadline=None, database=None)
 @given(value=HOSTILE, doubt=HOSTILE)
 def test_text_cannot_leave_its_value_or_its_comment(value, doubt):
-    assert yaml.safe_load(render([Entry("match", value, doubt)])) == {"match": value}
+    assert yaml.safe_load(render([CaseKey("match", value, doubt)])) == {"match": value}
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=200)

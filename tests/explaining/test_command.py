@@ -67,7 +67,7 @@ def test_a_budget_leaves_the_best_so_far_and_the_same_call_goes_on(toy):
     assert (seen[-1].is_finished, seen[-1].without_them) == (True, "flips_back")
 
 
-def test_a_break_and_its_fix_keep_their_files_apart(toy):
+def test_a_break_and_its_fix_keep_their_files_separate(toy):
     commits = toy.history((1, GOOD), (1, BUG), (1, GOOD))
     case = toy.case(commits[0], commits[1], fixed=commits[2])
     results = tvmbisect.explain(case, only="hunks", out=toy.folder / "out", **toy.machine)

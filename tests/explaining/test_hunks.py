@@ -68,7 +68,7 @@ def test_a_fix_in_executed_python_is_found_without_a_build(toy):
     assert toy.builds == 2
 
 
-def test_a_culprit_that_breaks_it_twice_does_not_flip_back(toy):
+def test_a_culprit_that_breaks_it_twice_still_fails_without_the_kept_hunk(toy):
     def version(first, second):
         check = "def work():\n    if A or B:\n        raise ValueError('no')\n"
         return PACKAGE | {"src/core.py": spread(f"A = {first}\n", f"B = {second}\n", check)}

@@ -55,7 +55,7 @@ def explain(toy, repro=BUILD, package=None, files=None, beside=(), **faults):
     ],
     ids=["default context", "a crash in its own context", "in a thread"],
 )
-def test_the_pass_in_flight_is_named_and_replayed(toy, failure, start):
+def test_the_pass_that_raised_is_named_and_replayed(toy, failure, start):
     imports = "import tvm\nfrom concurrent.futures import ThreadPoolExecutor\n"
     repro = f"{imports}def run():\n    tvm.build(tvm.IRModule(['a']))\n{start}\n"
     found = explain(toy, repro, failure=failure)
@@ -104,13 +104,13 @@ def test_of_the_passes_whose_skipping_cures_it_the_last_is_named(toy):
     assert "Fuse(limit=3)" in (toy.folder / "out" / found.replay).read_text()
 
 
-def test_a_needed_pass_is_found_by_handing_over_the_parents_ir(toy):
+def test_a_needed_pass_is_found_by_swapping_in_the_parents_ir(toy):
     found = explain(toy, lowered="'low wrong' if BROKEN else 'low'")
     assert (found.name, found.evidence) == ("Lower", "transplant")
     assert (found.after[-9:], found.after_without_bug[-4:]) == ("low wrong", "\nlow")
 
 
-def test_a_difference_that_handing_over_does_not_cure_is_only_a_hint(toy):
+def test_a_difference_that_swapping_the_ir_does_not_cure_is_only_a_hint(toy):
     repro = f"{BUILD}assert not tvm.BROKEN\n"
     found = explain(toy, repro, lowered="'lower' if BROKEN else 'low'")
     assert (found.name, found.evidence) == ("Lower", "first_difference")
@@ -118,7 +118,7 @@ def test_a_difference_that_handing_over_does_not_cure_is_only_a_hint(toy):
 
 @pytest.mark.parametrize("lowered", ["'low'", "f'low {os.getpid()}'"], ids=["steady", "varying"])
 def test_builds_that_differ_only_after_the_passes_get_none(toy, lowered):
-    assert "skipping none cures it" in explain(
+    assert "skipping passes does not cure it" in explain(
         toy, f"{BUILD}assert not tvm.BROKEN\n", lowered=lowered
     )
 
@@ -137,7 +137,7 @@ tvm.Pass("Own", tvm.crash)(tvm.IRModule([]))
 def test_a_pass_whose_exception_was_caught_is_not_blamed(toy):
     caught = "try:\n    tvm.Pass('Probe', lambda words: 1 / 0)(tvm.IRModule([]))\n"
     repro = f"import traceback, tvm\n{caught}except Exception:\n    traceback.print_exc()\n"
-    assert "skipping none cures it" in explain(toy, f"{repro}assert not tvm.BROKEN\n")
+    assert "skipping passes does not cure it" in explain(toy, f"{repro}assert not tvm.BROKEN\n")
 
 
 @pytest.mark.parametrize(
@@ -174,7 +174,9 @@ def tolerant():
     return not BROKEN
 """
     package = f"{NATIVE}from core import BROKEN\n{tolerant}"
-    assert "skipping none cures it" in explain(toy, "import tvm\nassert tvm.tolerant()\n", package)
+    assert "skipping passes does not cure it" in explain(
+        toy, "import tvm\nassert tvm.tolerant()\n", package
+    )
 
 
 def test_a_replay_that_needs_the_cases_other_files_is_not_kept(toy):

@@ -56,7 +56,7 @@ def test_the_answer_is_on_the_first_screen_and_a_link_unfolds_its_log(show):
     assert "</details></pre><script>" in log.inner_text()
 
 
-def test_crowded_probes_stay_apart_and_the_culprit_is_marked(show):
+def test_crowded_probes_do_not_overlap_and_the_culprit_is_marked(show):
     page = show(examples.found())
     marks = centres(page.locator(".timeline .mark"))
     assert len({y // 14 for _, y in marks}) == len(examples.found().probes)

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 
 from tests.report import examples
-from tvmbisect.report.wording import excerpt, headline, percent
-from tvmbisect.results.result import Result
+from tvmbisect.report.wording import excerpt, headline, measurements, percent
+from tvmbisect.results.result import Probe, Result
 from tvmbisect.util.printable import printable
 
 
@@ -45,7 +45,19 @@ def test_no_cut_exposes_part_of_a_token_or_starts_a_command():
         (Result(case="c", kind="fix", status="found", culprit="0.14.0"), "Fixed by 0.14.0"),
         (examples.ambiguous(), "No single break found: 22 candidates"),
         (examples.ambiguous(status="incomplete"), "Not finished: 22 candidates left"),
-        (Result(case="c", status="bad_endpoints"), "The ends do not behave as the case says"),
+        (
+            Result(case="c", status="bad_endpoints"),
+            "The good and bad revisions do not differ as expected",
+        ),
+        (
+            Result(
+                case="c",
+                status="bad_endpoints",
+                bad="0.27.0",
+                probes=[Probe(commit="0.27.0", verdict="good")],
+            ),
+            "The repro passes at 0.27.0, which was given as bad",
+        ),
         (Result(case="c", status="no_good_version"), "No version without the bug was found"),
     ],
 )
@@ -55,3 +67,12 @@ def test_headline(result, line):
 
 def test_confidence_is_never_shown_as_certainty():
     assert [percent(each) for each in (0.95, 0.999, 0.99996)] == ["95%", "99.9%", "over 99.9%"]
+
+
+def test_a_slowdown_is_given_in_the_repros_own_unit():
+    values = {"a": 75, "b": 110, "c": 290}
+    probes = [Probe(commit=c, verdict="good", values=[value]) for c, value in values.items()]
+    result = Result(case="c", good="a", parent="b", culprit="c", unit="ns", probes=probes)
+    assert measurements(result) == (
+        "110 ns at the parent and 290 ns at the culprit; the good revision measures 75 ns"
+    )

@@ -1,23 +1,23 @@
-"""The commands. Each imports what it needs when it runs, so that `--help` starts at once."""
+"""The command line. A command imports what it needs when it runs, so `--help` starts at once."""
 
 from typing import Annotated
 
 import typer
 
 from tvmbisect import __version__
-from tvmbisect.cli import inspecting, maintenance, parsing, prebuild, searching, selftest, sharing
+from tvmbisect.cli import inspecting, maintenance, parsing, searching, selftest, sharing
 
 app = typer.Typer(
     help="Find the commit that broke or fixed something in Apache TVM.",
     epilog="Start with: tvmbisect run repro.py --good v0.25.0 --bad main\n\n"
     "Exit codes: 0 found, 1 no single answer, 2 bad input, 3 trouble with the machine or a"
-    " service, 70 a fault in tvmbisect, 75 budget spent, 130 interrupted.",
+    " service, 70 a bug in tvmbisect, 75 budget spent, 130 interrupted.",
     cls=parsing.Group,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (searching, inspecting, prebuild, sharing, selftest, maintenance):
+for module in (searching, inspecting, sharing, selftest, maintenance):
     app.add_typer(module.app)
 
 
@@ -34,4 +34,4 @@ def _main(
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Options that stand before any command."""
+    """Declare the options that come before any command."""

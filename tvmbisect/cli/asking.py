@@ -27,7 +27,7 @@ _LAST_LINES = 20
 
 
 def ask_at_terminal(question: "Question") -> "Reply":
-    """The end of the input stops the search as Ctrl-C does, so that it can be resumed."""
+    """Ask for a verdict. End of input stops the search as Ctrl-C does, so it can be resumed."""
     _describe(question)
     choices = ["good", "bug", "skip", *["undo"] * question.can_undo, "shell", "quit"]
     while True:

@@ -1,4 +1,4 @@
-"""What every command shares: groups of flags, and how it stops."""
+"""Registers commands, and turns their errors and signals into messages and exit codes."""
 
 import functools
 import inspect
@@ -48,7 +48,7 @@ def command(
             except typer.Exit:
                 raise
             except Exception as error:  # Python would exit 1, which means "no single answer"
-                cause = f"a fault in tvmbisect\n{traceback.format_exc().rstrip()}"
+                cause = f"a bug in tvmbisect\n{traceback.format_exc().rstrip()}"
                 complain(Error(cause, "Please report it, with the lines above."))
                 raise typer.Exit(ExitCode.CRASHED) from error
 

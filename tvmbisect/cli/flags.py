@@ -1,4 +1,4 @@
-"""The flags that several commands take."""
+"""Declares to Typer the arguments and flags that several commands take."""
 
 from collections.abc import Sequence
 from inspect import Parameter
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def _case_argument(metavar: str, text: str) -> Any:
-    """It may be left out, since a command after `--` can stand for it."""
+    """Declare a CASE argument. It is optional, since a command after `--` can stand for it."""
     return Argument(metavar=metavar, help=text, default_factory=lambda: None, show_default=False)
 
 
@@ -26,17 +26,18 @@ Cases = Annotated[
 ]
 OneCase = Annotated[Path | None, _case_argument("CASE", "A case file, a script or a test.")]
 Run = Annotated[Path, Argument(metavar="RUN", help="The folder that a run wrote.")]
-At = Annotated[str, Option(metavar="REV", help="Hash, tag, branch, version, date or '#N'.")]
+At = Annotated[str, Option(metavar="REV", help="A hash, tag, branch, version, date or '#N'.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on stdout.")]
 Post = Annotated[
     str | None,
     Option(
         metavar="[OWNER/REPO#N]",
-        help="Keep one comment per case on this issue. Alone: on each case's post_to.",
+        help="Keep one comment per case on this issue. With no value, use each case's post_to.",
     ),
 ]
 Out = Annotated[
-    Path | None, Option(metavar="DIR", help="The run's folder. Default: new, in tvmbisect-runs/.")
+    Path | None,
+    Option(metavar="DIR", help="For reports and logs. Default: new, in tvmbisect-runs/."),
 ]
 
 
@@ -51,7 +52,7 @@ def options_of(group: type) -> dict[str, Parameter]:
             metavar=flag.metavar,
             help=flag.help,
             envvar=variable_for(name) if is_machine else None,
-            rich_help_panel="Machine" if is_machine else "Instead of what the case says",
+            rich_help_panel="Machine" if is_machine else "Overrides for the case",
         )
         annotation: Any = Annotated[list[str] if get_origin(first) is Sequence else first, option]
         options[name] = Parameter(

@@ -1,4 +1,4 @@
-"""The commands that look at a case without searching."""
+"""The commands that check, build or run a case without searching."""
 
 import json
 from dataclasses import asdict
@@ -121,12 +121,12 @@ def try_patch(
     ],
     flags: CaseFlags,
     machine: MachineFlags,
-    at: Annotated[str | None, Option(metavar="REV", help="Default: the bad end.")] = None,
+    at: Annotated[str | None, Option(metavar="REV", help="Default: the bad revision.")] = None,
     post: Post = None,
     out: Out = None,
     as_json: Json = False,
 ) -> None:
-    """Run a case without and with a patch. Exits 0 if that cures the bug, else 1."""
+    """Run a case without and with a patch. Exits 0 if the patch cures the bug, else 1."""
     from tvmbisect.cli.summary import summarise_trial
     from tvmbisect.cli.terminal import showing_events
     from tvmbisect.results.folder import given_or_new
@@ -148,9 +148,11 @@ def scan(
     machine: MachineFlags,
     out: Out = None,
     as_json: Json = False,
-    points: Annotated[int, Option(min=2, help="Revisions to try before refining.")] = 16,
+    points: Annotated[
+        int, Option(min=2, help="How many evenly spaced revisions to try first.")
+    ] = 16,
 ) -> None:
-    """Map outcomes over the range, for a bug that came and went or ends that misbehave."""
+    """Map the outcomes over the range, such as for a bug that came and went."""
     from tvmbisect.cli.terminal import show, show_table, showing_events
     from tvmbisect.history.model import short
     from tvmbisect.results.folder import given_or_new
@@ -158,16 +160,16 @@ def scan(
 
     name = name_of(source := one_case(case, flags))
     with given_or_new(out, name) as folder, showing_events() as listener:
-        stretches = tvmbisect.scan(
+        ranges = tvmbisect.scan(
             source, points=points, out=folder, on_event=listener, **keywords(flags, machine)
         )
     if as_json:
-        mapped = {"format": 1, "case": name, "stretches": list(map(asdict, stretches))}
+        mapped = {"format": 1, "case": name, "stretches": list(map(asdict, ranges))}
         typer.echo(json.dumps(mapped, indent=2))
         return
     rows = [
         (short(s.first), short(s.last), f"{s.probed}/{s.size}", s.verdict, s.summary)
-        for s in stretches
+        for s in ranges
     ]
     show_table(("from", "to", "run", "verdict", "failure"), rows)
     show(f"Logs: {folder / 'logs'}")
@@ -193,3 +195,26 @@ def shell(case: OneCase, at: At, flags: CaseFlags, machine: MachineFlags) -> Non
             job = in_use.enter_context(repro_job(runner.executor, runner.mend(request)))
         show("The tree is $SRC and the build $BUILD. Type repro to run the case.", stderr=True)
         raise typer.Exit(runner.executor.sandbox.interact(as_shell(job, request.revision)))
+
+
+@command(
+    app,
+    "tvmbisect prebuild cases/yolo_vta.yaml --store s3://bucket/tvm",
+    "tvmbisect prebuild --good v0.25.0 --bad main --store /srv/www/tvm --budget 5h",
+)
+def prebuild(case: OneCase, flags: CaseFlags, machine: MachineFlags, as_json: Json = False) -> None:
+    """Put each distinct build from good to bad into --store. Run it again to resume or extend."""
+    from tvmbisect.cli.terminal import show, showing_events
+
+    flags = flags if case else flags | {"run": "true"}
+    with showing_events() as listener:
+        done = tvmbisect.prebuild(
+            one_case(case, flags), on_event=listener, **keywords(flags, machine)
+        )
+    if as_json:
+        typer.echo(json.dumps({"format": 1, **asdict(done)}, indent=2))
+        return
+    has = f"{count(done.builds, 'build')} for {count(done.revisions, 'revision')}"
+    show(f"The store has {has}: {done.added} new, {done.failed} failed.", style="bold")
+    if done.unavailable:
+        show(f"{count(done.unavailable, 'revision')} could not be fetched, or had no build recipe.")

@@ -20,7 +20,7 @@ cache_app = typer.Typer(
 )
 app.add_typer(cache_app, name="cache")
 _LISTED = {"key", "succeeded", "revision", "part", "profile", "seconds", "attempts"}
-_NO_ENGINE = "no Docker engine answers, so images are not counted"
+_NO_ENGINE = "Docker is not running, so images are not counted"
 
 
 @command(app, "tvmbisect doctor --backend docker")
@@ -30,7 +30,7 @@ def doctor(
         str | None, Option(metavar="OWNER/REPO#N", help="Check that the token can post here.")
     ] = None,
 ) -> None:
-    """Check the engine, disk, network, GPU and token, and say how to mend each."""
+    """Check the engine, disk, network, GPU and token, and say how to fix each problem."""
     from tvmbisect.cli.terminal import show, showing_events
     from tvmbisect.events import Progress
     from tvmbisect.spec.keywords import read_keywords
@@ -118,7 +118,7 @@ def gc(
         str,
         Option(
             metavar="SIZE",
-            help="For the whole cache and its images together.",
+            help="The most to keep of the whole cache and its images together.",
             envvar=variable_for("cache-limit"),
             rich_help_panel="Machine",
         ),

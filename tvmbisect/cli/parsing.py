@@ -1,4 +1,4 @@
-"""What Typer cannot declare: `-- COMMAND`, `--post` alone, and help without Python's types."""
+"""Adds what Typer cannot declare: `-- COMMAND`, a bare `--post`, and help without type names."""
 
 from pathlib import Path
 from typing import Any
@@ -44,7 +44,7 @@ def _with_post_filled(args: list[str]) -> list[str]:
 
 
 def _as_command(words: list[str]) -> str:
-    """Empty if they are cases, since `--` also just ends the flags. One word is shell text."""
+    """Return the words after `--` as a shell command, or "" if they name cases."""
     if not words:
         return ""
     from tvmbisect.build.script import shell_word
@@ -52,4 +52,5 @@ def _as_command(words: list[str]) -> str:
 
     if all(names_cases(Path(word)) for word in words):
         return ""
+    # A single word is already shell text.
     return words[0] if len(words) == 1 else " ".join(map(shell_word, words))

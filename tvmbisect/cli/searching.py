@@ -1,4 +1,4 @@
-"""The commands that search."""
+"""The commands that search: run, explain, watch and mark."""
 
 from collections.abc import Callable
 from functools import partial
@@ -20,14 +20,17 @@ if TYPE_CHECKING:
 app = typer.Typer()
 Confirm = Annotated[
     bool,
-    Option("--confirm", help="Rerun the pair with upstream's flags, and cure the bad end with it."),
+    Option(
+        "--confirm",
+        help="Retest the culprit with upstream's flags, and undo it (or apply the fix) at --bad.",
+    ),
 ]
 Replay = Annotated[
     Path | None, Option(metavar="LOG", help="Start from the verdicts in a git bisect log.")
 ]
 Paths = Annotated[
     list[str] | None,
-    Option("--path", metavar="PATH", help="Try commits that touch this first. Repeatable."),
+    Option("--path", metavar="PATH", help="Try commits that touch this path first. Repeatable."),
 ]
 
 
@@ -47,7 +50,7 @@ def run(
     confirm: Confirm = False,
     post: Post = None,
     ask: Annotated[
-        bool, Option("--ask", help="Hand over each build, and take your verdict.")
+        bool, Option("--ask", help="Build each revision, and ask you for its verdict.")
     ] = False,
     replay: Replay = None,
     paths: Paths = None,
@@ -72,7 +75,8 @@ def explain(
     flags: CaseFlags,
     machine: MachineFlags,
     only: Annotated[
-        Literal["hunks", "pass", "repro"] | None, Option(help="One part. Default: all three.")
+        Literal["hunks", "pass", "repro"] | None,
+        Option(help="Find only this part. Default: all three."),
     ] = None,
     out: Out = None,
     as_json: Json = False,
@@ -97,10 +101,12 @@ def watch(
     state: Annotated[
         Path, Option(metavar="DIR", help="Where each case's last outcome is kept.")
     ] = Path("tvmbisect-state"),
-    branch: Annotated[str | None, Option(metavar="REV", help="Default: main.")] = None,
-    post: Annotated[bool, Option("--post", help="Write news to each case's post_to.")] = False,
+    branch: Annotated[
+        str | None, Option(metavar="REV", help="The branch to test. Default: main.")
+    ] = None,
+    post: Annotated[bool, Option("--post", help="Post changes to each case's post_to.")] = False,
 ) -> None:
-    """Test each case at the tip, bisect those that changed since the last pass, report news."""
+    """Test each case at the tip, and bisect those whose outcome changed since last time."""
     search = partial(
         tvmbisect.watch, state=state, branch=branch, post=post, **keywords(flags, machine)
     )
@@ -114,7 +120,9 @@ def watch(
 )
 def mark(
     case: Annotated[Path, Argument(metavar="CASE", help="A case file, a script or a test.")],
-    revision: Annotated[str, Argument(metavar="REV", help="One revision, or A..B without A.")],
+    revision: Annotated[
+        str, Argument(metavar="REV", help="One revision, or A..B, which leaves out A.")
+    ],
     verdict: Annotated[
         Literal["good", "bug", "bad", "skip", "forget"],
         Argument(metavar="VERDICT", help="good, bug, skip or forget."),
@@ -126,7 +134,7 @@ def mark(
     from tvmbisect.cli.terminal import show
     from tvmbisect.history.model import short
 
-    verdict = "bug" if verdict == "bad" else verdict  # as git calls it
+    verdict = "bug" if verdict == "bad" else verdict  # git's word for it
     marked = tvmbisect.mark(case, revision, verdict, **keywords(flags, machine))
     ends = " to ".join(dict.fromkeys(map(short, (marked[0], marked[-1]))))
     show(f"{verdict}: {count(len(marked), 'revision')}, {ends}")

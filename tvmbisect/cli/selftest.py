@@ -1,4 +1,4 @@
-"""The command that tries every era's recipe on this machine."""
+"""The command that tests the build recipe of every era of TVM on this machine."""
 
 import json
 from collections.abc import Sequence
@@ -26,21 +26,24 @@ app = typer.Typer()
 def selftest(
     machine: MachineFlags,
     at: Annotated[
-        list[str] | None, Option(metavar="REV", help="Instead of every era. Repeatable.")
+        list[str] | None,
+        Option(metavar="REV", help="Test this revision, not every era. Repeatable."),
     ] = None,
     features: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Beside each era's own. Repeatable.")
+        list[str] | None, Option(metavar="NAME", help="Also build with this feature. Repeatable.")
     ] = None,
-    repo: Annotated[str | None, Option(metavar="URL", help="Default: the config's.")] = None,
+    repo: Annotated[
+        str | None, Option(metavar="URL", help="The repository. Default: the config's.")
+    ] = None,
     config: Annotated[
         Path | None,
         Option(metavar="FILE", help="Default: the nearest bisect.yaml, else the shipped one."),
     ] = None,
-    only_list: Annotated[bool, Option("--list", help="Name the eras, and build nothing.")] = False,
+    only_list: Annotated[bool, Option("--list", help="List the eras, and build nothing.")] = False,
     out: Out = None,
     as_json: Json = False,
 ) -> None:
-    """Build and try one commit of each era, and print a table to paste into an issue."""
+    """Build and test one commit of each era of TVM, and print a table to paste into an issue."""
     from tvmbisect.cli.terminal import show, show_table, showing_events
     from tvmbisect.results.folder import given_or_new
     from tvmbisect.workflows.selftest import chosen_eras, config_for, try_eras

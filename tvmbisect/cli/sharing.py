@@ -1,4 +1,4 @@
-"""The commands that start from a bug report, or end in one."""
+"""The commands that read or write bug reports: new, report and post."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""What a run says when it ends."""
+"""Prints the results when a run ends."""
 
 from pathlib import Path
 
@@ -8,7 +8,14 @@ from tvmbisect.cli.terminal import show, show_code, show_table
 from tvmbisect.errors import ExitCode
 from tvmbisect.history.model import short
 from tvmbisect.report import explanation, trial
-from tvmbisect.report.wording import cross_check, headline, is_release, submodules
+from tvmbisect.report.wording import (
+    cross_check,
+    headline,
+    is_release,
+    measurements,
+    submodules,
+    under_upstreams_flags,
+)
 from tvmbisect.results.result import Result, Results
 from tvmbisect.results.trial import Trial
 from tvmbisect.util.units import count
@@ -65,7 +72,7 @@ def _show_explanation(result: Result, folder: Path, *, stderr: bool) -> None:
 
 
 def _details(result: Result) -> list[str | None]:
-    lines: list[str | None] = [result.reason]
+    lines: list[str | None] = [result.reason, measurements(result)]
     if change := result.change:
         if is_release(change.id):
             lines += [change.date and f"released {change.date}"]
@@ -82,8 +89,7 @@ def _details(result: Result) -> list[str | None]:
         lines += [f"{count(len(result.candidates), 'candidate')}: {ends}"]
     lines += [f"{short(b.first)} to {short(b.last)}: {b.summary}" for b in result.blockers]
     if result.failure_rate:
-        lines += [f"flaky: it shows in about {result.failure_rate:.0%} of runs"]
+        lines += [f"flaky: the bug shows in about {result.failure_rate:.0%} of runs"]
     if confirmed := result.confirmation:
-        holds = "holds" if confirmed.faithful else "was not shown to hold"
-        lines += [f"the flip {holds} under upstream's flags", cross_check(result.kind, confirmed)]
+        lines += [under_upstreams_flags(confirmed), cross_check(result.kind, confirmed)]
     return [*lines, *result.notes, *(f"repair: {repair}" for repair in result.repairs)]

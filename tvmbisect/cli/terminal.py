@@ -1,4 +1,4 @@
-"""Progress on stderr: a live line on a terminal, plain lines elsewhere. Results go to stdout."""
+"""Prints results to stdout, and progress to stderr: live on a terminal, else as plain lines."""
 
 import os
 import textwrap
@@ -90,7 +90,7 @@ class _Screen(ABC):
         )
         if steps != search.steps_left and not self._has_live_line:
             search.steps_left = steps
-            self._say(self._labelled(search, search.outlook))
+            self._say(f"{search.case}: {search.outlook}")
 
     def _probed(self, search: _SearchState, key: str, probe: Probe) -> None:
         same_request, search.probes[key] = search.probes.get(key), probe
@@ -223,7 +223,7 @@ def showing_events(*, may_redraw: bool = True) -> Iterator[Listener]:
 
 
 def show(text: str, *, style: str = "", stderr: bool = False, wrap: bool = True) -> None:
-    """Without `wrap`, a command or a line of code stays whole for copying."""
+    """Print text. Without `wrap`, a command or a line of code stays whole for copying."""
     console, text = Console(stderr=stderr, highlight=False), printable(text)
     console.print(Text(wrapped(text, console.file) if wrap else text, style), soft_wrap=True)
 

@@ -1,1 +1,1 @@
-"""From a bug report to a first case. Only `write` does I/O, and nothing here runs the repro."""
+"""Drafts a case from a bug report. Only `write` does I/O, and nothing here runs the repro."""

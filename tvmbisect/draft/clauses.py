@@ -1,4 +1,4 @@
-"""Shares out the verdicts of one line among the revisions that it names."""
+"""Decides which of the revisions on one line of a report are said to work, fail or be fixed."""
 
 import re
 from dataclasses import dataclass
@@ -41,12 +41,12 @@ class Place:
 
     @property
     def is_limit(self) -> bool:
-        """In "it worked before X", what is said is not said of X."""
+        """True after words such as "worked before", whose verdict is not about this revision."""
         return bool(_LIMIT.search(self.before))
 
 
 def find_roles(places: list[Place], is_alone: bool) -> list[str | None]:
-    """`is_alone` says that all are the same revision, so that the whole line is about it."""
+    """Return each revision's role. With `is_alone`, the line names one and is all about it."""
     if not places:
         return []
     gaps = _gaps(places)
@@ -62,7 +62,7 @@ def find_roles(places: list[Place], is_alone: bool) -> list[str | None]:
 def _with_neighbours(
     own: list[str | None], places: list[Place], gaps: list[str]
 ) -> list[str | None]:
-    """For "broke between A and B", "works on A but not B" and "A and B work"."""
+    """Fill in roles from neighbours: "broke between A and B", "A but not B", "A and B work"."""
     roles = list(own)
     for index in range(1, len(places)):
         previous, place, gap = roles[index - 1], places[index], gaps[index]
@@ -80,7 +80,7 @@ def _with_neighbours(
 
 
 def _gaps(places: list[Place]) -> list[str]:
-    """The text before the first revision, between each two, and after the last."""
+    """Return the text before the first revision, between each two, and after the last."""
     between = (b.before[len(a.before) :].lstrip("_") for a, b in pairwise(places))
     return [places[0].before, *between, places[-1].after]
 
@@ -104,5 +104,5 @@ def _is_range(first: Place, gap: str) -> bool:
 
 
 def _is_listed(place: Place, gap: str) -> bool:
-    """Whether it is one more item of its neighbour's list, with nothing said of itself."""
+    """Return whether a revision is just one more item in its neighbour's list."""
     return bool(_ONLY_FILLER.fullmatch(gap) and _ONLY_FILLER.fullmatch(place.clause))

@@ -1,4 +1,4 @@
-"""Tells lines of Python from the prose and output around them, where no fence does."""
+"""Separates lines of Python from the prose and output around them, where no code fence does."""
 
 import ast
 import keyword
@@ -26,7 +26,7 @@ _MOST_PARSED = 2000  # lines; the guesses go on from there
 
 
 def runs_of_code(lines: list[str], is_python: bool) -> Iterator[list[str]]:
-    """Under a Python fence, the first need not begin with an import or a definition."""
+    """Yield each run of code. The first may begin with any statement if `is_python` is set."""
     run: list[str] = []
     previous, in_string, parsed_until = "", False, 0
     for index, line in enumerate(lines):
@@ -60,7 +60,7 @@ def _toggles_string(line: str) -> bool:
 
 
 def _opens_section(lines: list[str], previous: str) -> bool:
-    """A heading reads as a comment, but one with imports after it begins another script."""
+    """Return whether what looks like a comment is a heading, with another script after it."""
     heading, *rest = (line.strip() for line in lines)
     is_heading = not previous and bool(_SECTION.match(heading))
     return is_heading and next(filter(None, rest), "").startswith(("import ", "from "))
@@ -76,13 +76,13 @@ def _is_code(line: str) -> bool:
 
 
 def _opens_prose(line: str, previous: str) -> bool:
-    """In Python, one of any two words in a row is a keyword."""
+    """Return whether prose begins here. In Python, one of any two words in a row is a keyword."""
     pairs = _TWO_WORDS.findall(_STRING_OR_COMMENT.sub("''", line))
     return not previous and any(not any(map(keyword.iskeyword, pair)) for pair in pairs)
 
 
 def _parsed_length(lines: list[str]) -> int:
-    """How many of the first lines Python accepts, less any at the end that do nothing."""
+    """Count the first lines that parse as Python, less any at their end that do nothing."""
     margin = lines[0][: _indent(lines[0])]
     lines = [line.removeprefix(margin) for line in lines]
     while True:
@@ -98,7 +98,7 @@ def _parsed_length(lines: list[str]) -> int:
 
 
 def _has_effect(statement: ast.stmt) -> bool:
-    """Prose such as "Thanks" and "OS: Linux" parses too."""
+    """Return whether a statement does something. Prose such as "OS: Linux" parses too."""
     if isinstance(statement, ast.AnnAssign):
         return statement.value is not None
     if isinstance(statement, ast.Expr):  # "Ubuntu (x86)" is a call, but not of an attribute

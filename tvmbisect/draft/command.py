@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from tvmbisect.draft.entry import Entry
+from tvmbisect.draft.entry import CaseKey
 
 _PROMPT = re.compile(r"^(?:\(\S+\) )?(?:\S*[$%]|\S+@\S+#|>) +")
 _ENTER_TVM = re.compile(r"^cd \S*tvm\S* *(?:&&|;) *", re.I)
@@ -26,22 +26,22 @@ _IN_TREE = re.compile(
 )
 
 
-def find_command(lines: list[str]) -> list[Entry]:
-    """`test` and its `args` for a file in TVM's own tree, else `run`, else nothing."""
+def find_command(lines: list[str]) -> list[CaseKey]:
+    """Return `test` and `args` for a file in TVM's own tree, else `run`, else no keys."""
     commands = list(_commands(lines))
     for command in commands:
         if found := _IN_TREE.fullmatch(command):
             doubt = f"From `{command}`. The file is taken from each commit's own tree."
-            test = Entry("test", found["test"], doubt)
-            return [test, Entry("args", found["args"])] if found["args"] else [test]
+            test = CaseKey("test", found["test"], doubt)
+            return [test, CaseKey("args", found["args"])] if found["args"] else [test]
     if not commands:
         return []
     doubt = "From the report. List under `files` whatever it reads from outside TVM."
-    return [Entry("run", _TVM_HOME.sub("$SRC", commands[0]), doubt)]
+    return [CaseKey("run", _TVM_HOME.sub("$SRC", commands[0]), doubt)]
 
 
 def is_shell(line: str) -> bool:
-    """Whether it is for a shell or for pip, whatever its fence says."""
+    """Return whether a line is for a shell or for pip, whatever its code fence says."""
     text = _PROMPT.sub("", line.strip())
     return bool(_COMMAND.match(text) or _SETUP.match(text))
 

@@ -1,4 +1,4 @@
-"""One key of a drafted case, and the YAML that a list of them makes."""
+"""Writes the keys of a drafted case as YAML, with a comment on each that needs checking."""
 
 import math
 import textwrap
@@ -11,22 +11,22 @@ _HEADER = "# Drafted from a bug report. Read the repro before you run it: it is 
 
 
 @dataclass(frozen=True)
-class Entry:
+class CaseKey:
     key: str
     value: str | bool | list[str] | None
-    """None leaves the key empty, which a case reads as omitted."""
+    """The key's value. None leaves the key empty, which a case reads as omitted."""
     doubt: str = ""
-    """What was guessed, or how to fill in what was not found."""
+    """A remark for the user on what was guessed, or on how to fill in a missing value."""
 
     @property
     def note(self) -> str:
-        """The doubt as one printable line, whatever report text it quotes."""
+        """The remark for the user as one printable line, whatever text of the report it quotes."""
         label = "NOT FOUND" if self.value is None else "CHECK"
         printable = "".join(char if char.isprintable() else " " for char in self.doubt)
         return printable and f"{label} {self.key}: {printable}"
 
 
-def render(entries: Iterable[Entry]) -> str:
+def render(entries: Iterable[CaseKey]) -> str:
     return _HEADER + "".join(_comment(entry.note) + _pair(entry) for entry in entries)
 
 
@@ -35,7 +35,7 @@ def _comment(note: str) -> str:
     return "".join(["\n" * bool(lines), *(f"# {line}\n" for line in lines)])
 
 
-def _pair(entry: Entry) -> str:
+def _pair(entry: CaseKey) -> str:
     if entry.value is None:
         return f"{entry.key}:\n"
     flow = None if isinstance(entry.value, list) else False

@@ -3,7 +3,7 @@
 import re
 import textwrap
 
-from tvmbisect.draft.entry import Entry
+from tvmbisect.draft.entry import CaseKey
 
 _SHORTEST, _LONGEST = 8, 100
 _LONGEST_QUOTE = 200
@@ -28,7 +28,7 @@ _RENAMED = ("TVMError", "InternalError")  # one check raises either, depending o
 
 
 def find_errors(lines: list[str], script: str) -> list[str]:
-    """The likeliest first: a failed check in full, and the steady part of any other."""
+    """Return the report's errors, likeliest first: failed checks in full, others' stable parts."""
     quoted = [span for line in lines for span in re.findall(r"`([^`]+)`", line)]
     # pytest echoes docstrings, which can read like errors, and marks the real ones.
     shown = [line for line in lines if line.startswith("E   ")] or lines
@@ -37,15 +37,15 @@ def find_errors(lines: list[str], script: str) -> list[str]:
     return list(dict.fromkeys(filter(None, (_error(line, script) for line in [*shown, *quoted]))))
 
 
-def match_entry(errors: list[str]) -> Entry:
+def match_entry(errors: list[str]) -> CaseKey:
     if not errors:
-        return Entry("match", None, _LEARNED)
+        return CaseKey("match", None, _LEARNED)
     others = errors[1 : 1 + _MOST_ALTERNATIVES]
     also = f" It also shows: {' | '.join(others)}" if others else ""
     if errors[0].startswith(_CHECK):  # a `match` would miss the bug wherever it is worded otherwise
         doubt = f"{_LEARNED} Checks get reworded, so the report's is only quoted: {errors[0]}"
-        return Entry("match", None, doubt + also)
-    return Entry("match", errors[0], f"The steady part of the first error in the report.{also}")
+        return CaseKey("match", None, doubt + also)
+    return CaseKey("match", errors[0], f"The stable part of the first error in the report.{also}")
 
 
 def _error(shown: str, script: str) -> str | None:
@@ -61,9 +61,9 @@ def _error(shown: str, script: str) -> str | None:
     if _CHECK in message:  # the last is the cause, and any before it are wrappers
         check = message.rpartition(_CHECK)[2].rstrip(" :")
         return None if _WRAPPER.fullmatch(check) else (_CHECK + check)[:_LONGEST_QUOTE]
-    steady = max((part.strip(" :,") for part in _VOLATILE.split(message)), key=len)
+    stable = max((part.strip(" :,") for part in _VOLATILE.split(message)), key=len)
     # A traceback echoes the script, so text that is also in it would match other failures too.
-    if steady and (steady in script or len(steady) < _SHORTEST):
+    if stable and (stable in script or len(stable) < _SHORTEST):
         can_prefix = kind and kind not in _RENAMED and line.endswith(f"{kind}: {message}")
-        steady = f"{kind}: {steady}" if can_prefix and message.startswith(steady) else ""
-    return textwrap.wrap(steady, _LONGEST, expand_tabs=False)[0] if steady else None
+        stable = f"{kind}: {stable}" if can_prefix and message.startswith(stable) else ""
+    return textwrap.wrap(stable, _LONGEST, expand_tabs=False)[0] if stable else None

@@ -25,11 +25,11 @@ class _Ambiguous(Exception):
 
 
 @dataclass
-class _Statement:
+class _LogicalLine:
     lines: list[str]
-    """With the comments and decorators above it."""
+    """The statement's lines, with the comments and decorators above it."""
     code: str
-    """Its tokens, one space apart."""
+    """The statement's tokens, joined by single spaces."""
     decorators: str
 
 
@@ -45,8 +45,8 @@ class _Block:
 class _Nesting:
     blocks: list[_Block] = field(default_factory=lambda: [_Block("module")])
 
-    def place(self, statement: _Statement, is_last: bool) -> int:
-        """The depth of the next statement."""
+    def place(self, statement: _LogicalLine, is_last: bool) -> int:
+        """Add the next statement, and return how deeply it is nested."""
         if self.blocks[-1].size:
             self._close_before(statement, is_last)
         depth = len(self.blocks) - 1
@@ -62,7 +62,7 @@ class _Nesting:
             raise _Ambiguous
         return depth
 
-    def _close_before(self, statement: _Statement, is_last: bool) -> None:
+    def _close_before(self, statement: _LogicalLine, is_last: bool) -> None:
         code, block = statement.code, self._innermost()
         is_method = _METHOD.match(code) or _METHOD.search(statement.decorators)
         if block.kind not in ("module", "class", "def") or re.match(r"(else|elif)\b", code):
@@ -89,7 +89,7 @@ class _Nesting:
 
 
 def restore_indentation(source: str) -> str | None:
-    """None if some indentation is left, or if the end of some block would be a guess."""
+    """Indent a script that has no indentation. Return None if a block's end would be a guess."""
     if re.search(r"^[ \t]+\S", source, re.M):
         return None
     nesting, lines = _Nesting(), []
@@ -104,9 +104,9 @@ def restore_indentation(source: str) -> str | None:
     return None if syntax_fault(restored) else restored
 
 
-def _statements(source: str) -> list[_Statement]:
+def _statements(source: str) -> list[_LogicalLine]:
     lines = source.split("\n")
-    found: list[_Statement] = []
+    found: list[_LogicalLine] = []
     start, decorators, words = 0, "", list[str]()
     for token in tokenize.generate_tokens(io.StringIO(source).readline):
         if token.type == tokenize.NEWLINE:
@@ -114,7 +114,7 @@ def _statements(source: str) -> list[_Statement]:
             if code.startswith("@"):
                 decorators += code
                 continue
-            found.append(_Statement(lines[start : token.end[0]], code, decorators))
+            found.append(_LogicalLine(lines[start : token.end[0]], code, decorators))
             start, decorators = token.end[0], ""
         elif token.type not in (tokenize.COMMENT, tokenize.NL):
             words.append(token.string)

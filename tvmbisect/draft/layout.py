@@ -1,4 +1,4 @@
-"""What a line takes from those around it: a list from its heading, an install from its outcome."""
+"""Gives each line of a report its context: the heading above it, or the outcome below it."""
 
 import re
 from collections.abc import Iterator
@@ -19,15 +19,15 @@ _OUTCOME_LINES, _OUTCOME_WORDS = 6, 4
 
 
 @dataclass(frozen=True)
-class Line:
+class ReportLine:
     text: str
     heading: str
-    """The heading, question or lead-in that it stands under."""
+    """The heading, question or lead-in that the line stands under."""
     role: str | None
-    """What the lines around it say, for a revision of which it says nothing itself."""
+    """The role that nearby lines give to a revision, if this line gives it none."""
 
 
-def lay_out(report: list[str]) -> Iterator[Line]:
+def lay_out(report: list[str]) -> Iterator[ReportLine]:
     lines = [line for line in flatten_tables(_unwrapped(report)) if line]
     heading, role, is_answer = "", None, False
     for index, text in enumerate(lines):
@@ -42,7 +42,7 @@ def lay_out(report: list[str]) -> Iterator[Line]:
         answer = bare_verdict(following[0]) if is_open and not _is_heading(following[0]) else None
         is_answer = bool(answer)
         outcome = _outcome(following) if _INSTALL.search(text) else None
-        yield Line(text, heading, outcome or answer or role)
+        yield ReportLine(text, heading, outcome or answer or role)
 
 
 def _is_heading(text: str) -> bool:
@@ -67,7 +67,7 @@ def _is_wrapped(line: str, following: str) -> bool:
 
 
 def _outcome(lines: list[str]) -> str | None:
-    """A remark on the next command, or the few words that it printed."""
+    """Return the role that an install gets from the next command's comment or short output."""
     for line in lines:
         if _INSTALL.search(line) or _is_heading(line):
             break

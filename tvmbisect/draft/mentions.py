@@ -1,4 +1,4 @@
-"""The TVM commits and versions that a report names, and what it says about each."""
+"""Finds the TVM commits and versions that a report names, and what it says about each."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from tvmbisect.draft.clauses import Place, find_roles
-from tvmbisect.draft.layout import Line, lay_out
+from tvmbisect.draft.layout import ReportLine, lay_out
 from tvmbisect.draft.owners import (
     Other,
     Owner,
@@ -15,7 +15,7 @@ from tvmbisect.draft.owners import (
     owner_between,
     topic_of,
 )
-from tvmbisect.draft.wheels import Wheel, name_pattern, wheel_built_from, wheels_named
+from tvmbisect.draft.wheels import KnownWheel, name_pattern, wheel_built_from, wheels_named
 
 _MOST_A_LINE = 200  # pip lists all that it installed on one line
 _REACH = 120  # how far before a revision its owner may be named
@@ -40,9 +40,9 @@ _BOUND = re.compile(r"[<>~]= *$")
 class Mention:
     revision: str
     role: str | None
-    """`good`, `bad` or `fixed`, where the words around it say so."""
-    wheel: Wheel | None
-    """Whose revision it is, where the report says."""
+    """The revision's role, `good`, `bad` or `fixed`, if the words around it give one."""
+    wheel: KnownWheel | None
+    """The wheel that the revision belongs to, if the report says."""
 
     @property
     def is_commit(self) -> bool:
@@ -54,14 +54,16 @@ def find_mentions(lines: list[str]) -> Iterator[Mention]:
     foreign = {m[0] for _, owned in found for m, owner in owned if owner is Other.SOFTWARE}
     for line, owned in found:
         ours = [
-            (match, owner if isinstance(owner, Wheel) else None)
+            (match, owner if isinstance(owner, KnownWheel) else None)
             for match, owner in owned
-            if isinstance(owner, Wheel) or (owner is Other.UNNAMED and match[0] not in foreign)
+            if isinstance(owner, KnownWheel) or (owner is Other.UNNAMED and match[0] not in foreign)
         ]
         yield from _with_roles(line, ours[:_MOST_KEPT])
 
 
-def _with_roles(line: Line, ours: list[tuple[re.Match[str], Wheel | None]]) -> Iterator[Mention]:
+def _with_roles(
+    line: ReportLine, ours: list[tuple[re.Match[str], KnownWheel | None]]
+) -> Iterator[Mention]:
     words = name_pattern().sub(_blank, _REVISION.sub(_blank, line.text))
     is_alone = len({_revision(match)[:7] for match, _ in ours}) == 1
     places = [Place(words[: match.start()], words[match.end() :]) for match, _ in ours]
@@ -79,11 +81,11 @@ def _revision(match: re.Match[str]) -> str:
     return match[match.lastgroup or 0].lower()
 
 
-def _owned(line: Line) -> Iterator[tuple[re.Match[str], Owner]]:
+def _owned(line: ReportLine) -> Iterator[tuple[re.Match[str], Owner]]:
     topic, start = topic_of(line.heading), 0
     for match in islice(_REVISION.finditer(line.text), _MOST_A_LINE):
         before = line.text[: match.start()][-_REACH:]
-        if isinstance(named := topic_of(line.text[start : match.start()]), Wheel):
+        if isinstance(named := topic_of(line.text[start : match.start()]), KnownWheel):
             topic = named
         start = match.end()
         owner = owner_between(before, line.text[start:])
@@ -96,7 +98,7 @@ def _owned(line: Line) -> Iterator[tuple[re.Match[str], Owner]]:
 
 
 def _of_version(version: str, before: str, owner: Owner, topic: Owner) -> Owner:
-    is_named = isinstance(owner, Wheel)
+    is_named = isinstance(owner, KnownWheel)
     if owner is Other.UNNAMED or (owner is Other.UNKNOWN and "dev" in version):
         owner = topic
     if owner in (Other.SOFTWARE, Other.UNKNOWN):
@@ -104,7 +106,7 @@ def _of_version(version: str, before: str, owner: Owner, topic: Owner) -> Owner:
     if re.fullmatch(r"\d+\.\d+", version) and not (is_named or is_labelled(before)):
         return Other.UNKNOWN  # any decimal number
     # TVM's own versions start with 0, and a vendor's need not.
-    is_vendors = isinstance(owner, Wheel) and not owner.repo
+    is_vendors = isinstance(owner, KnownWheel) and not owner.repo
     is_pinned = is_named and bool(wheels_named(before))
     return owner if version.lstrip("vV")[:2] == "0." or is_vendors or is_pinned else Other.UNKNOWN
 
@@ -112,7 +114,7 @@ def _of_version(version: str, before: str, owner: Owner, topic: Owner) -> Owner:
 def _of_commit(match: re.Match[str], before: str, owner: Owner) -> Owner:
     if match["link"]:
         return wheel_built_from(match["project"]) or Other.UNKNOWN
-    if isinstance(owner, Wheel):
+    if isinstance(owner, KnownWheel):
         return owner
     is_plain = match[0].isdigit() or match[0].isalpha()  # a number or a word
     is_foreign = owner is Other.SOFTWARE and (match["described"] or names_other_software(before))

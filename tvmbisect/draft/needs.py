@@ -1,10 +1,10 @@
-"""What a repro needs besides a default build: packages, features and the network."""
+"""Guesses what a repro needs besides a default build: packages, features and the network."""
 
 import re
 import sys
 from collections.abc import Iterator
 
-from tvmbisect.draft.entry import Entry
+from tvmbisect.draft.entry import CaseKey
 from tvmbisect.draft.syntax import imported_modules
 from tvmbisect.spec.load import shipped_config
 from tvmbisect.toolchain.pip import package_of
@@ -22,19 +22,21 @@ def tvm_modules() -> set[str]:
     return set(shipped_config().under_test.packages)
 
 
-def find_needs(repro: str, report: str) -> Iterator[Entry]:
-    """`repro` is the script's source, or the command."""
+def find_needs(repro: str, report: str) -> Iterator[CaseKey]:
+    """Yield `features`, `pip` and `network` as needed. `repro` is the script or the command."""
     code = re.sub(r"(^|\s)#.*", "", repro, flags=re.M)
     if features := [name for name, sign in _FEATURES.items() if sign.search(code)]:
         doubt = "Guessed from the repro."
         if "cuda" in features:
             doubt += " Add `gpu: true` if the bug shows only when a kernel runs."
-        yield Entry("features", ["llvm", *features], doubt)
+        yield CaseKey("features", ["llvm", *features], doubt)
     if packages := _packages(code, report):
-        doubt = "Guessed from import names. See that each is the package meant, and pin versions."
-        yield Entry("pip", packages, doubt)
+        doubt = "Guessed from import names. Check that each is the package meant, and pin versions."
+        yield CaseKey("pip", packages, doubt)
     if _DOWNLOADS.search(code):
-        yield Entry("network", True, "The repro seems to download; `downloads` fetches only once.")
+        yield CaseKey(
+            "network", True, "The repro seems to download; `downloads` fetches only once."
+        )
 
 
 def _packages(code: str, report: str) -> list[str]:

@@ -1,21 +1,21 @@
-"""Whose version or commit a number is: one of TVM's wheels', or other software's."""
+"""Decides whether a version or commit in a report belongs to a TVM wheel or to other software."""
 
 import re
 from enum import Enum, auto
 
 from tvmbisect.draft.roles import role_of
-from tvmbisect.draft.wheels import Wheel, name_pattern, wheel_called
+from tvmbisect.draft.wheels import KnownWheel, name_pattern, wheel_called
 
 
 class Other(Enum):
     SOFTWARE = auto()
     UNNAMED = auto()
-    """It reads as a revision, of whatever is being talked about."""
+    """The number looks like a revision of whatever the report is discussing."""
     UNKNOWN = auto()
-    """It follows some word, and may be any number."""
+    """The number follows some other word, and may not be a revision at all."""
 
 
-Owner = Wheel | Other
+Owner = KnownWheel | Other
 
 _FILLER = re.compile(
     r"\b(?:__version__|versions?|releases?|wheels?|package|tag|commit|hash|sha|id|revision|branch"
@@ -45,7 +45,7 @@ _ASKS_VERSION = re.compile(
 
 
 def is_labelled(before: str) -> bool:
-    """Whether a word such as "commit" says what comes next."""
+    """Return whether the text ends in a label such as "commit" or "version"."""
     return _subject(before) != before.rstrip(_PUNCTUATION)
 
 
@@ -72,7 +72,7 @@ def owner_between(before: str, after: str) -> Owner:
 
 
 def topic_of(text: str) -> Owner:
-    """Whose the bare versions are that come after this heading, or start of a line."""
+    """Return the owner of the bare versions that follow this heading or start of a line."""
     if wheel := _last_named(text):
         return wheel
     asked = _ASKS_VERSION.search(text)
@@ -83,6 +83,6 @@ def _subject(before: str) -> str:
     return _FILLER.sub("", _EXTRAS.sub("", before)).rstrip(_PUNCTUATION)
 
 
-def _last_named(text: str, at_end: bool = False) -> Wheel | None:
+def _last_named(text: str, at_end: bool = False) -> KnownWheel | None:
     names = [n[0] for n in name_pattern().finditer(text) if not at_end or n.end() == len(text)]
     return wheel_called(names[-1]) if names else None

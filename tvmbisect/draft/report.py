@@ -1,4 +1,4 @@
-"""A report's text, cleaned of what browsers, terminals and editors add to it."""
+"""Cleans a report of what browsers, terminals and editors add, and splits it at code fences."""
 
 import re
 from dataclasses import dataclass, replace
@@ -20,9 +20,9 @@ _FENCE = re.compile(r"\s*(?:(?:`{3,}|~{3,})\s*([\w+-]*)|\[/?code\])\s*")
 class Passage:
     lines: list[str]
     language: str | None = None
-    """What its fence says, which may be empty. None outside a fence."""
+    """The language that the code fence names, which may be empty, or None outside a fence."""
     may_overrun: bool = False
-    """Whether a fence was left open, so that prose may follow the code."""
+    """True if a code fence was left open, so that prose may follow the code."""
 
 
 def clean(text: str) -> str:
@@ -53,7 +53,7 @@ def passages(text: str) -> list[Passage]:
 
 
 def _mark_overrun(found: list[Passage]) -> None:
-    """Bare fences open and close alike, so any since the last named one may be the open one."""
+    """Mark each passage since the last fence that names a language: any may be the unclosed one."""
     for index in reversed(range(len(found))):
         found[index] = replace(found[index], may_overrun=True)
         if found[index].language:
@@ -61,7 +61,7 @@ def _mark_overrun(found: list[Passage]) -> None:
 
 
 def lines_outside(text: str, script: str) -> list[str]:
-    """What the report says, less its script and every echo of a line of it."""
+    """Return the lines of a report, less its script and any echo of a line of the script."""
     source = {straighten(line).strip() for line in script.split("\n")}
     lines = (line.strip() for line in straighten(text).split("\n"))
     return [line[:LONGEST_LINE] for line in lines if line not in source]

@@ -1,4 +1,4 @@
-"""The words that say of a revision that it is `good`, `bad` or `fixed`."""
+"""Recognises the words that give a revision its role: `good`, `bad` or `fixed`."""
 
 import re
 
@@ -36,5 +36,5 @@ def roles_said(text: str) -> set[str | None]:
 
 
 def bare_verdict(text: str) -> str | None:
-    """The role, if the text says nothing else: "Works on my CPU" is not about a revision."""
+    """Return the role if the text is only a verdict, unlike "Works on my CPU"."""
     return None if _FILLER.sub("", _CUE.sub("", _PASS.sub("", text))) else role_of(text)

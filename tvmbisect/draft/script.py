@@ -1,4 +1,4 @@
-"""Finds the Python script in a report, fenced or not, and mends what it can."""
+"""Finds the Python script in a report, fenced or not, and repairs what it can."""
 
 import re
 import textwrap
@@ -18,7 +18,7 @@ _PROMPT = re.compile(r"^(?:>>>|\.\.\.) (.*)", re.M)
 
 
 @dataclass(frozen=True)
-class Script:
+class ReportedScript:
     source: str
     doubts: list[str]
 
@@ -27,13 +27,13 @@ class Script:
         return _imports_tvm(self.source)
 
 
-def find_script(report: str) -> Script | None:
-    """A piece of Python that imports TVM, then one given as the repro, then the longest."""
+def find_script(report: str) -> ReportedScript | None:
+    """Pick the report's script: prefer one that imports TVM, then the repro, then the longest."""
     pieces, steps = _pieces(report), _pieces(_steps_to_reproduce(report))
     if not pieces:
         return None
     best = max(pieces, key=lambda piece: (_imports_tvm(piece), piece in steps, len(piece)))
-    script = _mended(best)
+    script = _repaired(best)
     if sum(map(_imports_tvm, pieces)) > 1:
         which = "from its steps to reproduce" if best in steps else "the longest"
         script.doubts.append(f"The report has several scripts; this is {which}.")
@@ -77,7 +77,7 @@ def _is_all_python(text: str, language: str | None) -> bool:
     return language == "" and _imports_tvm(text) and not syntax_fault(text)
 
 
-def _mended(source: str) -> Script:
+def _repaired(source: str) -> ReportedScript:
     doubts = []
     # Curly quotes in a script that parses are inside its strings, and meant.
     if syntax_fault(source) and straighten(source) != source:
@@ -85,9 +85,11 @@ def _mended(source: str) -> Script:
         doubts.append("Curly quotes were made straight.")
     if syntax_fault(source) and (restored := restore_indentation(source)):
         source = restored
-        doubts.append("The report lost its indentation, which was restored; see where blocks end.")
+        doubts.append(
+            "The report lost its indentation, which was restored; check where blocks end."
+        )
     if fault := syntax_fault(source):
-        doubts.append(f"It does not parse ({fault}); mend it by hand.")
+        doubts.append(f"It does not parse ({fault}); fix it by hand.")
     else:
         if names := undefined_names(source):
             doubts.append(f"It uses {', '.join(names)} without defining or importing them.")
@@ -95,4 +97,4 @@ def _mended(source: str) -> Script:
             doubts.append("It only defines things; add a call at the end.")
     if not _imports_tvm(source):
         doubts.append("It does not import TVM, so it may be an excerpt.")
-    return Script(source, doubts)
+    return ReportedScript(source, doubts)

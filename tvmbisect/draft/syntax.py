@@ -1,4 +1,4 @@
-"""Questions about Python source that are answered without running it."""
+"""Answers questions about Python source without running it."""
 
 import ast
 import builtins
@@ -25,14 +25,14 @@ def syntax_fault(source: str) -> str | None:
 
 
 def imported_modules(source: str) -> list[str]:
-    """Top-level names, read line by line so that source which does not parse has them too."""
+    """Return the top-level modules that the source imports. It need not parse."""
     clauses = (part for one, many in _IMPORT.findall(source) for part in (one or many).split(","))
     names = (re.match(r" *([A-Za-z]\w*)", clause) for clause in clauses)
     return list(dict.fromkeys(name[1] for name in names if name))
 
 
 def only_defines(source: str) -> bool:
-    """Whether source which parses would pass by doing nothing."""
+    """Return whether valid source only imports and defines, and so would pass by doing nothing."""
     with warnings.catch_warnings(action="ignore"):
         statements = ast.parse(source).body
     kinds = {type(statement) for statement in statements}
@@ -40,20 +40,22 @@ def only_defines(source: str) -> bool:
 
 
 def asserts_nothing(source: str) -> bool:
-    """Whether it parses, and has no way to fail on a wrong result."""
+    """Return whether the source parses and has no way to fail on a wrong result."""
     if syntax_fault(source):
         return False
     with warnings.catch_warnings(action="ignore"):
         nodes = list(ast.walk(ast.parse(source)))
     called = [node.func for node in nodes if isinstance(node, ast.Call)]
     names = {getattr(function, "attr", getattr(function, "id", "")) for function in called}
-    names -= {node.name for node in nodes if isinstance(node, ast.FunctionDef)}  # read here
+    names -= {
+        node.name for node in nodes if isinstance(node, ast.FunctionDef)
+    }  # their bodies are checked above
     has_statement = any(isinstance(node, ast.Assert | ast.Raise) for node in nodes)
     return not has_statement and not any(map(_CHECKS.search, names))
 
 
 def undefined_names(source: str) -> list[str]:
-    """Global names that source which parses reads and never binds."""
+    """Return the global names that valid source reads and never binds."""
     if re.search(r"import +\*", source):
         return []
     with warnings.catch_warnings(action="ignore"):

@@ -1,4 +1,4 @@
-"""Rewrites Markdown tables as one line for each revision: whose it is, itself, and its verdict."""
+"""Rewrites Markdown tables as one line for each revision, with its owner and its verdict."""
 
 import re
 from collections.abc import Iterator

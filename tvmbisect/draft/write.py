@@ -17,13 +17,13 @@ from tvmbisect.spec.values import check_issue
 @dataclass(frozen=True)
 class Drafted:
     files: list[Path]
-    """The case, then its script if it has one."""
+    """The case's file, then its script if it has one."""
     to_check: list[str]
     """One line for each thing that was guessed or not found."""
 
 
 def draft_case(name: Path, source: str, progress: Progress | None = None) -> Drafted:
-    """`source` is a file, an issue's URL or `OWNER/REPO#N`."""
+    """Write a case drafted from `source`, which is a file, an issue's URL or `OWNER/REPO#N`."""
     case = _case_path(name)
     issue = _issue_in(source)
     if issue:
@@ -43,7 +43,7 @@ def _case_path(name: Path) -> Path:
     is_yaml = name.suffix.lower() in (".yaml", ".yml")
     case = name if is_yaml else name.with_name(f"{name.name}.yaml")
     if case.name == CONFIG_NAME:
-        raise BadInput(f"{CONFIG_NAME} is the config's name", "Give the case another.")
+        raise BadInput(f"{CONFIG_NAME} is the config's name", "Give the case another name.")
     return case
 
 

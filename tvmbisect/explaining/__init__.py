@@ -1,1 +1,1 @@
-"""From the commit to its lines, the compiler pass and a small repro: three more searches."""
+"""Narrows a bug down from its commit to the hunks, the compiler pass and a small repro."""

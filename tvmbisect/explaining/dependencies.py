@@ -1,4 +1,4 @@
-"""Which hunks cannot do without which, going by the names that they declare, use and remove."""
+"""Guesses which hunks need which others, from the names that they declare, use and remove."""
 
 import re
 from collections import defaultdict
@@ -22,7 +22,7 @@ _CODE = ("*.py", "*.pyx", "*.pxi", "*.h", "*.cc", "*.c", "*.cu", "*.cmake", "*CM
 
 
 class Dependencies:
-    """A guess that saves builds. A set of hunks that it gets wrong just fails to build."""
+    """The hunks that each hunk needs. A wrong guess only costs a build that fails."""
 
     def __init__(self, hunks: Sequence[Hunk], old: Tree, new: Tree) -> None:
         self._needs: dict[Hunk, set[Hunk]] = defaultdict(set)
@@ -43,7 +43,7 @@ class Dependencies:
 def _links(
     hunks: Sequence[Hunk], sign: bytes, whole_file: bytes, other_side: Tree
 ) -> Iterator[tuple[Hunk, Hunk]]:
-    """Each use with its declaration, for the names that only one side of the diff has."""
+    """Pair each hunk that uses a name with the one that declares it, if one side lacks the name."""
     texts = {hunk: _COMMENT.sub("", hunk.lines(sign)) for hunk in hunks}
     declarers, files = defaultdict(list), defaultdict(list)
     for hunk, text in texts.items():

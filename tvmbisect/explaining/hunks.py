@@ -1,4 +1,4 @@
-"""Reduces the culprit's diff to the hunks that flip its parent."""
+"""Reduces the culprit's diff to the hunks that change its parent's outcome."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -30,7 +30,9 @@ def reduce_diff(subject: Subject) -> Iterator[Found]:
     if not subject.step:
         raise CannotApply("There is no single culprit whose diff could be reduced.")
     if not isinstance(subject.history.content(subject.step.child), Source):
-        raise CannotApply("A wheel has no source to change. Search the commits between the two.")
+        raise CannotApply(
+            "A wheel has no source to change. Search the commits between the releases."
+        )
     return _Reduction(subject, subject.step).run()
 
 
@@ -46,11 +48,11 @@ class _Reduction:
         self._submodules = plans[0].tree.submodules.keys() & plans[1].tree.submodules.keys()
         old, new = self._tree(step.parent), self._tree(step.child)
         self._all = hunks.split(Graph(new.repository).diff(old.sha, new.sha))
-        # The proof has compiled these on their own, so a trial recompiles only what it changes.
-        apart = tuple(sorted({*child.no_unity_files, *(hunk.path for hunk in self._all)}))
+        # Verification compiled these outside unity files, so each try recompiles only its changes.
+        separate = tuple(sorted({*child.no_unity_files, *(hunk.path for hunk in self._all)}))
         repairs = tuple({r.subject: r for plan in plans for r in plan.repairs}.values())
-        self._parent = replace(parent, no_unity_files=apart, repairs=repairs)
-        self._child = replace(child, no_unity_files=apart, repairs=repairs)
+        self._parent = replace(parent, no_unity_files=separate, repairs=repairs)
+        self._child = replace(child, no_unity_files=separate, repairs=repairs)
         self._built = {
             str(PurePosixPath(component.folder, path))
             for plan in plans
@@ -69,28 +71,28 @@ class _Reduction:
         )
 
     def run(self) -> Iterator[Found]:
-        if not (start := next(filter(self._flips, self._guesses()), None)):
+        if not (start := next(filter(self._changes_outcome, self._guesses()), None)):
             raise CannotApply(
-                "The parent with the whole diff does not flip in its own environment."
+                "Applying the whole diff does not change the outcome in the parent's environment."
             )
         yield self._found(start)
-        # The least suspicious go first. Declarations stay with their uses until the last round.
+        # The least suspicious go first. Declarations stay with their uses until the second loop.
         order = by_suspicion([hunk for hunk in self._all if hunk in start], self._clues)[::-1]
         kept = start
 
         def completed(some: Sequence[Hunk]) -> set[Hunk]:
             return self._dependencies.with_needed(some).intersection(order)
 
-        for fewer in shrinking(order, lambda some: self._flips(completed(some))):
+        for fewer in shrinking(order, lambda some: self._changes_outcome(completed(some))):
             yield self._found(kept := completed(fewer))
-        for fewer in shrinking([hunk for hunk in order if hunk in kept], self._flips):
+        for fewer in shrinking([hunk for hunk in order if hunk in kept], self._changes_outcome):
             yield self._found(kept := set(fewer))
         self._confirm(kept)
         yield self._found(kept, is_finished=True)
         yield self._found(kept, is_finished=True, without_them=self._without(kept))
 
     def _guesses(self) -> Iterator[set[Hunk]]:
-        """Ever larger sets, of which those that need no build come first."""
+        """Yield ever larger sets of hunks to try, beginning with those that need no build."""
         ranked = by_suspicion(self._code, self._clues)
         unbuilt = [hunk for hunk in ranked if hunk.path not in self._built]
         direct = [hunk for hunk in unbuilt if self._clues.direct_score(hunk) >= DIRECT]
@@ -105,8 +107,8 @@ class _Reduction:
         yield {*self._code}
         yield {*self._all}
 
-    def _flips(self, some: Collection[Hunk]) -> bool:
-        """A set that does not apply, build or import says nothing, so it is not taken."""
+    def _changes_outcome(self, some: Collection[Hunk]) -> bool:
+        """Return whether the parent with these hunks builds, and behaves as the culprit does."""
         if not some:
             return False
         self._subject.progress.step(f"trying {len(some)} of {count(len(self._all), 'hunk')}")
@@ -120,7 +122,9 @@ class _Reduction:
             self._step, *pair, subject.oracle, subject.history, subject.plan, subject.rate
         )
         if not flips_in_turns(boundary.both(series="explain again")):
-            raise CannotApply("The hunks that seemed to flip the parent did not when run again.")
+            raise CannotApply(
+                "The hunks changed the parent's outcome once, but not when run again."
+            )
 
     def _without(self, kept: Collection[Hunk]) -> str:
         self._subject.progress.step("trying the culprit without those hunks")
@@ -131,7 +135,7 @@ class _Reduction:
         return "stays" if self._subject.ask(rest).verdict == self._after else "untestable"
 
     def _parent_with(self, some: Collection[Hunk]) -> Request:
-        """Changes inside submodules are a diff of their own, which applies once those are there."""
+        """Request the parent with these hunks. Hunks inside submodules form a second diff."""
         inside = tuple(f"{path}/" for path in self._submodules)
         ordered = [hunk for hunk in self._all if hunk in some]
         outer = hunks.join(hunk for hunk in ordered if not hunk.path.startswith(inside))

@@ -6,10 +6,19 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from tvmbisect.explaining import replay
 from tvmbisect.explaining.subject import CannotApply, Found, Subject, instrumented
 from tvmbisect.explaining.suspicion import words_in
-from tvmbisect.explaining.trace import FOLDER, Call, PassRun, Trace, first_difference, frontend_in
+from tvmbisect.explaining.trace import (
+    FOLDER,
+    REPLAY_MODULE,
+    REPLAY_SCRIPT,
+    Call,
+    PassRun,
+    Trace,
+    first_difference,
+    frontend_in,
+    replay_script,
+)
 from tvmbisect.history.model import short
 from tvmbisect.oracle.protocol import Answer
 from tvmbisect.probe.model import Request
@@ -36,13 +45,13 @@ class _Blame:
     evidence: Evidence
     also_cured_by: tuple[str, ...] = ()
     without_bug: Mapping[str, bytes] | None = None
-    """What was saved of the same pass on the build without the bug."""
+    """The files that were saved for the same pass on the build without the bug."""
 
 
 def find_pass(subject: Subject) -> Iterator[Found]:
     subject.require_a_failing_run()
     search = _PassSearch(subject)
-    blame = search.in_flight() or search.by_skipping() or search.by_comparing()
+    blame = search.by_exception() or search.by_skipping() or search.by_comparing()
     if not blame:
         raise CannotApply(search.why_none())
     yield from search.show(blame)
@@ -65,19 +74,19 @@ class _PassSearch:
             does = "passes" if answer.verdict == "good" else does
             raise CannotApply(f"Tracing changes the verdict: with it, the repro {does} at {where}.")
         if frontend := frontend_in(self._traceback):
-            raise CannotApply(f"The bug strikes in the {frontend} frontend, not in a pass.")
+            raise CannotApply(f"The bug is in the {frontend} frontend, not in a pass.")
         if not self._trace.started:
             raise CannotApply("The repro runs no compiler pass before it fails.")
 
-    def in_flight(self) -> _Blame | None:
-        """A pass that never returned may have raised something that was caught long before."""
+    def by_exception(self) -> _Blame | None:
+        """Blame a pass that never returned, unless its exception was caught before the failure."""
         for run in self._trace.unfinished:
             if self._is_on_the_way_to_the_failure(run) or self._replays(run, self._saved(run.call)):
                 return _Blame(run, "raised")
         return None
 
     def by_skipping(self) -> _Blame | None:
-        """Skipping a pass may only take away a later one's input, so the last that cures counts."""
+        """Blame the last pass whose skipping cures the bug: earlier ones may only feed it."""
         changing = [r for r in self._trace.finished if r.has_changed and not r.frontend]
         names = list(dict.fromkeys(run.name for run in reversed(changing) if not run.is_sequence))
         waiting = sorted(names, key=lambda name: not self._is_suspect(name))
@@ -109,7 +118,10 @@ class _PassSearch:
         return _Blame(calls[least[0]], "skipping_cures", others)
 
     def by_comparing(self) -> _Blame | None:
-        """Releases differ at nearly every pass, so between them a difference alone is no hint."""
+        """Blame the first pass whose output differs between the builds with and without the bug.
+
+        Releases differ at nearly every pass, so between them a difference alone is no hint.
+        """
         subject, clean = self._subject, self._subject.nearest.clean
         if not (clean and subject.step):
             return None
@@ -121,7 +133,7 @@ class _PassSearch:
             if self._transplant_cures("before", first[0].call, saved):
                 raise CannotApply(
                     "The IR is already wrong before the first pass, so the bug is in a frontend or"
-                    " in building the module: the other build's IR cures it."
+                    " in building the module: the good build's IR cures it."
                 )
         if not (pair := first_difference(ours, theirs)):
             return None
@@ -136,14 +148,14 @@ class _PassSearch:
         return _Blame(pair[0], "first_difference", without_bug=saved) if is_hint else None
 
     def why_none(self) -> str:
-        tried = "No pass was in flight, and skipping none cures it"
+        tried = "No pass was running at the failure, and skipping passes does not cure it"
         if self._needed:
             tried += f" ({len(self._needed)} cannot be skipped)"
         places = re.findall(r'File "[^"]+"|\S+\.cc:\d+', self._traceback)
         own = [place for place in places if "$WORK" not in place]
         for stage, pattern in _STAGES.items():
             if own and re.search(pattern, own[-1]):
-                return f"The bug strikes {stage}. {tried}."
+                return f"The failure happens {stage}. {tried}."
         return f"{tried}. The bug is in a frontend, a needed pass, code generation or the runtime."
 
     def show(self, blame: _Blame) -> Iterator[Found]:
@@ -159,7 +171,7 @@ class _PassSearch:
         part = part.model_copy(update={moment: self._text(saved, moment) for moment in _MOMENTS})
         yield Found(part)
         if script := self._replays(blame.run, saved):
-            path, module = (self._subject.folder + name for name in (replay.SCRIPT, replay.MODULE))
+            path, module = (self._subject.folder + name for name in (REPLAY_SCRIPT, REPLAY_MODULE))
             files = {path: script.encode(), module: saved[f"{FOLDER}/before.json"]}
             yield Found(part.model_copy(update={"replay": path}), files)
 
@@ -174,7 +186,7 @@ class _PassSearch:
         )
 
     def _is_suspect(self, name: str) -> bool:
-        """The culprit changes a file named after it, or the repro names it."""
+        """Return whether the repro names the pass, or the culprit changes a file named after it."""
         is_named = name.rpartition(".")[2] in self._subject.result.repro_source
         return is_named or self._is_in_culprit(name)
 
@@ -191,13 +203,13 @@ class _PassSearch:
         return _trace_of(self._subject.oracle.ask([_traced(side, digests=True)])[0])
 
     def _saved(self, call: Call, side: Request | None = None) -> Mapping[str, bytes]:
-        """Saving is slow with real weights, so it gets a run of its own."""
-        self._subject.progress.step(f"saving the IR round {call[0]}")
+        """Save the IR before and after a pass, in a separate run, as real weights make it slow."""
+        self._subject.progress.step(f"saving the IR before and after {call[0]}")
         saving = _traced(side or self._buggy, save=call)
         return self._subject.oracle.ask([saving])[0].observation.files
 
     def _transplant_cures(self, moment: str, call: Call, saved: Mapping[str, bytes]) -> bool:
-        self._subject.progress.step(f"handing over the other build's IR {moment} {call[0]}")
+        self._subject.progress.step(f"swapping in the good build's IR {moment} {call[0]}")
         repro = self._subject.repro
         for suffix in ("json", "txt"):
             content = saved.get(f"{FOLDER}/{moment}.{suffix}", b"")
@@ -207,14 +219,14 @@ class _PassSearch:
         return is_cured and _trace_of(self._subject.ask(request)).has_transplanted
 
     def _replays(self, run: PassRun, saved: Mapping[str, bytes]) -> str | None:
-        """The script, if it fails as the pass did, or gives the same IR."""
-        module, script = saved.get(f"{FOLDER}/before.json"), replay.replay_script(run.name, saved)
+        """Return a script that runs only this pass, if it fails alike or gives the same IR."""
+        module, script = saved.get(f"{FOLDER}/before.json"), replay_script(run.name, saved)
         if not (module and script):
             return None
         self._subject.progress.step(f"replaying {run.name}")
         # It is saved without the case's files.
-        repro = replace(self._subject.repro, files={}).with_script(replay.SCRIPT, script)
-        alone = replace(self._buggy, repro=repro.with_file(replay.MODULE, module))
+        repro = replace(self._subject.repro, files={}).with_script(REPLAY_SCRIPT, script)
+        alone = replace(self._buggy, repro=repro.with_file(REPLAY_MODULE, module))
         [answer] = self._subject.oracle.ask([_traced(alone, save=(run.name, 0))])
         seen, judge = answer.observation, self._subject.same_bug.judge
         if run.after:

@@ -1,4 +1,4 @@
-"""A Python script as statements that can be left out, and what each of them needs."""
+"""Splits a Python script into statements that can be left out, and finds what each needs."""
 
 import ast
 import io
@@ -20,13 +20,13 @@ _LAYOUT = (tokenize.COMMENT, tokenize.NL, tokenize.NEWLINE, tokenize.INDENT, tok
 
 @dataclass(eq=False)
 class Statement:
-    """One that has its lines to itself. Those that share a line count as one."""
+    """A statement with the lines that it spans. Statements that share a line count as one."""
 
     node: ast.stmt
     lines: range
     parent: "Statement | None"
     own: list[ast.AST]
-    """Its nodes, less those of the statements in its blocks."""
+    """The statement's nodes, less those of the statements in its blocks."""
     blocks: list[list["Statement"]] = field(default_factory=list)
 
     @property
@@ -35,12 +35,12 @@ class Statement:
 
     @property
     def functions(self) -> list["Statement"]:
-        """Those that it stands in, innermost first."""
+        """The functions that contain the statement, innermost first."""
         return [outer for outer in self.ancestors if isinstance(outer.node, _FUNCTIONS)]
 
     @cached_property
     def declarations(self) -> dict[str, type[ast.AST]]:
-        """Of a function: the names that it declares `global` or `nonlocal`."""
+        """The names that this function definition declares `global` or `nonlocal`."""
         found: dict[str, type[ast.AST]] = {}
         waiting = list(ast.iter_child_nodes(self.node))
         while waiting:
@@ -52,21 +52,21 @@ class Statement:
 
 
 Variable = tuple[Statement | None, str]
-"""The function that it is local to, and its name."""
+"""A variable, as the function that it is local to (None for a global) and its name."""
 
 
 @dataclass(frozen=True)
 class Excerpt:
     text: str
     origins: tuple[int, ...]
-    """The number that each of its lines has in the whole script."""
+    """The number that each line of the excerpt has in the whole script."""
     statements: frozenset[Statement]
     bypassed: frozenset[Statement]
 
 
 class Script:
     def __init__(self, source: bytes) -> None:
-        """Raises `SyntaxError` or `ValueError` if it is not Python."""
+        """Parse a script, and raise `SyntaxError` or `ValueError` if it is not Python."""
         text = decode_source(source)
         with warnings.catch_warnings(action="ignore"):  # such as of an escape in a string
             module = ast.parse(text)
@@ -92,7 +92,7 @@ class Script:
         return next((one for one in reversed(self.statements) if line in one.lines), None)
 
     def feeding(self, check: Sequence[Statement]) -> set[Statement]:
-        """The statements that lead to a check, and all that may give it its values."""
+        """Return the statements that lead to a check, and all that may give it its values."""
         last = [check[0], *check[0].ancestors][-1].lines.stop
         found, waiting = set(), list(check)
         while waiting:
@@ -103,11 +103,11 @@ class Script:
         return found
 
     def unaffected(self, kept: Collection[Statement]) -> set[Statement]:
-        """Less those that would get other values without the rest."""
+        """Return the kept statements whose values do not depend on any that were dropped."""
         return self._survivors(kept, lambda one, alive: self._earlier_sources[one] <= alive)
 
     def excerpt(self, kept: Collection[Statement], bypassed: Collection[Statement] = ()) -> Excerpt:
-        """Less what would then read an unbound name, and less comments and blank lines.
+        """Return the kept statements, less comments, blank lines and reads of unbound names.
 
         The uses of a binding that is `bypassed` get its first operand instead.
         """
@@ -133,7 +133,7 @@ class Script:
         return Excerpt(text, origins, frozenset(alive), frozenset(bypassed))
 
     def bypass(self, statement: Statement) -> tuple[Variable, Variable] | None:
-        """For the only binding `y = f(x, ...)` of a name: `y` and `x`."""
+        """Return `y` and `x` if the statement is `y = f(x, ...)` and nothing else binds `y`."""
         node, bound = statement.node, list(_bound_by(statement))
         is_binding = isinstance(node, ast.Assign | ast.AnnAssign) and len(bound) == 1
         if not (is_binding and len(self._binders[bound[0]]) == 1):
@@ -143,7 +143,7 @@ class Script:
 
     @cached_property
     def _sources(self) -> dict[Statement, set[Statement]]:
-        """For each statement, those that may give it its values or decide whether it runs."""
+        """Map each statement to those that may give it its values or decide whether it runs."""
         changers: dict[Variable, list[Statement]] = defaultdict(list)
         for statement in self.statements:
             for variable in self._with_aliased(self._may_change(statement)):
@@ -158,7 +158,7 @@ class Script:
 
     @cached_property
     def _earlier_sources(self) -> dict[Statement, set[Statement]]:
-        """A function may be called at any time, so nothing is later than its statements."""
+        """Map each statement to its sources that can run before it, which in a function is all."""
         ends = {one: [one, *one.ancestors][-1].lines.stop for one in self.statements}
         return {
             one: {s for s in sources if one.functions or s.lines.start < ends[one]}
@@ -166,7 +166,7 @@ class Script:
         }
 
     def _with_aliased(self, variables: Iterable[Variable]) -> set[Variable]:
-        """After `row = table[0]`, a change to `row` is one to `table`."""
+        """Add the variables that these may alias: after `row = table[0]`, `row` aliases `table`."""
         found, waiting = set(), list(variables)
         while waiting:
             if (variable := waiting.pop()) in found:
@@ -200,7 +200,7 @@ class Script:
         return not self.lines[node.lineno - 1].encode()[: node.col_offset].strip()
 
     def _variables(self, statement: Statement, nodes: Iterable[ast.AST]) -> list[Variable]:
-        """Those of the script that are read, in the order of the text."""
+        """Return the script's own variables that the nodes read, in the order of the text."""
         names = sorted(_loads(nodes), key=lambda name: (name.lineno, name.col_offset))
         return list(dict.fromkeys(filter(None, (self._resolve(statement, n.id) for n in names))))
 
@@ -213,7 +213,10 @@ class Script:
         return any(b is variable[0] or not isinstance(b.node, _DECLARATIONS) for b in binders)
 
     def _may_change(self, statement: Statement) -> list[Variable]:
-        """As `x[0] = 1`, `x.run()` and `f(x)` may. `y = module.f(x)` and `print(x)` do not."""
+        """Return the variables that a statement may change in place.
+
+        `x[0] = 1`, `x.run()` and `f(x)` may change `x`. `y = module.f(x)` and `print(x)` do not.
+        """
         stores = (one for one in statement.own if _is_store_into(one))
         changed = self._variables(statement, (one for store in stores for one in ast.walk(store)))
         if isinstance(statement.node, ast.AugAssign):
@@ -229,7 +232,7 @@ class Script:
         return changed
 
     def _essentials(self, statement: Statement) -> list[Statement]:
-        """A class needs its members, and a function or a loop its ways out."""
+        """Return what a statement cannot lose: a class's members, or a block's jumps and yields."""
         if isinstance(statement.node, ast.ClassDef):
             return statement.blocks[0] if statement.blocks else []
         inside = (one for one in self.statements if statement in one.ancestors)
@@ -240,7 +243,7 @@ class Script:
         ]
 
     def _callers(self, source: Statement, variable: Variable) -> list[Statement]:
-        """Those of a function that sets a variable outside itself."""
+        """Return the callers of the function in which `source` sets an outer scope's variable."""
         if not source.functions or source.functions[0] is variable[0]:
             return []
         names = set(_bound_by(source.functions[0]))
@@ -249,7 +252,7 @@ class Script:
     def _survivors(
         self, kept: Collection[Statement], can_stay: Callable[[Statement, set[Statement]], bool]
     ) -> set[Statement]:
-        """In the order of the text, so that a long chain of bindings goes in one sweep."""
+        """Drop statements until the rest can all stay. Text order drops a chain in one sweep."""
         alive, size = set(kept), -1
         while len(alive) != size:
             size = len(alive)
@@ -291,7 +294,7 @@ def _is_store_into(node: ast.AST) -> bool:
 
 
 def _home_of(name: str, functions: Sequence[Statement]) -> Statement | None:
-    """The function whose variable an assignment within these sets."""
+    """Return the function that owns a name assigned within these, or None for a global."""
     for function in functions:
         declared = function.declarations.get(name)
         if declared is not ast.Nonlocal:

@@ -39,7 +39,7 @@ def shrink_repro(subject: Subject) -> Iterator[Found]:
 
 
 def _script_name(subject: Subject) -> str:
-    """The case's script, or the file in which its command fails."""
+    """Return the name of the case's script, or of the file in which its command fails."""
     repro, stack = subject.repro, subject.failure.stack if subject.failure else ()
     names = [repro.script] if repro.script else list(repro.files)
     scripts = [name for name in names if name.lower().endswith(".py")]
@@ -62,7 +62,7 @@ class _Shrinker:
         case = subject.repro.case
         texts = [*self._script.strings, *case.args, *case.env.values(), case.run or ""]
         self._keeps_values = any(map(os.path.lexists, _TOP_FOLDER.findall("\n".join(texts))))
-        """It names the user's own files, which a path with another value could overwrite."""
+        """True if the repro names the user's own files, which a changed path could overwrite."""
         lines = {text: line for line, text in statements_by_line(source).items()}
         frames = subject.failure.stack if subject.failure else ()
         own = (frame.source or "" for frame in frames if frame.file == PurePosixPath(name).name)
@@ -75,7 +75,7 @@ class _Shrinker:
             )
 
     def smaller_and_smaller(self) -> Iterator[_Candidate]:
-        """The first is the whole script, or only what feeds its check."""
+        """Yield ever smaller repros, from the whole script or the part that feeds its check."""
         everything = self._script.statements
         feeding = self._script.feeding(self._check) if self._check else set(everything)
         starts = (self._with_only(statements) for statements in (feeding, everything))
@@ -94,7 +94,7 @@ class _Shrinker:
                     yield (best := smaller)
 
     def shows_the_bug(self, candidate: _Candidate, series: str = "explain") -> bool:
-        """The same failure from the same statement, and none on the builds without the bug."""
+        """Return whether a candidate fails alike on builds with the bug, and passes on others."""
         subject, repro = self._subject, candidate.repro
         if not candidate.excerpt.statements.issuperset(self._check):
             return False
@@ -113,7 +113,7 @@ class _Shrinker:
         )
 
     def found(self, candidate: _Candidate, *, is_finished: bool = False) -> Found:
-        """A script that has other files gets a folder, where those keep their names."""
+        """Describe a shrunk repro. Several files get a folder, so that they keep their names."""
         files = {name: file.content for name, file in candidate.repro.files.items()}
         folder = self._subject.folder + ("minimal/" if len(files) > 1 else "")
         name = self._name if len(files) > 1 else "minimal.py"
@@ -132,7 +132,7 @@ class _Shrinker:
     def _without_statements(
         self, start: _Candidate, protected: Collection[Statement], *, bypassing: bool
     ) -> Iterator[_Candidate]:
-        """When `bypassing`, the uses of a binding that goes get its first operand instead."""
+        """Yield repros with fewer statements. With `bypassing`, `x` replaces a lost `y = f(x)`."""
         kept, bypassed = start.excerpt.statements, start.excerpt.bypassed
 
         def without(gone: Collection[Statement]) -> _Candidate:
@@ -177,7 +177,7 @@ class _Shrinker:
         yield from filter(None, map(keeping, shrinking(range(total), suffices, _MOST_TRIES)))
 
     def _cut(self, name: str, indices: Sequence[int]) -> tuple[int, bytes]:
-        """The model is cut where the repro runs, by the version of onnx that the repro has."""
+        """Cut a model to these nodes with the repro's own onnx, and return its size and bytes."""
         tool, listed = (GUEST / "cut_model.py").read_text(), ",".join(map(str, indices))
         repro = self._subject.repro.with_script(".cut_model.py", tool, name, _CUT, listed)
         cutting = replace(

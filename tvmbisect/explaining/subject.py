@@ -1,4 +1,4 @@
-"""What the three searches of an explanation are given, and what they give back."""
+"""The input and output of the three searches of `explain`: hunks, pass and small repro."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -28,7 +28,7 @@ class CannotApply(Exception):
 
 @dataclass(frozen=True)
 class Found:
-    """A part of the explanation as it stands, and the files that it names."""
+    """A part of the explanation as far as it has been found, and the files that it names."""
 
     part: Hunks | Pass | SmallRepro
     files: Mapping[str, bytes] = field(default_factory=dict)
@@ -44,7 +44,7 @@ class Sides:
 
 @dataclass(frozen=True)
 class SameBug:
-    """A judge that takes only these very failures for the bug. An altered run has no rewordings."""
+    """A judge that counts only these exact failures as the bug, and no rewording of them."""
 
     judge: Judge
     failures: tuple[Failure, ...]
@@ -66,9 +66,9 @@ class Subject:
 
     result: Result
     step: Step | None
-    """None unless there is a culprit."""
+    """The culprit and its parent, or None if the search found no culprit."""
     nearest: Sides
-    """The culprit and its parent, or else the ends."""
+    """The builds of the culprit and its parent, or else of the good and bad revisions."""
     ends: Sides
     repro: Repro
     same_bug: SameBug
@@ -77,7 +77,7 @@ class Subject:
     history: History
     progress: Progress
     folder: str = ""
-    """What the paths of its files begin with."""
+    """The prefix of the paths of the explanation's files."""
 
     @cached_property
     def oracle(self) -> Oracle:
@@ -89,7 +89,7 @@ class Subject:
 
     @property
     def failure(self) -> Failure | None:
-        """As the nearest build with the bug shows it."""
+        """The failure as the nearest build with the bug shows it."""
         return next(iter(self.same_bug.failures), None)
 
     def shown(self, content: bytes) -> str:
@@ -112,6 +112,6 @@ class Subject:
 
 
 def instrumented(request: Request, guest: str, collect: str, **settings: Any) -> Request:
-    """With a file of `guest/`, whose `install` is called with the settings."""
+    """Return a request whose Python first runs `install(**settings)` from a file in `guest/`."""
     source = f"{(GUEST / guest).read_text()}\ninstall(AFTER_IMPORT, **{settings!r})\n"
     return replace(request, instrumentation=Instrumentation(source, (collect,)))

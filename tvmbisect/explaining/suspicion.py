@@ -1,4 +1,4 @@
-"""Orders a diff's hunks by how likely they are to matter. It only steers: nothing is ruled out."""
+"""Orders a diff's hunks by how likely they are to matter. It rules none of them out."""
 
 import math
 import re
@@ -12,7 +12,7 @@ from tvmbisect.verdict.failure import Failure
 
 _BY_INNER_CULPRIT, _QUOTED, _EXECUTED, _NAMED, _MOST_FOR_WORDS = 32, 12, 8, 4, 6
 DIRECT = _NAMED
-"""A hunk with a higher `direct_score` was seen to take part."""
+"""The `direct_score` from which a hunk counts as seen to take part in the failure."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Clues:
     repro_source: str
     executed: Collection[Hunk] = ()
     inner_files: Collection[str] = ()
-    """Those that the culprit inside a submodule changes."""
+    """The files that the culprit inside a submodule changes."""
 
     def direct_score(self, hunk: Hunk) -> int:
         changed, path = hunk.lines(b"+") + hunk.lines(b"-"), hunk.path
@@ -35,7 +35,7 @@ class Clues:
 
 
 def by_suspicion(hunks: Sequence[Hunk], clues: Clues) -> list[Hunk]:
-    """The likeliest first. Words that a hunk shares with the repro count by how rare they are."""
+    """Sort hunks, likeliest first. Words shared with the repro count for more if they are rare."""
     said = words_in(f"{clues.repro_source} {clues.failure.summary if clues.failure else ''}")
     in_body = {hunk: words_in(hunk.body.decode(errors="replace")) & said for hunk in hunks}
     in_name = {hunk: words_in(PurePosixPath(hunk.path).stem) & said for hunk in hunks}
@@ -54,5 +54,5 @@ def by_suspicion(hunks: Sequence[Hunk], clues: Clues) -> list[Hunk]:
 
 
 def words_in(text: str) -> set[str]:
-    """`ConstIntBound` and `const_int_bound` have the same."""
+    """Split text into lower-case words, so that `ConstIntBound` equals `const_int_bound`."""
     return {word.lower() for word in re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])", text)}

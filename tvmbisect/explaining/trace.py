@@ -1,4 +1,4 @@
-"""Reads the log that `guest/trace_passes.py` leaves: which passes ran, and what each changed."""
+"""Reads which passes ran from what `guest/trace_passes.py` saves, and writes a replay of one."""
 
 import json
 import re
@@ -9,30 +9,31 @@ from dataclasses import dataclass, field
 from typing import Any
 
 FOLDER = ".passes"
+REPLAY_SCRIPT, REPLAY_MODULE = "replay.py", "replay.json"
 Call = tuple[str, int]
-"""A pass's name, and how often one of that name has come before."""
+"""One run of a pass: its name, and how many passes of that name ran before it."""
 
 
 @dataclass(frozen=True)
 class Module:
     structure: int
-    """Can be compared within one run."""
+    """The IR module's structural hash, which can be compared only within one run."""
     digest: str
-    """Of its text, where that was asked for. Can be compared between runs."""
+    """The hash of the IR module's text, if it was asked for. It can be compared between runs."""
 
 
 @dataclass
 class PassRun:
     call: Call
     order: int
-    """Among all, by their starts."""
+    """The pass's place among all passes, in the order in which they started."""
     stack: list[str]
-    """The Python frames that started it, outermost first, as a traceback shows them."""
+    """The Python frames that started the pass, outermost first, as a traceback shows them."""
     before: Module
     after: Module | None = None
-    """None if it never returned."""
+    """The IR module that the pass returned, or None if it never returned."""
     is_sequence: bool = False
-    """It returned what a pass within it gave. Those within FoldConstant work on other modules."""
+    """True if the pass returned an inner pass's result, which FoldConstant, say, does not."""
 
     @property
     def name(self) -> str:
@@ -44,7 +45,7 @@ class PassRun:
 
     @property
     def frontend(self) -> str | None:
-        """The one that ran it, as they do to infer types."""
+        """The frontend that ran the pass, as frontends do to infer types, or None."""
         return frontend_in("".join(self.stack))
 
 
@@ -52,9 +53,9 @@ class PassRun:
 class Trace:
     started: list[PassRun] = field(default_factory=list)
     finished: list[PassRun] = field(default_factory=list)
-    """In the order in which they returned."""
+    """The passes that returned, in the order in which they did."""
     unfinished: list[PassRun] = field(default_factory=list)
-    """The innermost that was in flight in each thread, the latest first."""
+    """The innermost pass that was still running in each thread, the latest first."""
     is_unsupported: bool = False
     has_transplanted: bool = False
 
@@ -91,7 +92,7 @@ class Trace:
 
 
 def first_difference(one: Trace, other: Trace) -> tuple[PassRun, PassRun] | None:
-    """The first pass that both ran on the same IR, and that gave different IR."""
+    """Return the first pass that both traces ran on the same IR, with different results."""
     others: dict[tuple[str, str], list[PassRun]] = defaultdict(list)
     for run in other.finished:
         others[run.name, run.before.digest].append(run)
@@ -105,6 +106,29 @@ def first_difference(one: Trace, other: Trace) -> tuple[PassRun, PassRun] | None
 
 
 def frontend_in(stack: str) -> str | None:
-    """None within a Relax build, which `nn.Module.jit` and the Dynamo backend start themselves."""
+    """Return the frontend in a stack, but None if it started a Relax build, as Dynamo's does."""
     found = re.search(r'File "\$(?:SRC|SITE)/[^"]*/frontend/(\w+)', stack)
     return found[1] if found and '/relax/vm_build.py"' not in stack else None
+
+
+def replay_script(name: str, saved: Mapping[str, bytes]) -> str | None:
+    """Return a script that runs one pass on its saved IR, or None if Python cannot make it."""
+    setting = json.loads(saved.get(f"{FOLDER}/setting.json", b"{}"))
+    factory = name.rpartition(".")[2]
+    if not (setting.get("home") and factory.isidentifier()):
+        return None
+    arguments = ", ".join(f"{key}={value}" for key, value in setting["arguments"].items())
+    config = ", ".join(f"{key!r}: {value}" for key, value in setting["config"].items())
+    core, imports = setting["core"], "\n".join(f"import {name}" for name in setting["imports"])
+    context = f"{core}.transform.PassContext(opt_level={setting['opt_level']}, config={{{config}}})"
+    return f"""\
+# Runs {factory} alone, on the IR that the repro gave it. Written by tvmbisect.
+from pathlib import Path
+
+{imports}
+from {setting["home"]} import {factory}
+
+module = {core}.ir.load_json(Path(__file__).with_name({REPLAY_MODULE!r}).read_text())
+with {", ".join(filter(None, [setting["target"], context]))}:
+    print({factory}({arguments})(module))
+"""

@@ -1,1 +1,1 @@
-"""Reading issues, keeping one comment per case, and talking to GitHub Actions."""
+"""Reads issues, keeps one comment per case up to date, and talks to GitHub Actions."""

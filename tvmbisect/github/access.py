@@ -1,4 +1,4 @@
-"""Whether a token may comment on an issue, as far as reading can tell.
+"""Checks whether a token may comment on an issue, as far as read-only requests can tell.
 
 No request asks that directly, so each rule refuses only what is sure to fail.
 """
@@ -7,8 +7,8 @@ import os
 from dataclasses import dataclass
 
 from tvmbisect.errors import MachineTrouble
-from tvmbisect.github.connection import Connection, Missing, Refused
-from tvmbisect.github.replies import Issue, Repository, parse
+from tvmbisect.github.connection import Connection, Forbidden, Missing
+from tvmbisect.github.replies import Issue, RepositoryInfo, parse
 
 _CLASSIC_REMEDY = (
     "Set GITHUB_TOKEN to a classic personal token with the scope public_repo, or repo for a private"
@@ -21,9 +21,9 @@ class Access:
     connection: Connection
     login: str
     issue: Issue
-    repository: Repository
+    repository: RepositoryInfo
     scopes: set[str] | None
-    """None unless the token is a classic one."""
+    """The token's OAuth scopes, or None if it is not a classic token."""
 
     @classmethod
     def read(cls, connection: Connection, login: str, issue_url: str) -> "Access":
@@ -33,7 +33,7 @@ class Access:
         scopes = set(reply.headers.get("x-oauth-scopes", "").replace(",", " ").split())
         is_classic = scopes or connection.token_starts_with("ghp_", "gho_")
         return cls(
-            connection, login, issue, parse(Repository, reply), scopes if is_classic else None
+            connection, login, issue, parse(RepositoryInfo, reply), scopes if is_classic else None
         )
 
     def obstacle(self) -> MachineTrouble | None:
@@ -48,14 +48,16 @@ class Access:
             return MachineTrouble(f"the token lacks the scope {min(enough)}", _CLASSIC_REMEDY)
         if self.issue.locked and self._only_reads():
             cause = f"the issue is locked, and {self.login} has no write access to {name}"
-            return MachineTrouble(cause, "Have it unlocked, or post to another issue.")
+            return MachineTrouble(
+                cause, "Ask for the issue to be unlocked, or post to another issue."
+            )
         if self.connection.token_starts_with("github_pat_") and self._is_outsider():
-            cause = f"the token is fine-grained, and {self.login} is no member of {name}"
+            cause = f"the token is fine-grained, and {self.login} is not a member of {name}"
             return MachineTrouble(cause, _CLASSIC_REMEDY)
         return None
 
     def _only_reads(self) -> bool:
-        """The permissions are the account's role, which says nothing about an app."""
+        """Return whether the account can only read. An app's access does not show in its role."""
         granted = {role for role, held in self.repository.permissions.items() if held}
         return granted == {"pull"} and not self.login.endswith("[bot]")
 
@@ -70,6 +72,6 @@ class Access:
             self.connection.request("GET", url)
         except Missing:
             return True
-        except Refused:  # a member's token need not be allowed to ask
+        except Forbidden:  # a member's token need not be allowed to ask
             pass
         return False

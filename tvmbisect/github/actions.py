@@ -1,15 +1,15 @@
-"""The workflow run that tvmbisect is part of, if any."""
+"""Links to, and writes the summary of, the GitHub Actions run that tvmbisect is part of."""
 
 import os
 from pathlib import Path
 
 SUMMARY_BYTES = 1024 * 1024
-"""Actions drops a step's whole summary if it is any larger."""
+"""The largest summary of a step. Actions drops the whole of a larger one."""
 _CUT_NOTICE = b"\nThe rest does not fit here. See report.md in the run's artifact.\n"
 
 
 def artifact_url() -> str | None:
-    """The run's page, which lists its artifacts. Their own addresses are not known until upload."""
+    """Return the URL of the run's page, since its artifacts have no URL until they are uploaded."""
     names = ("GITHUB_SERVER_URL", "GITHUB_REPOSITORY", "GITHUB_RUN_ID")
     server, repository, run = (os.environ.get(name, "") for name in names)
     if not (server and repository and run):
@@ -30,7 +30,7 @@ def append_step_summary(markdown: str) -> None:
 
 
 def _whole_lines(text: bytes, room: int) -> bytes:
-    """The longest start of `text` that fits and leaves no fence open."""
+    """Return the first lines of `text` that fit in `room` bytes and leave no code fence open."""
     size, safe_size, fence = 0, 0, b""
     for line in text[:room].split(b"\n")[:-1]:
         size += len(line) + 1

@@ -1,4 +1,4 @@
-"""What tvmbisect asks of GitHub."""
+"""The client for the requests that tvmbisect makes to GitHub."""
 
 import os
 import time
@@ -9,7 +9,7 @@ from typing import Self, TypeVar
 from tvmbisect.errors import BadInput, MachineTrouble
 from tvmbisect.events import Progress
 from tvmbisect.github.access import Access
-from tvmbisect.github.connection import TOKEN_REMEDY, Connection, Refused
+from tvmbisect.github.connection import TOKEN_REMEDY, Connection, Forbidden
 from tvmbisect.github.replies import Comment, Issue, User, Viewer, parse
 from tvmbisect.github.retries import Outage, RateLimited, with_retries
 from tvmbisect.spec.values import check_issue
@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 
 class GitHub:
-    """Issues are named `OWNER/REPO#N`, or by their URL.
+    """A client of GitHub's API. Issues are named `OWNER/REPO#N`, or by their URL.
 
     `check_token` and `issue_text` are retried as a whole. The other methods try once.
     """
@@ -47,12 +47,12 @@ class GitHub:
 
     @cached_property
     def login(self) -> str:
-        """The author of the comments that this token writes."""
+        """The name of the account that this token writes comments as."""
         if not self.connection.has_token:
             raise MachineTrouble("GITHUB_TOKEN is not set", TOKEN_REMEDY)
         try:
             reply = self.connection.request("GET", f"{self.connection.api_url}/user")
-        except Refused:
+        except Forbidden:
             return self._app_login()
         return parse(User, reply).login
 
@@ -60,7 +60,7 @@ class GitHub:
         return self.retrying(lambda: f"GITHUB_TOKEN acts as {self.login}")
 
     def check_can_post(self, issue: str) -> str:
-        """A one-line finding, or `MachineTrouble` if a post is sure to fail. It only reads.
+        """Say in one line if the token can post, or raise if a post is sure to fail. It only reads.
 
         It waits for nothing: GitHub may well be back by the time that there is something to post.
         """
@@ -85,7 +85,7 @@ class GitHub:
         return f"GITHUB_TOKEN may post to {issue} as {login}"
 
     def issue_text(self, issue: str) -> str:
-        """The title, the body and every comment. A public issue needs no token."""
+        """Return an issue's title, body and comments. A public issue needs no token."""
         return self.retrying(lambda: self._issue_text(issue))
 
     def comments(self, issue: str) -> Iterator[Comment]:
@@ -107,7 +107,7 @@ class GitHub:
         return "\n\n".join(filter(None, parts)).replace("\r\n", "\n")
 
     def _app_login(self) -> str:
-        """REST will not say who an Actions or App token is, but GraphQL will."""
+        """Ask GraphQL whom an Actions or App token acts as, since the REST API does not say."""
         url = self.connection.api_url.removesuffix("/v3") + "/graphql"  # Enterprise: /api/graphql
         reply = self.connection.request("POST", url, {"query": "query { viewer { login } }"})
         # REST always shows an app with this suffix; GraphQL only sometimes.

@@ -1,4 +1,4 @@
-"""One comment per case on an issue, updated in place."""
+"""Keeps one comment per case on an issue, and updates it in place."""
 
 from tvmbisect.github.client import GitHub
 from tvmbisect.github.replies import Comment
@@ -6,7 +6,7 @@ from tvmbisect.util.files import digest
 
 
 def marker(case: str) -> str:
-    """Hidden when rendered. A digest, so that no case name can end the HTML comment early."""
+    """Return the hidden tag of a case's comment. It is a digest, so that no name can break it."""
     return f"<!-- tvmbisect case {digest(case)} -->"
 
 
@@ -18,7 +18,7 @@ def post(github: GitHub, issue: str, case: str, body: str, old_name: str = "") -
 
 
 def _add_or_edit(github: GitHub, issue: str, markers: tuple[str, ...], text: str) -> Comment:
-    """Safe to repeat: it finds a comment that was added though the reply was lost."""
+    """Add or edit the case's comment. A retry finds one that was added but never acknowledged."""
     comment = _find(github, issue, markers)
     if comment is None:
         return github.add_comment(issue, text)
@@ -28,7 +28,7 @@ def _add_or_edit(github: GitHub, issue: str, markers: tuple[str, ...], text: str
 
 
 def _find(github: GitHub, issue: str, markers: tuple[str, ...]) -> Comment | None:
-    """Anyone can copy the marker, and a maintainer's token can edit anyone: check the author."""
+    """Find the case's comment. Anyone can copy its marker, so the author is checked too."""
     login = github.login
     for comment in github.comments(issue):
         if comment.user and comment.user.login == login and comment.body.startswith(markers):

@@ -1,4 +1,4 @@
-"""Requests to GitHub's API: the token, paging, and what each failure means."""
+"""Sends requests to GitHub's API, follows its pages, and explains its failures."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -26,12 +26,12 @@ _REMEDIES = {
 }
 
 
-class Refused(MachineTrouble):
-    """Status 403: the token is good, but not for this."""
+class Forbidden(MachineTrouble):
+    """GitHub answered 403: the token is valid, but may not make this request."""
 
 
 class Missing(MachineTrouble):
-    """Status 404 or 410: it is not there, or the token may not see it."""
+    """GitHub answered 404 or 410: the resource does not exist, or the token may not see it."""
 
 
 class Connection:
@@ -50,7 +50,7 @@ class Connection:
         self._clock = clock
 
     def token_starts_with(self, *prefixes: str) -> bool:
-        """The prefix tells the kind of token."""
+        """Return whether the token has one of the prefixes, each of which marks a kind of token."""
         return self._token.startswith(prefixes)
 
     def request(self, method: str, url: str, json: object = None) -> httpx.Response:
@@ -93,7 +93,7 @@ class Connection:
         cause += f": {self._scrub(str(message))[:300]}"
         if reply.is_server_error:
             return Outage(cause, "Try again later.")
-        kind = {403: Refused, 404: Missing, 410: Missing}.get(status, MachineTrouble)
+        kind = {403: Forbidden, 404: Missing, 410: Missing}.get(status, MachineTrouble)
         return kind(cause, _REMEDIES.get(status, ""))
 
     def _scrub(self, text: str) -> str:

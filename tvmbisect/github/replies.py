@@ -1,4 +1,4 @@
-"""The parts of GitHub's replies that tvmbisect reads."""
+"""Models of the parts of GitHub's replies that tvmbisect reads."""
 
 from typing import TypeVar
 
@@ -30,7 +30,7 @@ class Owner(User):
     type: str
 
 
-class Repository(BaseModel):
+class RepositoryInfo(BaseModel):
     full_name: str
     owner: Owner
     private: bool
@@ -43,7 +43,7 @@ class Comment(BaseModel):
     html_url: str
     body: str = ""
     user: User | None = None
-    """None where the account was deleted."""
+    """The author, or None if the account was deleted."""
 
 
 def parse(shape: type[T], reply: httpx.Response) -> T:

@@ -1,4 +1,4 @@
-"""Which of GitHub's failures pass by themselves, and how long to wait for that."""
+"""Tells which of GitHub's failures are temporary, and how long to wait before a retry."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -15,7 +15,7 @@ _POLICY = RetryPolicy(pauses=(2, 5, 15), most_seconds=15 * 60)
 
 
 class Outage(Transient):
-    """No reply, or a server error: the request may or may not have been carried out."""
+    """GitHub gave no reply or a server error, so the request may or may not have taken effect."""
 
     headline = "GitHub does not answer"
 
@@ -40,7 +40,7 @@ def with_retries(
 
 
 def rate_limit_seconds(reply: httpx.Response, now: float) -> float | None:
-    """How long `reply` asks us to stay away, or None if it is no rate limit."""
+    """Return how many seconds `reply` asks us to wait, or None if it is not a rate limit."""
     if reply.status_code not in (403, 429):
         return None
     reset = reply.headers.get("x-ratelimit-reset", "")

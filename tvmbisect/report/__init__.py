@@ -1,1 +1,1 @@
-"""Results for people: Markdown, one HTML page, and the comment for an issue."""
+"""Writes results for people: Markdown, one HTML page, and the comment for an issue."""

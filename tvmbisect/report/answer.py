@@ -1,4 +1,4 @@
-"""What a report opens with: the commit, or why there is none."""
+"""Builds the opening of a report: the culprit, or why there is none."""
 
 import re
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ def summary(results: Sequence[Result]) -> list[Block]:
 
 
 def answer(result: Result) -> list[Section]:
-    """The first section has no title: it goes under the headline."""
+    """Return the sections that give the answer. The first follows the headline, with no title."""
     change = result.change or Change(result.culprit or "", "")
     opening: list[Block] = [Paragraph([result.reason])] if result.reason else []
     opening += document.facts(
@@ -49,12 +49,12 @@ def answer(result: Result) -> list[Section]:
     candidates = [] if result.culprit else [_candidate(result, each) for each in result.candidates]
     return [
         Section("", opening),
-        *([Section("Its message", [Verbatim(change.message)])] if change.message else []),
+        *([Section("Commit message", [Verbatim(change.message)])] if change.message else []),
         *_listing(f"{count(len(files), 'file')} changed", files),
         *inside,
         *_commits_between(result.source_range),
         *_listing(count(len(candidates), "candidate"), candidates),
-        *_listing("What hides the answer", [_blocker(each) for each in result.blockers]),
+        *_listing("Failures that hide the answer", [_blocker(each) for each in result.blockers]),
     ]
 
 
@@ -65,14 +65,14 @@ def _listing(title: str, lines: Sequence[Line]) -> list[Section]:
 def _commits_between(commits: SourceRange | None) -> list[Section]:
     if not commits:
         return []
-    title, old = "The commits between the two", Code(commits.old)
+    title, old = "The commits between the two releases", Code(commits.old)
     if not commits.command:
         same: Line = ["Both were built from", old, "so their packaging or dependencies differ."]
         return [Section(title, [Paragraph(same)])]
     url = f"{commits.repo}/compare/{commits.old}...{commits.new}"
     span = document.link(Code(f"{commits.old}..{commits.new}"), url if "github" in url else None)
     search = Verbatim(commits.command, language="sh")
-    return [Section(title, [Paragraph([span, "To find the one among them:"]), search])]
+    return [Section(title, [Paragraph([span, "To find the culprit among them:"]), search])]
 
 
 def _culprit(result: Result, change: Change) -> list[tuple[str, Line]]:
@@ -126,7 +126,7 @@ def _issue(text: str) -> document.Span:
 
 
 def _address(url: str) -> document.Span:
-    """An issue or a pull request on GitHub goes by its short name."""
+    """Return a link, labelled OWNER/REPO#N if it is to an issue or a pull request on GitHub."""
     try:
         name = check_issue(url) if url.startswith("https://github.com/") else url
     except ValueError:

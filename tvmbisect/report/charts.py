@@ -1,4 +1,4 @@
-"""Where things go in the page's charts. Every coordinate is a percentage of the chart's size."""
+"""Lays out the HTML report's charts. Every coordinate is a percentage of the chart's size."""
 
 import math
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ CLOSE_UP_COMMITS = 15
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Band:
     left: float
     width: float
 
@@ -20,16 +20,16 @@ class Stretch:
 class Row:
     probe: Probe
     x: float
-    remaining: Stretch | None
-    """Between the nearest good and bug so far. None while they do not agree on one place."""
+    remaining: Band | None
+    """The range between the nearest good and bug so far, or None if there is not exactly one."""
 
 
 @dataclass(frozen=True)
 class Timeline:
-    """One row per probe, in order, so that probes of neighbouring commits never overlap."""
+    """A chart with one row per probe, in order, so that neighbouring commits never overlap."""
 
     rows: list[Row]
-    blocked: list[Stretch]
+    blocked: list[Band]
     culprit_x: float | None
 
 
@@ -37,7 +37,7 @@ class Timeline:
 class Plot:
     points: list[tuple[Probe, float, float]]
     ticks: list[tuple[float, float]]
-    """Each a value and its height."""
+    """The value and the height of each tick on the vertical axis."""
     threshold_y: float | None
     culprit_x: float | None
 
@@ -49,11 +49,11 @@ def timeline(result: Result) -> Timeline | None:
     scale = 100 / max(result.span, 1, *(position for position, _ in placed))
     xs = {probe.commit: position * scale for position, probe in placed}
     rows = [
-        Row(probe, position * scale, _stretch(_boundary(placed[: index + 1]), scale))
+        Row(probe, position * scale, _band(_boundary(placed[: index + 1]), scale))
         for index, (position, probe) in enumerate(placed)
     ]
     blocked = [
-        Stretch(min(xs[each.first], xs[each.last]), abs(xs[each.last] - xs[each.first]))
+        Band(min(xs[each.first], xs[each.last]), abs(xs[each.last] - xs[each.first]))
         for each in result.blockers
         if each.first in xs and each.last in xs
     ]
@@ -61,7 +61,7 @@ def timeline(result: Result) -> Timeline | None:
 
 
 def close_up(result: Result) -> list[Probe | None]:
-    """The culprit's neighbours, oldest first, where the timeline cannot tell them apart."""
+    """Return the culprit's neighbours, oldest first, if the timeline is too dense to show them."""
     culprit = probes.find(result, result.culprit)
     if culprit is None or culprit.position is None or result.span < 2 * CLOSE_UP_COMMITS:
         return []
@@ -73,7 +73,7 @@ def close_up(result: Result) -> list[Probe | None]:
 
 
 def plot(result: Result) -> Plot | None:
-    """Probes are spaced evenly, oldest first, since by position they would crowd the culprit."""
+    """Plot the measurements. Probes are spaced evenly, or they would crowd around the culprit."""
     columns = [probe for _, probe in sorted(dict(_placed(result)).items()) if probe.values]
     xs = {probe.commit: 100 * (index + 0.5) / len(columns) for index, probe in enumerate(columns)}
     measured = [(probe, y) for probe in columns for y in probe.values if math.isfinite(y)]
@@ -101,16 +101,16 @@ def _placed(result: Result) -> list[tuple[int, Probe]]:
 
 def _boundary(placed: list[tuple[int, Probe]]) -> tuple[int, int] | None:
     verdicts = {at: probe.verdict for at, probe in placed if probe.verdict in ("good", "bug")}
-    flips = [(a, b) for a, b in pairwise(sorted(verdicts)) if verdicts[a] != verdicts[b]]
-    return flips[0] if len(flips) == 1 else None
+    changes = [(a, b) for a, b in pairwise(sorted(verdicts)) if verdicts[a] != verdicts[b]]
+    return changes[0] if len(changes) == 1 else None
 
 
-def _stretch(ends: tuple[int, int] | None, scale: float) -> Stretch | None:
-    return Stretch(ends[0] * scale, (ends[1] - ends[0]) * scale) if ends else None
+def _band(ends: tuple[int, int] | None, scale: float) -> Band | None:
+    return Band(ends[0] * scale, (ends[1] - ends[0]) * scale) if ends else None
 
 
 def _round_ticks(low: float, high: float) -> list[float]:
-    """About five multiples of 1, 2 or 5 times a power of ten, which enclose both."""
+    """Return about five multiples of 1, 2 or 5 times a power of ten, spanning `low` to `high`."""
     rough = (high - low) / 5 or 1
     power = 10.0 ** math.floor(math.log10(rough))
     step = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= rough)

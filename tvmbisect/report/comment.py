@@ -1,4 +1,4 @@
-"""The comment for an issue: each answer with its evidence, and the bisect log folded away."""
+"""Writes the comment for an issue: each answer with its evidence, and the bisect log folded."""
 
 from collections.abc import Sequence
 
@@ -9,13 +9,13 @@ from tvmbisect.results.result import Result
 from tvmbisect.util.units import count
 
 ROOM = 65_000
-"""GitHub takes 65,536 characters. Counting bytes is safer, and the rest is for the marker."""
+"""The most bytes in a comment. GitHub takes 65,536 characters, and the hidden marker needs some."""
 _MOST_RESULTS = 4
 _SEPARATOR = len("\n\n")
 
 
 def render(results: Sequence[Result], logs: Sequence[str], artifact_url: str | None) -> str:
-    """`logs[i]` is the bisect log of `results[i]`."""
+    """Return the comment's Markdown. `logs[i]` is the bisect log of `results[i]`."""
     searches = list(zip(results, logs, strict=True))[:_MOST_RESULTS]
     footer = _footer(len(results) - len(searches), artifact_url)
     share = (ROOM - _size(footer)) // max(len(searches), 1)
@@ -24,7 +24,7 @@ def render(results: Sequence[Result], logs: Sequence[str], artifact_url: str | N
 
 
 def _search(result: Result, log: str, room: int) -> list[str]:
-    """The sections that fit, most important first. The log gets what is left."""
+    """Return the sections that fit in `room` bytes, most important first, and then the log."""
     opening, *lists = answer(result)
     parts = [opening, *explanation.sections(result), *lists, *evidence(result)]
     parts += reproduction(result)

@@ -1,4 +1,4 @@
-"""A report before it has a format. Strings here are raw: each format escapes them as it writes."""
+"""The parts of a report, in no format yet. Strings are raw: each format escapes them."""
 
 import re
 from collections.abc import Sequence
@@ -20,14 +20,14 @@ class Code:
 class Link:
     label: str | Code
     url: str
-    """Already checked and quoted, by `link`."""
+    """The address, which `link` has checked and quoted."""
 
 
 @dataclass(frozen=True)
-class Log:
+class LogLink:
     label: str
     path: str
-    """Relative to the run's folder."""
+    """The log's path, relative to the run's folder."""
 
     @property
     def stays_inside(self) -> bool:
@@ -40,9 +40,9 @@ class Badge:
     verdict: Verdict
 
 
-Span = str | Code | Link | Log | Badge
+Span = str | Code | Link | LogLink | Badge
 Line = Sequence[Span]
-"""Its spans are written with a space between them."""
+"""A line of text, whose spans are written with a space between them."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Section:
 
 
 def link(label: str | Code, url: str | None) -> Span:
-    """A link if `url` is a web address, else the label alone."""
+    """Return a link if `url` is a web address, else the label alone."""
     address = printable(url or "")
     if not re.fullmatch(r"https?://\S{1,500}", address):
         return label
@@ -96,13 +96,13 @@ def cut(lines: Sequence[Line], limit: int) -> list[Line]:
 
 
 def facts(*rows: tuple[str, Line]) -> list[Block]:
-    """The rows that have something to say, if any do."""
+    """Return a list of the labelled facts that are not empty, or no block if all are."""
     filled = [(label, line) for label, line in rows if any(line)]
     return [Facts(filled)] if filled else []
 
 
 def table(headers: Sequence[str], rows: Sequence[Sequence[Line]]) -> list[Block]:
-    """The columns that have something to say, if any do."""
+    """Return a table of the columns that are not empty, or no block if all are."""
     kept = [column for column in range(len(headers)) if any(any(row[column]) for row in rows)]
     narrowed = [[row[column] for column in kept] for row in rows]
     return [Table([headers[column] for column in kept], narrowed)] if kept else []

@@ -1,23 +1,34 @@
-"""Why the answer can be believed, and how to get it again."""
+"""Builds the sections of a report that give the evidence, and say how to repeat the search."""
 
 from collections import defaultdict
 
 from tvmbisect.report import document, probes
 from tvmbisect.report.answer import LONGEST_LIST
 from tvmbisect.report.document import Bullets, Code, Line, Section, Verbatim
-from tvmbisect.report.wording import cross_check, culprit_noun, number, percent, revision
+from tvmbisect.report.wording import (
+    cross_check,
+    culprit_noun,
+    measurements,
+    number,
+    percent,
+    revision,
+    under_upstreams_flags,
+)
 from tvmbisect.results.result import Result, Share
 
 
 def evidence(result: Result) -> list[Section]:
     rate, threshold = result.failure_rate, result.threshold
     blocks = document.facts(
-        *_proof(result),
+        *_culprit_and_parent(result),
         ("Failure rate", [] if rate is None else [f"{rate:.0%} of runs where the bug is present"]),
         (
             "Threshold",
-            [] if threshold is None else [number(threshold), result.unit, "divides good from bug"],
+            []
+            if threshold is None
+            else [number(threshold), result.unit, "separates good from bug"],
         ),
+        ("Measured", [measurements(result)]),
         *(("Step", _step(step)) for step in result.steps or ()),
         *_confirmation(result),
         *_patches(result),
@@ -31,7 +42,7 @@ def evidence(result: Result) -> list[Section]:
         ),
         Section("The error", [Verbatim(text) for text in (result.error, result.traceback) if text]),
         Section("Notes", [Bullets(notes)] if notes else []),
-        Section("Repairs of the recipe", [Bullets(repairs)] if repairs else []),
+        Section("Repairs of the build recipe", [Bullets(repairs)] if repairs else []),
     )
 
 
@@ -40,8 +51,8 @@ def details(result: Result) -> list[Section]:
     settings = {**searched, "profile": result.profile, **result.environment}
     environment = [(name, [Code(value)]) for name, value in settings.items() if value]
     return _filled(
-        Section("Probes", probes.table(result.probes)),
-        Section("Checks beside the search", probes.table(result.checks)),
+        Section("Probes", probes.table(result.probes, result.unit)),
+        Section("Other checks", probes.table(result.checks, result.unit)),
         Section("Environment", document.facts(*environment)),
     )
 
@@ -72,7 +83,7 @@ def _step(step: Share) -> Line:
     return [Code(revision(step.culprit)), f"makes {step.share:.0%} of the difference"]
 
 
-def _proof(result: Result) -> list[tuple[str, Line]]:
+def _culprit_and_parent(result: Result) -> list[tuple[str, Line]]:
     if not result.culprit:
         return []
     return [
@@ -85,9 +96,8 @@ def _proof(result: Result) -> list[tuple[str, Line]]:
 def _confirmation(result: Result) -> list[tuple[str, Line]]:
     if (confirmation := result.confirmation) is None:
         return []
-    differ = "also differ" if confirmation.faithful else "were not shown to differ"
     return [
-        ("Upstream's flags", [f"The commit and its parent {differ} under them"]),
+        ("Upstream's flags", [under_upstreams_flags(confirmation)]),
         ("Cross-check", [cross_check(result.kind, confirmation)]),
     ]
 

@@ -1,4 +1,4 @@
-"""An explanation in words, for the reports and the terminal alike."""
+"""Puts what `explain` found into words, for the reports and the terminal alike."""
 
 import difflib
 import re
@@ -12,16 +12,17 @@ from tvmbisect.util.units import count
 
 _TITLES: dict[Part, str] = {"hunks": "The lines", "pass": "The pass", "repro": "A small repro"}
 _EVIDENCE = {
-    "raised": "The failure strikes in {}.",
+    "raised": "The failure happens in {}.",
     "skipping_cures": "Skipping {} cures it.",
-    "transplant": "{} is the first to give other IR with the bug than without, and the IR from"
-    " without cures it.",
-    "first_difference": "Only a hint: {} is the first to give other IR with the bug than without.",
+    "transplant": "{} is the first pass whose output differs between the builds with and without"
+    " the bug, and swapping in the good build's output cures it.",
+    "first_difference": "Only a hint: {} is the first pass whose output differs between the builds"
+    " with and without the bug.",
 }
 _WITHOUT_THEM = {
-    "flips_back": "Without that, the culprit behaves as its parent does.",
-    "stays": "Without that, the culprit behaves as it did, so the rest of it is enough too.",
-    "untestable": "Without that, the culprit cannot be tested.",
+    "flips_back": "Without these lines, the culprit behaves as its parent does.",
+    "stays": "The rest of the culprit, without these lines, has the same effect.",
+    "untestable": "Without these lines, the culprit cannot be tested.",
     None: "",
 }
 _UNFINISHED = "This is the best so far: run the same command to go on."
@@ -30,36 +31,40 @@ _PREAMBLE = re.compile(r"^(?:diff --git|index) .*\n", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Told:
+class DescribedPart:
     title: str
     sentences: list[str]
     listing: Verbatim | None = None
     paths: tuple[str, ...] = ()
 
 
-def parts(result: Result) -> list[Told]:
-    """Those that have something to show come first."""
+def parts(result: Result) -> list[DescribedPart]:
+    """Describe each part of the explanation. The parts that were found come before the others."""
     if not (found := result.explanation):
         return []
-    told = [
+    described = [
         _hunks(found.hunks, result) if found.hunks else None,
         _pass(found.pass_) if found.pass_ else None,
         _repro(found.repro) if found.repro else None,
-        *(Told(title, [found.why_not[p]]) for p, title in _TITLES.items() if p in found.why_not),
+        *(
+            DescribedPart(title, [found.why_not[p]])
+            for p, title in _TITLES.items()
+            if p in found.why_not
+        ),
     ]
-    return list(filter(None, told))
+    return list(filter(None, described))
 
 
 def sections(result: Result) -> list[Section]:
-    return [Section(told.title, _blocks(told)) for told in parts(result)]
+    return [Section(described.title, _blocks(described)) for described in parts(result)]
 
 
-def _blocks(told: Told) -> list[Block]:
-    saved: Line = ["In the run's folder:", *map(Code, told.paths)] if told.paths else []
-    return [Paragraph([*told.sentences, *saved]), *filter(None, [told.listing])]
+def _blocks(described: DescribedPart) -> list[Block]:
+    saved: Line = ["In the run's folder:", *map(Code, described.paths)] if described.paths else []
+    return [Paragraph([*described.sentences, *saved]), *filter(None, [described.listing])]
 
 
-def _hunks(hunks: Hunks, result: Result) -> Told:
+def _hunks(hunks: Hunks, result: Result) -> DescribedPart:
     does = "fixes" if result.kind == "fix" else "breaks"
     sentences = [
         f"Applying {hunks.kept} of the {count(hunks.of, 'hunk')} {does}"
@@ -67,10 +72,10 @@ def _hunks(hunks: Hunks, result: Result) -> Told:
         _WITHOUT_THEM[hunks.without_them] if hunks.is_finished else _UNFINISHED,
     ]
     listing = Verbatim(_PREAMBLE.sub("", hunks.diff), _LONGEST_LISTING, "diff")
-    return Told(_TITLES["hunks"], list(filter(None, sentences)), listing, (hunks.patch,))
+    return DescribedPart(_TITLES["hunks"], list(filter(None, sentences)), listing, (hunks.patch,))
 
 
-def _pass(found: Pass) -> Told:
+def _pass(found: Pass) -> DescribedPart:
     sentences = [_EVIDENCE[found.evidence].format(found.name)]
     if found.also_cured_by:
         sentences.append(f"So does skipping {' or '.join(found.also_cured_by)}.")
@@ -82,7 +87,9 @@ def _pass(found: Pass) -> Told:
     elif found.before:
         sentences.append("This is the IR that it was given.")
         listing = Verbatim(found.before, _LONGEST_LISTING, "python")
-    return Told(_TITLES["pass"], sentences, listing, (found.replay,) if found.replay else ())
+    return DescribedPart(
+        _TITLES["pass"], sentences, listing, (found.replay,) if found.replay else ()
+    )
 
 
 def _diff(old: str, new: str, old_name: str, new_name: str) -> Verbatim | None:
@@ -93,10 +100,12 @@ def _diff(old: str, new: str, old_name: str, new_name: str) -> Verbatim | None:
     return Verbatim(text, _LONGEST_LISTING, "diff") if text else None
 
 
-def _repro(repro: SmallRepro) -> Told:
+def _repro(repro: SmallRepro) -> DescribedPart:
     sizes = [f"{repro.lines} of {count(repro.of, 'line')}"]
     sizes += [f"{model.nodes} of a model's {count(model.of, 'node')}" for model in repro.models]
     sentences = [f"The bug shows with {' and '.join(sizes)}."]
     sentences += [] if repro.is_finished else [_UNFINISHED]
     paths = (repro.script, *(model.path for model in repro.models))
-    return Told(_TITLES["repro"], sentences, Verbatim(repro.source, language="python"), paths)
+    return DescribedPart(
+        _TITLES["repro"], sentences, Verbatim(repro.source, language="python"), paths
+    )

@@ -1,4 +1,4 @@
-"""report.md: the answer first, then the evidence, then everything that was run."""
+"""Writes report.md: the answer first, then the evidence, then everything that was run."""
 
 from collections.abc import Iterator, Sequence
 

@@ -1,11 +1,11 @@
-"""Writes a document as GitHub's Markdown, in such a way that text stays text."""
+"""Writes a document as GitHub's Markdown, escaping whatever in its text would act as markup."""
 
 import re
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
 from tvmbisect.report import document
-from tvmbisect.report.document import Badge, Block, Code, Line, Link, Log, Section, Span
+from tvmbisect.report.document import Badge, Block, Code, Line, Link, LogLink, Section, Span
 from tvmbisect.report.wording import VERDICTS, excerpt, one_line
 
 _SYNTAX = re.compile(
@@ -27,7 +27,7 @@ def heading(level: int, text: str) -> str:
 
 
 def sections(parts: Iterable[Section], level: int) -> Iterator[str]:
-    """Each string is whole in itself, so any of them can be left out."""
+    """Yield the Markdown of each section. Each stands alone, so any can be left out."""
     for section in parts:
         title = [heading(level, section.title)] if section.title else []
         if section.blocks:
@@ -69,7 +69,7 @@ def _span(span: Span) -> str:
             return _code(_shorten_runs(one_line(span.text, 500).strip()))
         case Link():
             return f"[{_span(span.label)}]({span.url})"
-        case Log():
+        case LogLink():
             return f"[{span.label}]({quote(one_line(span.path))})" if span.stays_inside else ""
         case Badge():
             return f"**{VERDICTS[span.verdict]}**"
@@ -81,10 +81,10 @@ def _code(text: str) -> str:
 
 
 def _backticks(text: str, at_least: int) -> str:
-    """A run longer than any in `text`."""
+    """Return a run of backticks that is longer than any in `text`."""
     return "`" * max([at_least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
 def _shorten_runs(text: str) -> str:
-    """GitHub's parser stops counting backticks at some point, so no fence may need to be long."""
+    """Shorten long runs of backticks, since GitHub's parser does not accept very long fences."""
     return re.sub("`{40,}", "`" * 39 + "…", text)

@@ -14,20 +14,20 @@ def comment_for(run: Results, case: str) -> str:
 
 
 def post_case(run: Results, case: str, issue: str, progress: Progress, old_name: str = "") -> str:
-    """Return the comment's URL."""
+    """Post or update a case's comment on an issue, and return the comment's URL."""
     return comments.post(
         GitHub.from_environment(progress=progress), issue, case, comment_for(run, case), old_name
     )
 
 
 def post_trial(tried: Trial, issue: str, progress: Progress) -> None:
-    """Each patch has a comment of its own, beside the case's."""
+    """Post the outcome of trying a patch. Each patch has a comment of its own."""
     github, subject = GitHub.from_environment(progress=progress), f"{tried.case} with {tried.patch}"
     progress.say(f"posted {comments.post(github, issue, subject, trial.render(tried))}")
 
 
 def check_posting(issue: str, progress: Progress) -> None:
-    """Raises if the token is refused. Without one the search goes on, and can be posted later."""
+    """Raise if the token cannot post. With no token only warn, as results can be posted later."""
     github = GitHub.from_environment(progress=progress)
     if github.connection.has_token:
         progress.step(github.check_can_post(issue))

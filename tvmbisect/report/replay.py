@@ -1,4 +1,4 @@
-"""A log that `git bisect replay` accepts."""
+"""Writes a search as a log that `git bisect replay` accepts."""
 
 from tvmbisect.report.wording import headline
 from tvmbisect.results.result import Mark, Result

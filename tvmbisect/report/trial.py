@@ -1,4 +1,4 @@
-"""The report on a patch that was tried. It is also the comment."""
+"""Writes the report on a patch that was tried, which also serves as the comment for an issue."""
 
 from pathlib import Path
 
@@ -26,9 +26,9 @@ def render(trial: Trial) -> str:
     facts = document.facts(
         ("Patch", [Code(trial.patch)]),
         ("Commit", [Code(trial.commit), trial.without_patch.title]),
-        ("Without it", probes.verdict(trial.without_patch)),
-        ("With it", probes.verdict(trial.with_patch)),
-        ("Both also had", [Code(name) for name in trial.without_patch.patches]),
+        ("Without the patch", probes.verdict(trial.without_patch)),
+        ("With the patch", probes.verdict(trial.with_patch)),
+        ("Also applied to both", [Code(name) for name in trial.without_patch.patches]),
     )
     lists: dict[str, list[Line]] = {
         "Notes": [[note] for note in trial.notes],

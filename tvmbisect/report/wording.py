@@ -1,9 +1,10 @@
-"""Words that every kind of report shares."""
+"""Phrases and formats the text that every kind of report shares."""
 
 import re
+from statistics import median
 
 from tvmbisect.history.model import Kind, short
-from tvmbisect.results.result import Confirmation, Result, Submodule
+from tvmbisect.results.result import Confirmation, Probe, Result, Submodule
 from tvmbisect.util.printable import printable
 from tvmbisect.util.units import count
 from tvmbisect.verdict.model import Verdict
@@ -13,6 +14,12 @@ VERDICTS: dict[Verdict, str] = {
     "bug": "bug",
     "other": "other failure",
     "unbuildable": "unbuildable",
+}
+_OUTCOMES: dict[Verdict, str] = {
+    "good": "The repro passes",
+    "bug": "The bug shows",
+    "other": "The repro fails",
+    "unbuildable": "The build fails",
 }
 _REVERT = {
     "cures": "cures the bug",
@@ -36,7 +43,7 @@ def is_release(text: str) -> bool:
 
 
 def excerpt(text: str, limit: int) -> str:
-    """About `limit` characters: the start, and more of the end, which is where errors are."""
+    """Cut text to about `limit` characters, keeping more of the end, where errors are."""
     text = printable(text).rstrip().lstrip("\n")
     if len(text) <= limit:
         return text
@@ -45,7 +52,7 @@ def excerpt(text: str, limit: int) -> str:
 
 
 def headline(result: Result) -> str:
-    """The answer, or why there is none, in one line of plain text that leaves out the case."""
+    """Return the answer, or why there is none, as one plain line without the case's name."""
     return one_line(_headline(result), 240).strip()
 
 
@@ -61,11 +68,43 @@ def _headline(result: Result) -> str:
         case "ambiguous":
             return f"No single {result.kind} found" + f": {candidates}" * bool(result.candidates)
         case "bad_endpoints":
-            return "The ends do not behave as the case says"
+            return _unexpected_end(result)
         case "no_good_version":
             return "No version without the bug was found"
         case "incomplete":
             return "Not finished" + f": {candidates} left" * bool(result.candidates)
+
+
+def _unexpected_end(result: Result) -> str:
+    """Say which of the revisions that were given as good and bad did not behave so."""
+    probes = {probe.commit: probe for probe in result.probes if not probe.values}
+    for given_as, end, expected in (("bad", result.bad, "bug"), ("good", result.good, "good")):
+        if (probe := probes.get(end or "")) and probe.verdict != expected:
+            where = f"{revision(probe.commit)}, which was given as {given_as}"
+            return f"{_OUTCOMES[probe.verdict]} at {where}"
+    return "The good and bad revisions do not differ as expected"
+
+
+def measured(probe: Probe, unit: str) -> str:
+    return f"{number(median(probe.values))} {unit}".rstrip()
+
+
+def measurements(result: Result) -> str:
+    """Compare the measurements of a slowdown's culprit, its parent and the good revision."""
+    medians = {p.commit: measured(p, result.unit) for p in result.probes if p.values}
+    parent, culprit, good = (
+        medians.get(commit or "") for commit in (result.parent, result.culprit, result.good)
+    )
+    if not (parent and culprit):
+        return ""
+    text = f"{parent} at the parent and {culprit} at the {culprit_noun(result).lower()}"
+    is_elsewhere = good and result.good not in (result.parent, result.culprit)
+    return f"{text}; the good revision measures {good}" if is_elsewhere else text
+
+
+def under_upstreams_flags(confirmation: Confirmation) -> str:
+    differ = "also differ" if confirmation.faithful else "were not shown to differ"
+    return f"The commit and its parent {differ} when built with upstream's flags"
 
 
 def culprit_noun(result: Result) -> str:
@@ -74,11 +113,11 @@ def culprit_noun(result: Result) -> str:
 
 def cross_check(kind: Kind, confirmation: Confirmation) -> str:
     action = "Applying the fix to" if kind == "fix" else "Reverting the culprit at"
-    return f"{action} the bad end {_REVERT[confirmation.revert]}"
+    return f"{action} the bad revision {_REVERT[confirmation.revert]}"
 
 
 def submodules(result: Result) -> list[Submodule]:
-    """Outermost first."""
+    """Return the nested submodules that the culprit was traced into, outermost first."""
     found, inner = [], result.submodule
     while inner:
         found.append(inner)
@@ -87,7 +126,7 @@ def submodules(result: Result) -> list[Submodule]:
 
 
 def percent(fraction: float) -> str:
-    """Never rounded up to a certainty."""
+    """Format a probability as a percentage, never rounding it up to 100%."""
     return "over 99.9%" if fraction > 0.9991 else f"{fraction:.1%}".replace(".0%", "%")
 
 

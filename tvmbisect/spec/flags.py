@@ -31,33 +31,38 @@ class CaseFlags(TypedDict, total=False):
 
     config: Annotated[
         Path | StrPath | None,
-        Flag("FILE", "Default: the nearest bisect.yaml, else the shipped one."),
+        Flag("FILE", "The build recipes. Default: the nearest bisect.yaml, else the shipped one."),
     ]
     repo: Annotated[
         StrPath | None, Flag("URL", "A git URL or path, pypi:NAME or pypi-source:NAME.")
     ]
     good: Annotated[str | None, Flag("REV", "A revision without the bug.")]
-    bad: Annotated[str | None, Flag("REV", "A revision with it.")]
-    fixed: Annotated[str | None, Flag("REV", "Also find the fix, up to this.")]
+    bad: Annotated[str | None, Flag("REV", "A revision with the bug.")]
+    fixed: Annotated[str | None, Flag("REV", "Also find the fix, up to this revision.")]
     match: Annotated[str | Sequence[str] | None, Flag("TEXT", "Output that marks the bug.")]
-    metric: Annotated[str | None, Flag("REGEX", "For a slowdown: the number.")]
+    metric: Annotated[str | None, Flag("REGEX", "For a slowdown: matches the measured number.")]
     compare: Annotated[str | None, Flag("FILE", "For a wrong result: the repro's file to compare.")]
-    rtol: Annotated[float | None, Flag("X", "Its relative tolerance.")]
-    atol: Annotated[float | None, Flag("X", "Its absolute tolerance.")]
+    rtol: Annotated[float | None, Flag("X", "The relative tolerance of --compare.")]
+    atol: Annotated[float | None, Flag("X", "The absolute tolerance of --compare.")]
     run: Annotated[
         str | None, Flag("COMMAND", "A shell command as the repro. Or end with: -- COMMAND")
     ]
     files: Annotated[
-        Sequence[StrPath] | None, Flag("PATH", "To copy beside the repro. Repeatable.", name="file")
+        Sequence[StrPath] | None,
+        Flag("PATH", "A file to copy beside the repro. Repeatable.", name="file"),
     ]
     env: Annotated[
         Sequence[str] | Mapping[str, str] | None,
-        Flag("NAME[=VALUE]", "For the repro. Alone: yours. Repeatable."),
+        Flag("NAME[=VALUE]", "A variable for the repro. NAME alone passes yours. Repeatable."),
     ]
-    timeout: Annotated[str | float | None, Flag("TIME", "For one run of the repro.")]
-    python: Annotated[str | None, Flag("VERSION", "For the repro, such as 3.11.")]
-    pip: Annotated[Sequence[str] | None, Flag("PACKAGE", "For the repro. Repeatable.")]
-    features: Annotated[Sequence[str] | None, Flag("NAME", "llvm, cuda or vta_fsim. Repeatable.")]
+    timeout: Annotated[str | float | None, Flag("TIME", "The time limit for one run of the repro.")]
+    python: Annotated[str | None, Flag("VERSION", "The repro's Python, such as 3.11.")]
+    pip: Annotated[
+        Sequence[str] | None, Flag("PACKAGE", "A package that the repro needs. Repeatable.")
+    ]
+    features: Annotated[
+        Sequence[str] | None, Flag("NAME", "Build with llvm, cuda or vta_fsim. Repeatable.")
+    ]
     profile: Annotated[
         Literal["fast", "faithful"] | None, Flag("fast|faithful", "Force a build profile.")
     ]
@@ -66,23 +71,31 @@ class CaseFlags(TypedDict, total=False):
 class MachineFlags(TypedDict, total=False):
     """The settings that say how to run. Each can also be set by a TVMBISECT_ variable."""
 
-    backend: Annotated[Backend | None, Flag(None, "auto: Docker if it answers.", "auto")]
+    backend: Annotated[
+        Backend | None, Flag(None, "Where to build and run. auto: Docker if it is running.", "auto")
+    ]
     cache_dir: Annotated[
-        Path | StrPath | None, Flag("DIR", "For clones, toolchains, builds and journals.")
+        Path | StrPath | None, Flag("DIR", "Where clones, toolchains, builds and runs are kept.")
     ]
     cache_limit: Annotated[
         str | int | None,
-        Flag("SIZE", "For stored builds, and again for ccache.", DEFAULT_CACHE_LIMIT),
+        Flag(
+            "SIZE", "The most to keep of builds, and as much again of ccache.", DEFAULT_CACHE_LIMIT
+        ),
     ]
     budget: Annotated[
         str | float | None, Flag("TIME", "Stop after this long, such as 5h. Exit 75.")
     ]
     jobs: Annotated[int | None, Flag("N", "Compilers to run at once.")]
     fresh: Annotated[bool | None, Flag(None, "Forget earlier runs; keep builds.", False)]
-    base_image: Annotated[str | None, Flag("IMAGE", "For Docker.")]
-    build_network: Annotated[str | None, Flag("NAME", "For builds in Docker, such as host.")]
-    cluster: Annotated[str | None, Flag("ADDRESS", "A Dask scheduler to run probes on.")]
+    base_image: Annotated[
+        str | None, Flag("IMAGE", "The Docker image that toolchains are built on.")
+    ]
+    build_network: Annotated[
+        str | None, Flag("NAME", "The Docker network for builds, such as host.")
+    ]
+    cluster: Annotated[str | None, Flag("ADDRESS", "A Dask scheduler to build and test on.")]
     store: Annotated[
-        str | None, Flag("URL", "Builds to share and run: a folder, s3:// or https://.")
+        str | None, Flag("URL", "A store of shared builds: a folder, s3:// or https://.")
     ]
     ccache_remote: Annotated[str | None, Flag("URL", "ccache's remote storage.")]
