@@ -10,7 +10,7 @@ under_test:
   libraries: [libtvm, libnnvm, libvta]
   add_ons: [libtvm_ffi_orcjit] # from apache-tvm-ffi-orcjit, which no recipe builds
 
-# What a build may turn out to need beside its toolchain, each with its conda package.
+# Programs that are installed if a build turns out to need them, each with its conda package.
 programs:
   autoconf: autoconf
   automake: automake
@@ -34,7 +34,7 @@ wheels:
     pip: [pytest]
   apache-tvm-tirx:
     why: tvm_tirx.testing imports pytest without declaring it.
-    # No repo: they are built from apache/tvm-tirx, for which alone there is no recipe.
+    # No repo is given, because no recipe builds apache/tvm-tirx on its own.
     pip: [pytest]
   hhb-tvm:
     why: A vendor's build of Relay-era TVM. It imports these without declaring or pinning them.
@@ -42,7 +42,7 @@ wheels:
     env: {TOPHUB_LOCATION: NONE}
 
 downstream:
-  why: A project that has TVM as a submodule keeps its own Python in one of these.
+  why: A project that has TVM as a submodule keeps its own Python in one of these folders.
   env: {PYTHONPATH: $SRC/python:$SRC/src:$SRC}
 
 shared:
@@ -60,7 +60,7 @@ shared:
       llvm:
         packages: [llvmdev=10, zlib]
     fast:
-      why: Left alone, a clang this old takes the machine's headers and libraries, not gxx's.
+      why: By default, a clang this old takes the machine's headers and libraries, not gxx's.
       cmake:
         CMAKE_C_COMPILER_TARGET: x86_64-conda-linux-gnu
         CMAKE_CXX_COMPILER_TARGET: x86_64-conda-linux-gnu
@@ -70,7 +70,7 @@ shared:
         CMAKE_BUILD_RPATH: $TOOLCHAIN/lib
 
   toolchain-2019:
-    why: LLVM 8 is of 0.6.dev's time. No clangxx installs beside it, so gxx builds both profiles.
+    why: LLVM 8 dates from TVM 0.6.dev. No clangxx installs beside it, so gxx builds both profiles.
     use: [tools-for-relay]
     neighbours: [toolchain-2020]
     packages: [python=3.7]
@@ -81,7 +81,7 @@ shared:
         packages: [llvmdev=8, zlib]
 
   toolchain-2020:
-    why: From 2020-01 until C++17 in 2022-08.
+    why: For TVM from 2020-01 until it moves to C++17 in 2022-08.
     neighbours: [toolchain-2019] # toolchain-2022 has the same compilers
     use: [tools-for-relay, llvm-10]
     packages: [python=3.7]
@@ -89,7 +89,7 @@ shared:
     pip_as_of: 2022-08-01
 
   toolchain-2022:
-    why: The same with a later Python, until Relay goes in 2025-02.
+    why: toolchain-2020's compilers with a later Python, until Relay is removed in 2025-02.
     neighbours: [toolchain-2025]
     use: [tools-for-relay, llvm-10]
     packages: [python=3.9]
@@ -97,7 +97,7 @@ shared:
     pip_as_of: 2024-12-01
 
   toolchain-2025:
-    why: C++17 and C++20. LLVM 19 is accepted from 2024-12 on. clang 23 compiles faster than 19.
+    why: For C++17 and C++20. TVM accepts LLVM 19 from 2024-12. clang 23 compiles faster than 19.
     neighbours: [toolchain-2022]
     packages: [python=3.12, cmake=3.31, ninja, ccache, make, binutils, gxx=13, clangxx=19, clang-23, mold]
     pip_as_of: 2026-12-01
@@ -105,18 +105,18 @@ shared:
       llvm:
         packages: [llvmdev=19, zlib, libxml2-devel]
 
-  # Headers for the fast profile to precompile. Those that a tree lacks are passed over.
+  # Headers for the fast profile to precompile. Those that a tree lacks are skipped.
   standard-headers:
-    why: Nearly every file parses these.
+    why: Nearly every source file includes these standard headers.
     precompile: [algorithm, functional, memory, sstream, string, unordered_map, unordered_set, vector]
 
   headers-2020:
-    why: The core of the IR, from when tir got its name until it became tirx.
+    why: The core IR headers, from when tir got its name until it became tirx.
     when: {exists: [include/tvm/tir]}
     precompile: [tvm/ffi/reflection/registry.h, tvm/ir/module.h, tvm/tir/op.h, tvm/tir/stmt_functor.h]
 
   headers-2026:
-    why: The same, once tir has become tirx.
+    why: The core IR headers, once tir has become tirx.
     when: {missing: [include/tvm/tir, python/tvm/relay]}
     precompile:
       - tvm/ffi/reflection/registry.h
@@ -205,7 +205,7 @@ shared:
       - tvm/s_tir/transform.h
 
   clashes-after-relay:
-    why: Each clashes with an earlier file of its unity chunk, which takes a failed compile to learn.
+    why: Each file clashes with an earlier one in its unity chunk. Listing it saves a failed compile.
     when: {missing: [python/tvm/relay]}
     cut_before:
       - src/relax/analysis/layout_transformation.cc
@@ -243,7 +243,7 @@ shared:
       - 3rdparty/flashinfer
       - 3rdparty/libflash_attn
       - 3rdparty/OpenCL-Headers
-      # The FFI's Python is a part of its own, so a bump that changes no C++ shares a build.
+      # The FFI's Python is built separately, so a bump that changes no C++ shares a build.
       - 3rdparty/*tvm-ffi/python
       - 3rdparty/*tvm-ffi/pyproject.toml
       - 3rdparty/*tvm-ffi/addons
@@ -275,19 +275,19 @@ shared:
         refuse: VTA was removed from TVM in 2024-11, and this tree does not have it
 
   python-2025:
-    why: What `import tvm` needs once Relay is gone.
+    why: Once Relay is gone, `import tvm` needs these packages.
     pip: [cloudpickle, ml_dtypes, numpy, packaging, psutil, pytest, scipy, tornado, typing_extensions]
 
   orcjit:
-    why: It runs what LLVM compiles. TVM imports without it, and fails only when a function is called.
+    why: This JIT runs what LLVM compiles. Without it TVM imports, but calling a function fails.
     features:
       llvm:
         pip: [apache-tvm-ffi-orcjit]
 
   synr:
-    why: TVMScript's parser from 2020-10 to 2022. Its releases are incompatible, so follow the pin.
+    why: TVMScript parses with synr from 2020-10 to 2022. Releases differ, so follow TVM's pin.
     rules:
-      - why: There is no pin until 2021-08.
+      - why: TVM does not pin synr until 2021-08.
         when:
           exists: [python/tvm/relay, python/tvm/script]
           missing: [python/tvm/script/parser]
@@ -300,10 +300,10 @@ shared:
       - {when: {contains: {python/gen_requirements.py: '"synr", "==0.6'}}, pip: [synr==0.6.0]}
 
   vta:
-    why: Until 2024-11. cmake runs vta_config.py whether or not a simulator is wanted.
+    why: Until VTA is removed in 2024-11, cmake runs vta_config.py even with no simulator.
     when: {exists: [vta/python]}
     inputs:
-      - vta/config # to vta/vta-hw, then 3rdparty/vta-hw, in 2020-03
+      - vta/config # moved to vta/vta-hw, then 3rdparty/vta-hw, in 2020-03
       - vta/vta-hw
       - vta/include
       - vta/src
@@ -331,12 +331,12 @@ shared:
       - why: A runtime other than the generator's prints a warning, and 4.10 cannot load the parser.
         when: {lacks: {python/tvm/relay/grammar/py3/RelayLexer.py: checkVersion("4.7.1")}}
         pip: [antlr4-python3-runtime==4.7.2]
-      - why: Some commits were generated with the release before.
+      - why: The parser in some commits was generated with ANTLR 4.7.1.
         when: {contains: {python/tvm/relay/grammar/py3/RelayLexer.py: checkVersion("4.7.1")}}
         pip: [antlr4-python3-runtime==4.7.1]
 
   git:
-    why: setup.py runs version.py, which does without a repository but not without git.
+    why: setup.py runs version.py, which needs git even where there is no repository.
     packages: [git]
 
   cython-in-tree:
@@ -364,7 +364,7 @@ shared:
 
 recipes:
   - name: tvm-ffi
-    why: The FFI on its own, and as a part of TVM from 2025-08.
+    why: Builds the FFI on its own, and as a part of TVM from 2025-08.
     when: {exists: [python/tvm_ffi]}
     use: [toolchain-2025, standard-headers]
     inputs:
@@ -379,7 +379,7 @@ recipes:
     cmake: {CMAKE_BUILD_TYPE: Release, TVM_FFI_BUILD_PYTHON_MODULE: ON}
     precompile: [tvm/ffi/container/array.h, tvm/ffi/container/map.h, tvm/ffi/reflection/registry.h]
     fast:
-      why: libbacktrace's configure script escapes ccache, and errors name their file without it.
+      why: ccache cannot cache libbacktrace's configure script, and errors name their file anyway.
       cmake: {TVM_FFI_USE_LIBBACKTRACE: OFF}
     after:
       # Some releases find their library only through an installed distribution's record.
@@ -419,10 +419,10 @@ recipes:
         cmake:
           TVM_TIRX_USE_CUDA: $TOOLCHAIN/targets/x86_64-linux
           CUDA_CUDA_LIBRARY: $TOOLCHAIN/targets/x86_64-linux/lib/stubs/libcuda.so
-          CMAKE_CUDA_ARCHITECTURES: 80 # the default, native, asks the GPU
+          CMAKE_CUDA_ARCHITECTURES: 80 # the default, native, needs a GPU to query
 
   - name: tvm
-    why: From 0.6.dev until the core moves out.
+    why: Builds TVM from 0.6.dev until its core moves to a submodule.
     when: {exists: [python/tvm]}
     use:
       - every-era
@@ -444,7 +444,7 @@ recipes:
           # TVM's own search does not look in lib/stubs.
           CUDA_CUDA_LIBRARY: $TOOLCHAIN/targets/x86_64-linux/lib/stubs/libcuda.so
         rules:
-          - why: The default, native, asks the GPU.
+          - why: The default CUDA architecture, native, needs a GPU to query.
             when: {contains: {cmake/modules/CUDA.cmake: CMAKE_CUDA_ARCHITECTURES}}
             cmake: {CMAKE_CUDA_ARCHITECTURES: 80}
           - why: From 2026-05 each device has a library, and Python skips a missing one silently.
@@ -463,7 +463,7 @@ recipes:
         use: [toolchain-2025, python-2025]
 
       # Libraries.
-      - why: NNVM's compiler, until 2019-12.
+      - why: NNVM's compiler is a library of its own until 2019-12.
         when: {contains: {CMakeLists.txt: add_library(nnvm_compiler}}
         inputs: [nnvm/include, nnvm/src]
         targets: [nnvm_compiler]
@@ -477,7 +477,7 @@ recipes:
         when: {lacks: {CMakeLists.txt: add_library(tvm_compiler}}
         targets: [tvm]
         env: {TVM_LIBRARY_PATH: $BUILD}
-      - why: Then it is libtvm_compiler, and every library lands in lib/.
+      - why: From 2026-04 the compiler is libtvm_compiler, and every library lands in lib/.
         when: {contains: {CMakeLists.txt: add_library(tvm_compiler}}
         targets: [tvm_compiler]
         env: {TVM_LIBRARY_PATH: $BUILD/lib}
@@ -486,11 +486,11 @@ recipes:
         targets: [tvm_runtime_extra]
 
       # Options.
-      - why: Relay's vision and random operators need these, and they are off until 2020.
+      - why: Relay's vision and random operators need these options, which are off until 2020.
         when: {exists: [python/tvm/relay]}
         cmake: {USE_SORT: ON, USE_RANDOM: ON}
         env: {TOPHUB_LOCATION: NONE} # tuning logs fetched at run time would vary the result
-      - why: From 2021-03. Its configure script escapes ccache.
+      - why: TVM has libbacktrace from 2021-03, and ccache cannot cache its configure script.
         when: {contains: {CMakeLists.txt: tvm_option(USE_LIBBACKTRACE}}
         cmake: {USE_LIBBACKTRACE: OFF}
       - why: Otherwise a GoogleTest that happens to be installed brings in tests/cpp.
@@ -501,13 +501,13 @@ recipes:
         inputs: [tests/cpp/CMakeLists.txt]
 
       # The FFI.
-      - why: From 2025-05 it is in ffi/.
+      - why: From 2025-05 the FFI is in ffi/.
         when: {exists: [ffi/CMakeLists.txt]}
         inputs: [ffi/CMakeLists.txt, ffi/cmake, ffi/include, ffi/src, ffi/3rdparty]
-      - why: From 2025-08 it is a Python package too.
+      - why: From 2025-08 the FFI is a Python package too.
         when: {exists: [ffi/pyproject.toml]}
         parts: {tvm-ffi: ffi}
-      - why: From 2025-09 it is a submodule, with a libbacktrace of its own.
+      - why: From 2025-09 the FFI is a submodule, with a libbacktrace of its own.
         when: {exists: [3rdparty/tvm-ffi]}
         parts: {tvm-ffi: 3rdparty/tvm-ffi}
         cmake: {TVM_FFI_USE_LIBBACKTRACE: OFF}

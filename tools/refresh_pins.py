@@ -19,13 +19,13 @@ HEADER = """\
 # The conda packages of bisect.yaml's toolchains, as name=version=build. Each toolchain has its own
 # packages first, then what each optional layer adds or changes. Written by tools/refresh_pins.py.
 """
-# The shared layers that recipes put beside a toolchain, that have conda packages, and the
-# toolchains that each is for. None: all.
+# The shared layers with conda packages that recipes add to a toolchain. Each maps to the
+# toolchains that it is added to, or to None for all of them.
 BESIDE = {"every-era": None, "git": ("toolchain-2022", "toolchain-2025")}
 
 
 def layers_of(config: Config, toolchain: str) -> list[list[str]]:
-    """The toolchain's own specs, then those of each feature or layer that may be added to it."""
+    """List a toolchain's own specs, then those of each feature or layer that may be added."""
 
     def with_uses(name: str) -> Iterator[Settings]:
         for used in config.shared[name].use:

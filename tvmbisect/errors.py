@@ -7,13 +7,11 @@ from typing import TypeVar
 from tvmbisect.util.redact import redact
 
 T = TypeVar("T")
+_RESUME = "Run the same command to resume."
 
 
 class ExitCode(IntEnum):
-    """Exit codes in order of precedence.
-
-    A call with several cases returns the first that occurs.
-    """
+    """The exit codes, by precedence: a call with several cases returns the first that occurs."""
 
     INTERRUPTED = 130
     CRASHED = 70
@@ -65,9 +63,7 @@ class BudgetSpent(Error):
 
     exit_code = ExitCode.BUDGET_SPENT
 
-    def __init__(
-        self, cause: str = "the budget is spent", remedy: str = "Run the same command to go on."
-    ) -> None:
+    def __init__(self, cause: str = "the budget is spent", remedy: str = _RESUME) -> None:
         super().__init__(cause, remedy)
 
 
@@ -87,7 +83,7 @@ def parsed(place: str, parse: Callable[[str], T], text: str) -> T:
 
 def as_error(error: Error | OSError | KeyboardInterrupt) -> Error:
     if isinstance(error, KeyboardInterrupt):
-        return Interrupted("interrupted", "Run the same command to go on.")
+        return Interrupted("interrupted", _RESUME)
     if isinstance(error, OSError):
         return MachineTrouble(str(error), "Check free space and permissions: tvmbisect doctor")
     return error

@@ -127,7 +127,7 @@ def flip(path):
 @pytest.mark.parametrize(
     ("harm", "said"),
     [
-        ("flip", "another checksum"),
+        ("flip", "the wrong checksum"),
         ("unlink", "is missing"),
         ("500", "500"),
         ("record", "checksum"),

@@ -161,7 +161,7 @@ def test_compare_finds_the_first_difference_beyond_the_tolerance(toy, flags, cul
     toy.write("out.txt", "left from a run by hand")
     outcome = toy.bisect(commits[0], commits[-1], "--compare=out.txt", *flags, repro=WRITES)
     assert outcome.culprit == commits[culprit]
-    assert "out.txt differs from the good end's" in outcome.stderr
+    assert "out.txt differs from the good revision's" in outcome.stderr
 
 
 def test_compare_blames_no_commit_that_writes_nothing(toy):

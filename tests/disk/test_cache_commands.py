@@ -95,7 +95,7 @@ def test_ls_accounts_for_every_byte_once(toy, needs):
     assert "images are not counted" in text
 
 
-def test_a_run_makes_again_all_that_gc_removed(toy, needs):
+def test_a_run_recreates_all_that_gc_removed(toy, needs):
     commits = toy.history((1, GOOD), (1, BUG))
     case = needs | {"repro": f"import helper, mine\nopen('model.bin')\n{REPRO}"}
     assert toy.bisect(*commits, **case).culprit == commits[1]
@@ -200,7 +200,7 @@ def test_ccache_keeps_its_settings_and_counters(offline):
     assert [path.exists() for path in paths] == [True, True, False]
 
 
-def test_what_cannot_be_removed_is_said_and_not_left_half_there(toy, offline):
+def test_what_cannot_be_removed_is_reported_and_not_left_half_removed(toy, offline):
     toolchain = put(offline, f"toolchains/{digest('one')}/file").parent
     build = put(offline, f"builds/{digest('one')}/file")
     mounted = on_tmpfs(toolchain / "mounted", "size=4k")

@@ -84,10 +84,10 @@ def test_gc_removes_only_images_of_its_own_that_nobody_uses(
     assert "images" not in gc(toy.cli, 0)
 
     image.tag(users_name := f"mine-{uuid.uuid4().hex}")
-    assert "tagged by someone else too" in gc(cli, 0)
+    assert "also tagged by someone else" in gc(cli, 0)
     docker_engine.images.remove(users_name)
     users_image = build_on(docker_engine, image.id, "ENV MINE=1")
-    assert "under other images" in gc(cli, 0)
+    assert "needed by other images" in gc(cli, 0)
     docker_engine.images.remove(users_image.id)
 
     container = docker_engine.containers.create(image.id, "true")
@@ -131,7 +131,7 @@ def test_a_layer_stays_under_one_that_was_loaded_from_a_file(cli, layers, docker
     loaded.tag(users_name)
     said = gc(cli, 0)
     docker_engine.images.remove(users_name)
-    assert "under other images" in said
+    assert "needed by other images" in said
     assert docker_engine.images.list(lower)
     gc(cli, 0)
     assert made_by(docker_engine, cli) == []

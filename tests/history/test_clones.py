@@ -83,7 +83,7 @@ def test_a_shallow_clone_is_followed_as_it_is_deepened(tmp_path, upstream):
     assert n_at(open_commits(tmp_path, path), upstream.history[0]) == "0"
 
 
-def test_ends_that_a_shallow_clone_had_apart_are_joined_once_it_is_deepened(tmp_path, upstream):
+def test_ends_unrelated_in_a_shallow_clone_are_joined_once_it_is_deepened(tmp_path, upstream):
     upstream.git("branch", "old", upstream.history[1])
     path = clone(upstream, "--depth=1", "--no-single-branch")
 
@@ -143,7 +143,7 @@ def test_a_submodule_whose_url_is_dead_comes_from_a_later_one(moved, old_url, cl
         ("http://127.0.0.1:{port}/dep", "../upstream", MachineTrouble),
     ],
 )
-def test_a_pin_is_given_up_only_if_no_failure_of_the_network_may_hide_it(
+def test_a_submodule_commit_is_unavailable_only_if_the_network_did_not_fail(
     moved, closed_port, old_url, new_url, error
 ):
     with pytest.raises(error):

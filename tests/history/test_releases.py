@@ -58,7 +58,7 @@ def test_dependencies_are_those_of_each_releases_date_and_their_change_is_listed
     assert outcome.result["notes"] == ["Also changed between these two releases: helper 1 to 2."]
 
 
-def test_patches_are_no_advice_on_wheels(toy, wheels):
+def test_patches_are_not_suggested_for_wheels(toy, wheels):
     for day, code in enumerate([GOOD, OTHER, BUG], 1):
         wheels(f"{day}.0", day, code)
     result = toy.bisect("1.0", "3.0", repo="pypi:toy").result
@@ -102,7 +102,7 @@ def test_a_cases_own_packages_do_not_follow_the_date(toy, wheels, index):
     assert toy.bisect("1.0", "2.0", repo="pypi:toy", pip=["frontend"], repro=repro).culprit == "2.0"
 
 
-def test_wheels_narrow_a_git_range_and_source_builds_prove_it(toy, wheels, index):
+def test_wheels_narrow_a_git_range_and_source_builds_verify_it(toy, wheels, index):
     core = "def work():\n    return {}\n".format
     commits = toy.history((81, core(1)), (119, core(2)))
     wheels("1.0", 1, core(1))
@@ -121,7 +121,9 @@ def test_wheels_narrow_a_git_range_and_source_builds_prove_it(toy, wheels, index
 
 
 @pytest.mark.parametrize(("new_core", "status"), [(USES_HELPER, "ambiguous"), (BUG, "found")])
-def test_source_is_blamed_only_if_the_flip_holds_in_one_environment(toy, index, new_core, status):
+def test_source_is_blamed_only_if_the_outcome_changes_in_one_environment(
+    toy, index, new_core, status
+):
     index.wheel("helper", "1", 1, {"helper.py": GOOD})
     index.wheel("helper", "2", 3, {"helper.py": BUG})
     index.sdist("toy", "1.0", 2, version(USES_HELPER, 1))

@@ -99,7 +99,7 @@ def test_wheels_are_placed_where_they_branched_or_were_merged(toy, index):
     assert placed(made.fork, made.old[13]) == {1: "0.12.0", 2: "0.13.0"}
 
 
-def test_a_date_is_told_with_the_commit_that_the_releases_had_then(toy):
+def test_a_date_is_explained_with_the_release_branchs_commit_of_that_day(toy):
     made = build(toy)
     said = toy.cli("check", toy.write("repro.py", "import tvm\n"), "--at", "2021-01-07").stderr
     said = " ".join(said.split())

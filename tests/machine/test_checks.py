@@ -73,7 +73,7 @@ def test_a_folder_that_the_container_cannot_write_is_refused(open_docker, cache)
 
 
 @pytest.mark.skipif(Path("/dev/nvidiactl").exists(), reason="this machine has a GPU")
-def test_an_engine_that_ignores_the_request_for_a_gpu_is_found_out(open_docker, monkeypatch):
+def test_an_engine_that_ignores_the_request_for_a_gpu_is_detected(open_docker, monkeypatch):
     monkeypatch.setattr("tvmbisect.sandbox.docker._gpus", list)  # what Podman makes of it
     with pytest.raises(MachineTrouble, match="a container sees no NVIDIA GPU"):
         open_docker().check_gpu()

@@ -69,7 +69,7 @@ def useless(host, closed_port):
     """Addresses, each with what should be said of it."""
     return {
         host.serving(PAGE): "answered with an HTML page",
-        host.serving(b""): "answered with nothing",
+        host.serving(b""): "answered with an empty file",
         host.serving(PAGE, 404): "answered 404 Not Found",
         host.serving(MODEL, 503): "answered 503 Service Unavailable",
         host.serving(MODEL, headers={"Content-Length": 99}): "failed: peer closed",

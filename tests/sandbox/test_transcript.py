@@ -29,7 +29,7 @@ NOISE = [
     f"{FRAME}    check('{'x' * 12000}{SAID}{'x' * 3000}')\nError\n",
     "____ test ____\n" + f"    check('{SAID}')\n" * 200 + "E   Error\n",
 ]
-SPOKEN = [f"{SAID}\n", f"    {SAID}\n", f"{'y' * 5000}{SAID}{'y' * 5000}\n", f"E   {SAID}\n"]
+PRINTED = [f"{SAID}\n", f"    {SAID}\n", f"{'y' * 5000}{SAID}{'y' * 5000}\n", f"E   {SAID}\n"]
 
 
 def kept(output, text, size):
@@ -48,17 +48,17 @@ def matches(output, text):
 @settings(max_examples=40)
 @given(
     st.lists(st.sampled_from(NOISE), min_size=8, max_size=16),
-    st.sampled_from(["", "", *SPOKEN]),
+    st.sampled_from(["", "", *PRINTED]),
     st.integers(0, 16),
     st.integers(7, 5000),
 )
-def test_a_text_is_found_exactly_if_it_was_spoken(noise, spoken, place, chunk_size):
-    output = "".join([*noise[:place], spoken, *noise[place:]])
-    assert matches(kept(output, TEXT, chunk_size), TEXT) == bool(spoken)
+def test_a_text_is_found_only_if_it_was_printed_and_not_echoed(noise, printed, place, chunk_size):
+    output = "".join([*noise[:place], printed, *noise[place:]])
+    assert matches(kept(output, TEXT, chunk_size), TEXT) == bool(printed)
 
 
 @pytest.mark.parametrize(("filler", "text"), [("x", "the text " * 5), ("ab\n", "the\ntext " * 5)])
-def test_a_text_is_found_wherever_the_borders_fall(filler, text):
+def test_a_text_is_found_across_block_boundaries(filler, text):
     for start in range(19_990, 26_100, len(text) - 2):
         output = (filler * start)[:start] + text + (filler * 21_000)[:21_000]
         assert text in kept(output, text, 999)

@@ -22,13 +22,13 @@ def deterministic_worlds(draw):
     last = draw(st.integers(1, 300))
     inner = st.integers(1, last)
 
-    def stretches():
+    def ranges():
         spans = draw(st.lists(st.tuples(inner, st.integers(1, 80)), max_size=4))
         return {at for start, length in spans for at in range(start, min(start + length, last))}
 
     luck = random.Random(draw(st.integers()))
     numbers = build_numbers(last, draw(st.sampled_from([0, 0.4, 1])), luck)
-    world = World(numbers, draw(inner), luck, unbuildable=stretches(), other=stretches())
+    world = World(numbers, draw(inner), luck, unbuildable=ranges(), other=ranges())
     return world, [draw(st.sets(inner, max_size=5))], draw(st.sampled_from([1, 1, 3, 7]))
 
 
@@ -49,7 +49,7 @@ def test_never_names_a_wrong_commit_whatever_the_obstacles_and_hints(drawn):
 
 @settings(max_examples=60)
 @given(st.lists(st.booleans(), max_size=30), st.sets(st.integers(1, 30), max_size=6))
-def test_a_bug_that_comes_and_goes_only_ever_yields_a_real_flip(middle, known):
+def test_a_bug_that_comes_and_goes_only_ever_yields_a_real_change_in_outcome(middle, known):
     has_bug = [False, *middle, True]
     last = len(has_bug) - 1
     runs = {at: 1 for at in {0, last, *known} if at <= last}

@@ -24,7 +24,7 @@ CASES = [
     (BASE + "repo: --upload-pack=x", 3, "looks like an option", "Give a git URL"),
     (BASE + "metric: '(\\d+'", 3, "bad regex", "Write it as"),
     (BASE + "metric: " + "(" * 2000, 3, "bad regex", "Write it as"),
-    (BASE + "metric: time", 3, "0 groups", "round the number"),
+    (BASE + "metric: time", 3, "0 groups", "around the number"),
     (BASE + "downloads:\n  url: https://a/b\n  sha256: x", 5, "downloads.sha256", "64 hex"),
     (BASE + "pip: onnx, numpy", 3, "not a requirement", "[a, b]"),
     (BASE + "env: [A=b]", 3, "expected a mapping, found a list", "key: value"),
@@ -34,7 +34,7 @@ CASES = [
     (BASE + "format: 2\nnew_key: x", 3, "reads format 1, not 2", "Upgrade"),
     ("# nothing yet\n", 1, "the file is empty", "key: value"),
     ("- a", 1, "expected a mapping, found a list", "key: value"),
-    # Slips of the keyboard and the clipboard
+    # Mistakes from typing and pasting
     (BASE + "env:\n\tA: b", 4, "tab", "Use spaces"),
     ("bad:\ta\nrun: x", 1, "tab", "Use spaces"),
     ("bad:a\n\nrun: x", 1, "no space after the colon", "key: value"),
@@ -88,7 +88,7 @@ CONFIGS = [
     ("recipes:\n- name: a\n  outputs: [*.so]", 3, "alias", "quote"),
     ("recipes: [{name: a}, {name: a}]", 1, "two recipes are named 'a'", "Rename"),
     ("recipes: [{name: a, use: b}]", 1, "'b' is used but not defined", "under shared"),
-    ("shared: {a: {use: b}, b: {use: a}}", 1, "uses itself", "Break the circle"),
+    ("shared: {a: {use: b}, b: {use: a}}", 1, "uses itself", "Break the cycle"),
 ]
 
 
@@ -97,7 +97,7 @@ def short(value):
 
 
 @pytest.mark.parametrize(("content", "line", "cause", "remedy"), CASES, ids=short)
-def test_case(load, refusal, content, line, cause, remedy):
+def test_a_bad_case_gets_its_line_cause_and_remedy(load, refusal, content, line, cause, remedy):
     error = refusal(load, content)
     assert error.cause.startswith(f"case.yaml:{line}: ")
     assert cause in error.cause
@@ -105,7 +105,7 @@ def test_case(load, refusal, content, line, cause, remedy):
 
 
 @pytest.mark.parametrize(("content", "line", "cause", "remedy"), CONFIGS, ids=short)
-def test_config(config, refusal, content, line, cause, remedy):
+def test_a_bad_config_gets_its_line_cause_and_remedy(config, refusal, content, line, cause, remedy):
     error = refusal(config, content)
     assert error.cause.startswith(f"bisect.yaml:{line}: ")
     assert cause in error.cause

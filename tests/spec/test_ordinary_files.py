@@ -31,7 +31,7 @@ SAVED = {
 
 
 @pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
-def test_however_it_was_saved(load, content):
+def test_a_file_is_read_however_it_was_saved(load, content):
     case = load(content)
     assert (case.bad, case.match, case.run) == ("abc1234", ["caf\u00e9"], "one\ntwo\n")
 
@@ -69,7 +69,7 @@ def test_revisions_stay_as_typed(load, revision):
         ('match: "a\\u00a0b\tc"', ["a\u00a0b\tc"]),
     ],
 )
-def test_values(load, line, value):
+def test_values_are_converted(load, line, value):
     assert getattr(load(BASE + line), line.partition(":")[0]) == value
 
 

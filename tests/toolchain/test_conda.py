@@ -98,17 +98,17 @@ def test_an_added_package_leaves_the_pins_alone(solve):
         ([OWN, ["opencv"]], "zlib=1.2=a", "zlib=1.3=a"),
     ],
 )
-def test_only_the_pins_in_the_way_are_left_and_that_is_said_once(solve, layers, old, new):
+def test_only_conflicting_pins_are_dropped_and_that_is_reported_once(solve, layers, old, new):
     packages, said = solve(*layers)
     assert (TESTED - packages, new in packages) == ({old}, True)
-    remark = f"old leaves the tested packages to fit those asked for: {old} gives way to {new}"
+    remark = f"old differs from its tested packages to fit the request: {old} is replaced by {new}"
     assert said == [remark]
 
 
-def test_a_pin_that_the_channel_lost_is_said(solve):
+def test_a_pin_that_the_channel_lost_is_reported(solve):
     packages, (said,) = solve(OWN, ["jq"], lost=["ninja=1.0=a"])
     assert packages == TESTED - {"ninja=1.0=a"} | {"ninja=1.1=a", "jq=1.0=a"}
-    assert said.endswith("that the channel lacks: ninja=1.0=a gives way to ninja=1.1=a")
+    assert said.endswith("that the channel lacks: ninja=1.0=a is replaced by ninja=1.1=a")
 
 
 def test_another_architecture_solves_without_pins(solve, monkeypatch):

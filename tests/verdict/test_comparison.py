@@ -62,7 +62,7 @@ def test_large_arrays_are_compared_without_wider_copies_of_them():
     summary = Comparison("out", reference=reference).judge(written).summary
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert summary.endswith("2 of 8000000 values, such as 2.0 for 1.0")
+    assert summary.endswith("2 of 8000000 values, such as 2.0 instead of 1.0")
     assert peak < 3 * len(reference)
 
 

@@ -75,7 +75,7 @@ def test_the_message_gives_the_cause(name, words):
 @pytest.mark.parametrize(
     "line", ["it failed on 3 inputs", "Fit failed", "[04:52:00] a.cc:6: Warning"]
 )
-def test_other_output_is_no_diagnostic(line):
+def test_other_output_is_not_taken_for_a_diagnostic(line):
     output = log("type_error").replace("Traceback", f"{line}\nTraceback", 1)
     assert message(output, 'print(f"it failed on {count} inputs")') == BROADCAST
 
@@ -87,7 +87,7 @@ def test_a_diagnostic_that_pytest_captured_is_found():
     assert message(f"collected 1 item\nF\n{traceback}{captured}=== short{summary}") == BROADCAST
 
 
-def test_where_no_cause_is_printed_the_general_words_stay():
+def test_the_generic_message_stays_where_no_cause_is_printed():
     output = log("type_error").removeprefix(BROADCAST)
     assert message(output) == "The type inference pass was unable to infer a type"
     assert message(output[output.index("Traceback") :]).startswith("one or more error diagnostics")

@@ -79,7 +79,7 @@ def test_two_checks_behind_one_helper_are_two_bugs(fail, how):
 
 
 @pytest.mark.parametrize("how", [{}, {"crash": True}, {"has_source": False}])
-def test_so_are_two_that_read_the_same(fail, how):
+def test_two_checks_that_read_the_same_are_two_bugs(fail, how):
     assert fail("third", **how).likeness(fail("fourth", **how)) == "different"
 
 
@@ -160,7 +160,7 @@ def test_another_name_is_another_wording(one, other):
         ("(1 vs. 2) :\nsome output", "(1 vs. 2) :\nother words"),
     ],
 )
-def test_what_changes_from_run_to_run_is_not(one, other):
+def test_noise_between_runs_is_not_another_wording(one, other):
     assert likeness(f"got {one}", f"got {other}") == "same"
 
 

@@ -26,7 +26,7 @@ def mirror(repository: Repository, progress: Progress) -> None:
             progress.step(f"fetching {url}, for the files that the partial clone lacks")
             fetch_foreign(repository, url)
         for name in _unobtainable_refs(repository):
-            progress.say(f"{name} is left out: neither the clone nor its remote has all its files")
+            progress.say(f"skipping {name}: neither the clone nor its remote has all its files")
             repository.git("update-ref", "-d", name)
             refspecs.append(f"^{name}")
         repository.fetch(location, *refspecs)
@@ -67,7 +67,7 @@ def fetch_pull(repository: Repository, address: str | None, ref: str) -> str | N
         ours = f"refs/pulls/{digest(url, ref)}"
         with suppress(Unavailable):
             repository.fetch(url, f"{ref}:{ours}")
-            with suppress(Unavailable):  # what it was proposed for, which a clone may not have yet
+            with suppress(Unavailable):  # its target branch, which a clone may not have yet
                 repository.fetch(url, f"+HEAD:{PULL_TARGETS}/{digest(url)}")
             return repository.commit(ours)
     return None

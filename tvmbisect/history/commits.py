@@ -137,7 +137,7 @@ class Commits:
         else:
             base = self._branch_base(head)
         if not base:
-            raise BadInput(f"{text} has no earlier commit to be compared with", "Give a diff.")
+            raise BadInput(f"{text} has no earlier commit to compare with", "Give a diff file.")
         return self.graph.diff(base, head)
 
     def uncommitted_at(self, revision: str) -> list[str]:
@@ -173,7 +173,7 @@ class Commits:
             commit, day = tags.get(Version(version)), releases.describe(version).date
             if not commit and day and start <= date.fromisoformat(day) <= end + _RELEASE_DELAY:
                 commit = self.repository.commit(releases.source_commit(version) or "")
-            # Every later release meets the range too, without having branched in it.
+            # Skip later releases, which share the range's commits but branched after it.
             branched = commit and self.graph.merge_base(commit, main)
             if not (commit and branched and self.is_ancestor(branched, newest)):
                 continue
@@ -267,7 +267,9 @@ class Commits:
         names = ("refs/heads/main", "refs/heads/master", _REMOTE_HEAD)
         if commit := next(filter(None, map(self.repository.commit, names)), None):
             return commit
-        raise BadInput(f"{self.repository.location} has no main branch", "Check the repo.")
+        raise BadInput(
+            f"{self.repository.location} has no main branch", "Check the repo's address."
+        )
 
     def _refresh(self) -> None:
         if not self._is_fresh:

@@ -29,7 +29,7 @@ from tvmbisect.store.downloads import download
 from tvmbisect.toolchain.pip import say_undated
 from tvmbisect.util.files import digest
 
-# Widely supported versions first, so that a search seldom changes its Python.
+# Widely supported versions come first, so that a search seldom changes its Python.
 _PYTHON_MINORS = (12, 11, 10, 13, 9, 8, 7, 6, 14)
 
 
@@ -139,7 +139,7 @@ class Releases:
 
     def proposed(self, text: str) -> bytes:
         remedy = "Give a diff file, or a git repository with --repo."
-        raise BadInput(f"{text} is no file, and releases have no commits", remedy)
+        raise BadInput(f"{text} is not a file, and releases have no commits", remedy)
 
     def uncommitted_at(self, revision: str) -> list[str]:
         return []
@@ -202,7 +202,7 @@ class Releases:
         }
         lists = [f"{name}: {', '.join(versions)}." for name, versions in groups.items() if versions]
         other = f"pypi{'' if self.from_source else '-source'}:{self.package}"
-        return " ".join(lists) or f"It has none at all. Try --repo {other}."
+        return " ".join(lists) or f"The index lists none. Try --repo {other}."
 
     def _tree(self, version: str) -> Tree:
         return import_archive(self._repository, self._cache, self._uploads[version][0])
@@ -279,10 +279,7 @@ def import_archive(repository: Repository, cache: Cache, upload: Upload) -> Tree
 
 
 def _file_commands(archive: Path) -> Iterator[bytes]:
-    """Yield an archive's files for `git fast-import`.
-
-    Nothing is unpacked, so no path can escape.
-    """
+    """Yield an archive's files for `git fast-import`, so that none is unpacked to disk."""
     with tarfile.open(archive) as tar:
         for member in tar:
             parts = PurePosixPath(member.name).parts[1:]

@@ -179,7 +179,7 @@ class Repository:
             options.append(_OFFLINE_UPLOAD_PACK)
         with self.lock:
             for stale in [*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")]:
-                stale.unlink()  # left by a killed fetch: ours is the only one running
+                stale.unlink()  # no other fetch is running, so a killed one left it
             # A shallow clone may have been deepened since. This takes as much as it has now.
             options.append("--unshallow" if self.is_shallow else "--update-shallow")
             status, _, errors = self.attempt("fetch", *options, "--", url, *refspecs)

@@ -32,7 +32,7 @@ def fetch_submodule(
     if not (failure := failures[url]):
         reason = "it is not there"
     elif trouble := [e for e in (failure, *failures.values()) if isinstance(e, MachineTrouble)]:
-        raise trouble[0]  # it may well be there, so this is no fact about the commit
+        raise trouble[0]  # the commit may well exist, so the revision is not to blame
     else:
         reason = failure.cause
     raise Unavailable(

@@ -114,7 +114,7 @@ class Tree:
         env = {"GIT_INDEX_FILE": str(index), "GIT_WORK_TREE": str(folder)}
         update = ("read-tree", "--reset", "-u", self.sha)
         folder.mkdir(parents=True, exist_ok=True)
-        if self.repository.attempt(*update, env=env)[0]:  # killed midway, or another repository's
+        if self.repository.attempt(*update, env=env)[0]:  # the index is damaged or foreign
             empty_folder(folder)
             remove(index)
             remove(index.with_name(f"{index.name}.lock"))

@@ -56,7 +56,7 @@ def _engine() -> Iterator[None]:
                 " or use --backend local. Docker from a snap sees few folders outside /home.",
             ) from error
         raise MachineTrouble(
-            f"the Docker engine does not answer as it should: {error}",
+            f"a request to the Docker engine failed: {error}",
             "Start it, check DOCKER_HOST and your access to its socket, or use --backend local.",
         ) from error
 
@@ -93,7 +93,7 @@ class DockerSandbox:
                 container.start()
                 is_unseen = container.wait()["StatusCode"]
             except APIError as error:
-                cause = f"the Docker engine has no NVIDIA GPU to give: {error.explanation}"
+                cause = f"the Docker engine cannot provide an NVIDIA GPU: {error.explanation}"
                 raise MachineTrouble(cause, _GPU_REMEDY) from error
             finally:
                 container.remove(force=True)
@@ -125,7 +125,7 @@ class DockerSandbox:
                     transcript.ends_within(QUIT_GRACE_SECONDS)
                     container.kill()
             exit_code = container.wait()["StatusCode"]
-            self._client.ping()  # an engine that shuts down kills the job, which is no verdict
+            self._client.ping()  # if the engine shut down and killed the job, there is no verdict
             output = transcript.text()
             if exit_code and _INIT_REFUSED.fullmatch(output.strip()):
                 raise self._confinement_refused(output.strip())
@@ -184,10 +184,7 @@ class DockerSandbox:
             container.remove(force=True)
 
     def _confinement_refused(self, message: str) -> MachineTrouble:
-        """Explain that Docker refuses our security options.
-
-        Without them a repro would gain rights.
-        """
+        """Explain that Docker refuses the security options, which are too important to drop."""
         is_snap = self._info.get("DockerRootDir", "").startswith("/var/snap/")
         culprit = (
             "Docker is installed as a snap, whose AppArmor profile"

@@ -94,7 +94,7 @@ class Images:
         except (APIError, tarfile.TarError, LookupError) as error:
             self._progress.say(
                 f"the engine cannot export {self._settings.base_image}, so builds from Docker's"
-                f" classic image store will be misses: {error}"
+                f" classic image store cannot be reused: {error}"
             )
             return self.base_id
 

@@ -1,4 +1,4 @@
-"""Runs jobs on this machine. It keeps runs reproducible, and is no security boundary."""
+"""Runs jobs on this machine. It keeps runs reproducible, and is not a security boundary."""
 
 import io
 import os

@@ -28,10 +28,7 @@ class Job:
     script: str
     """The script that bash runs, with none of the caller's environment variables."""
     toolchain: Toolchain
-    """The tools that come first on PATH.
-
-    They are in `$TOOLCHAIN`, and Python packages in `$SITE`.
-    """
+    """The tools that lead PATH. They are in `$TOOLCHAIN`, with Python packages in `$SITE`."""
     slot: Path
     """The caller's locked work folder, whose path identifies the job's processes."""
     mounts: Mapping[str, Mount]
@@ -47,7 +44,7 @@ class Job:
     """Texts to look for. The first line that prints each is kept even if the output is cut."""
 
     def command(self) -> list[str]:
-        # The trap lets the foreground command finish its dying words before bash follows it.
+        # The trap lets the foreground command print its stack before bash exits too.
         return ["bash", "-c", f"ulimit -c 0; trap 'exit 131' QUIT\n{self.script}"]
 
     def environment(self, places: Mapping[str, str], system_path: str) -> dict[str, str]:

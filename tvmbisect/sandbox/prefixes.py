@@ -41,13 +41,13 @@ class Prefixes:
         for folder in (prefix, site):
             if _is_as_installed(folder):
                 continue
-            # With no mark, another run has found the damage first.
+            # If the list of files is gone, another run has found the damage first.
             with (
                 self._cache.lock(f"{folder.parent.name}-{folder.name}"),
                 suppress(FileNotFoundError),
             ):
                 found = _listing(folder)
-                if not (listed := (folder / _COMPLETE).read_text()):  # by an older tvmbisect
+                if not (listed := (folder / _COMPLETE).read_text()):  # older releases left it empty
                     _compile(site, _python_of(prefix))
                     write_text(folder / _COMPLETE, json.dumps(found))
                 elif (installed := json.loads(listed)).items() <= found.items():
@@ -58,13 +58,10 @@ class Prefixes:
                     remove(folder / _COMPLETE)  # so that it is installed again
 
     def _once(self, kind: str, key: str, install: Callable[[Path], None]) -> Path:
-        """Install into a folder unless that is done.
-
-        A file marks the end, as a prefix cannot move.
-        """
+        """Install a toolchain or its packages once, in place, since a conda prefix cannot move."""
         self._cache.keep(f"{kind}-{key}")
         folder = self._cache.folder(kind) / key
-        if (folder / _COMPLETE).exists():  # asked many times a probe, and a lock is dear
+        if (folder / _COMPLETE).exists():  # checked often, and the lock is slow
             return folder
         with self._cache.lock(f"{kind}-{key}"):
             if not (folder / _COMPLETE).exists():

@@ -60,7 +60,7 @@ class Transcript:
     def _with_gap(self) -> bytearray:
         self._wanted.finish()
         found = "".join(f"{_WANTED_HEADING}\n{line}\n" for line in self._wanted.found)
-        # Echoed source would pass for speech without the line above it.
+        # Without the line above it, echoed source would look like real output.
         start = line.start() if (line := _UNINDENTED_LINE.search(self._tail)) else 0
         gap = f"\n{found}[{self._dropped + start:,} bytes left out]\n"
         return self._head + gap.encode() + self._tail[start:]

@@ -57,7 +57,7 @@ class Belief:
         certain = np.array([seen[at].is_certain for at in ends])
         rates = _STEADY if certain.all() else _NOISY if evidence.noisy else _USUAL
         is_possible = _possible_cells(counts * certain[:, None])
-        counts *= ~certain[:, None]  # a person's word says nothing of how often a run shows it
+        counts *= ~certain[:, None]  # a person's verdict says nothing about flakiness
         before = np.cumsum(counts, axis=0) - counts
         log_odds = (
             before @ np.log([rates.false, 1 - rates.false])
@@ -77,10 +77,7 @@ class Belief:
         return float(self.chance @ self.hit)
 
     def likeliest_cell(self) -> tuple[int, int, float]:
-        """Return the likeliest cell's bounds and probability.
-
-        The first cell's lower bound is -1.
-        """
+        """Return the likeliest cell's bounds and probability. The first cell starts at -1."""
         starts = np.concatenate([[-1], self.cell_ends[:-1]])
         chances = np.add.reduceat(self.chance, starts + 1)
         best = int(chances.argmax())

@@ -44,7 +44,7 @@ def _conclude(evidence: Evidence, belief: Belief) -> Conclusion:
     if low < 0:
         return Conclusion("good_end_has_it", 0, 0, confidence, belief.rate)
     before, after = evidence.tallies[low], evidence.tallies[high]
-    # However sure the model is, the two runs that make the accusation must support it themselves.
+    # However sure the model is, the culprit itself must fail more often than its parent.
     if after.bug / after.decisive <= before.bug / before.decisive:
         return Conclusion("unclear", 0, evidence.last, confidence, belief.rate)
     return Conclusion("found" if high == low + 1 else "blocked", low, high, confidence, belief.rate)

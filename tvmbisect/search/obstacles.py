@@ -6,17 +6,17 @@ import numpy as np
 
 from tvmbisect.search.model import Evidence, Floats, Integers, Tally
 
-_SHORT_STRETCH = 8  # up to this length, every commit is tried
-_SAMPLES = 3  # in a longer one, no gap is left wider than this fraction of it
+_SHORT_RANGE = 8  # in an untestable range up to this length, every commit is tried
+_SAMPLES = 3  # in a longer range, no untested gap is wider than a third of it
 _ISLAND = 0.03  # the chance of a testable commit between two that fail alike
-_BETWEEN_FAILURES = 0.3  # and between two that fail differently
+_BETWEEN_FAILURES = 0.3  # the same, between two that fail differently
 
 
 def testability(evidence: Evidence, builds: Integers) -> Floats:
     """Return each position's chance of a good or bug verdict, or 0 if it is not worth testing."""
     tallies = evidence.tallies
     chance = np.ones(evidence.last + 1)
-    lengths = _stretch_lengths(evidence)
+    lengths = _untestable_lengths(evidence)
     for left, right in pairwise(sorted(tallies)):
         gap = right - left
         if gap == 1 or (left not in lengths and right not in lengths):
@@ -31,13 +31,13 @@ def testability(evidence: Evidence, builds: Integers) -> Floats:
             odds = _inside(tallies[left], tallies[right], gap, lengths[left])
             chance[left + 1 : right] = odds * middle_first
     broken = [builds[at] for at, tally in tallies.items() if tally.unbuildable]
-    chance[np.isin(builds, broken)] *= 1e-6  # all but certain, and free to check last
+    chance[np.isin(builds, broken)] *= 1e-6  # almost sure to fail, and free to check last
     for at, tally in tallies.items():
         chance[at] = 1 if tally.decisive and not tally.is_certain else 0
     return chance
 
 
-def _stretch_lengths(evidence: Evidence) -> dict[int, int]:
+def _untestable_lengths(evidence: Evidence) -> dict[int, int]:
     """Return, for each untestable position, the known length of its untestable range."""
     lengths: dict[int, int] = {}
     tallies = evidence.tallies
@@ -57,4 +57,4 @@ def _past_the_edge(distance: Integers, gap: int, length: int) -> Floats:
 def _inside(left: Tally, right: Tally, gap: int, length: int) -> float:
     if left.obstacle != right.obstacle:
         return _BETWEEN_FAILURES
-    return _ISLAND if length <= _SHORT_STRETCH or gap > length / _SAMPLES else 0
+    return _ISLAND if length <= _SHORT_RANGE or gap > length / _SAMPLES else 0

@@ -7,7 +7,7 @@ import numpy as np
 from tvmbisect.search.model import Floats
 
 _GOOD_END_HAS_IT = 0.01
-# What suspects get is taken from the rest: a wrong hint costs -log2(1 - share) builds.
+# Suspects take this share from the others, so a wrong hint costs -log2(1 - share) builds.
 _SUSPECTS_SHARE = 0.45
 _WINDOW_SHARE = 0.9
 

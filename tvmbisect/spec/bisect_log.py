@@ -66,7 +66,7 @@ def read_bisect_log(path: Path) -> BisectLog:
             raise BadInput(f"{place}: cannot replay {line!r}", _REMEDY)
         hashes = []
     if not entries:
-        raise BadInput(f"{path}: it marks no revision", _REMEDY)
+        raise BadInput(f"{path}: the log marks no revision", _REMEDY)
     new = next((term for term, side in terms.items() if side == "new"), "")
     return BisectLog(tuple(entries), bool(re.match("fix|work|pass|good|fast", new)))
 
@@ -77,7 +77,7 @@ def _words_of(line: str, place: str) -> list[str]:
             return words
     except ValueError as error:
         raise BadInput(f"{place}: {error}", _REMEDY) from error
-    raise BadInput(f"{place}: {line[:80]!r} is no git bisect command", _REMEDY)
+    raise BadInput(f"{place}: {line[:80]!r} is not a git bisect command", _REMEDY)
 
 
 def _read_start(words: list[str]) -> tuple[dict[str, Side], list[str]]:

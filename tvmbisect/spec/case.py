@@ -54,7 +54,9 @@ def _one_number_pattern(pattern: str) -> str:
     except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"bad regex: {error}; write it as 'time: (\\d+)'") from error
     if groups != 1:
-        raise ValueError(f"the regex has {groups} groups; put one round the number: 'time: (\\d+)'")
+        raise ValueError(
+            f"the regex has {groups} groups; put one around the number: 'time: (\\d+)'"
+        )
     return pattern
 
 
@@ -66,10 +68,7 @@ class Download(StrictModel):
     mirrors: Many[Address] = []
     """Other addresses of the same file, tried in turn."""
     sha256: Annotated[str, Lowered, shaped(r"[0-9a-f]{64}", "64 hex digits")] | None = None
-    """The file's checksum.
-
-    Without it, only an empty answer or an unexpected HTML page is refused.
-    """
+    """The file's checksum. Without it, only an empty file or a stray HTML page is refused."""
     name: InnerPath | None = None
     """The file's name in the repro's folder. Omitted: the last part of the URL."""
 
@@ -79,7 +78,7 @@ class Download(StrictModel):
 
     @model_serializer(mode="wrap")
     def _without_empty_mirrors(self, dump: SerializerFunctionWrapHandler) -> dict[str, object]:
-        """The dump is in the key of every observation, and those already stored must be found."""
+        """Omit an empty list of mirrors, so that keys made from older dumps still match."""
         return {key: value for key, value in dump(self).items() if value != []}
 
 
@@ -95,10 +94,7 @@ class Case(StrictModel):
     fixed: Revision | None = None
     """A later revision without the bug. The fix between `bad` and this is also searched for."""
     repo: Repo | None = None
-    """The repository: a git URL or path, `pypi:NAME` or `pypi-source:NAME`.
-
-    Overrides the config.
-    """
+    """A git URL or path, `pypi:NAME` or `pypi-source:NAME`, to use instead of the config's repo."""
     issue: str | None = None
     """The bug's report, as `OWNER/REPO#N` or a URL. Reports link to it; nothing is posted there."""
     post_to: Issue | None = None
@@ -179,7 +175,7 @@ class Case(StrictModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _with_test_apart(cls, data: Any) -> Any:
+    def _split_test_from_script(cls, data: Any) -> Any:
         if not isinstance(data, dict) or "::" not in str(data.get("script")):
             return data
         script, test = split_test_id(data["script"])
@@ -195,13 +191,13 @@ class Case(StrictModel):
         if self.metric and (self.match or self.expect == "build_failure"):
             raise ValueError("metric alone decides a slowdown; remove match and expect")
         if self.metric and not (self.good or self.fixed):
-            raise ValueError("metric learns its threshold from both ends; give good too")
+            raise ValueError("metric needs a good revision to learn its threshold; give good too")
         if self.compare and (self.match or self.metric or self.expect == "build_failure"):
             raise ValueError(
                 "compare alone decides a wrong result; remove match, metric and expect"
             )
         if self.compare and not (self.good or self.fixed):
-            raise ValueError("compare takes its reference from the good end; give good too")
+            raise ValueError("compare takes its reference from the good revision; give good too")
         if (self.rtol, self.atol) != (None, None) and not self.compare:
             raise ValueError("rtol and atol are the tolerances of compare; give compare too")
         if self.select and not self.script:

@@ -238,7 +238,7 @@ class Config(StrictModel):
             order = list(TopologicalSorter(uses).static_order())
         except CycleError as error:
             name = error.args[1][0]
-            raise ValueError(f"shared layer {name!r} uses itself; break the circle") from error
+            raise ValueError(f"shared layer {name!r} uses itself; break the cycle") from error
         sizes: dict[str, int] = {}
         for name in order:
             sizes[name] = 1 + sum(sizes[used] for used in uses.get(name, ()))

@@ -27,7 +27,7 @@ _QUOTE_IT = "Put the value in straight quotes."
 INVISIBLE = re.compile("[\u00a0\u200b\u202f\ufeff]")
 
 _KEY = r"^ *(?:- +)?[\w.-]+"
-_SLIPS = (
+_MISTAKES = (
     (r"^\s*(```|~~~)", "the line is a Markdown fence", "Remove it."),
     (r"\t", "YAML does not allow a tab here", "Use spaces."),
     (INVISIBLE.pattern, "the line holds a non-breaking or invisible space", "Use ordinary spaces."),
@@ -136,7 +136,9 @@ class _Reader:
         if node.style:
             return text
         if _CURLY_QUOTATION.search(text):
-            remedy = "Use straight quotes, or if these are meant, put straight ones round it all."
+            remedy = (
+                "Use straight quotes, or if these are meant, put straight ones around the value."
+            )
             raise self._error(line, f"{text:.60} has curly quotes", remedy)
         return None if text in ("", "~", "null") else text
 
@@ -192,8 +194,8 @@ def explain_syntax_error(text: str, error: yaml.YAMLError) -> tuple[int, str, st
     if "mapping values" in cause:  # the line before may have run on into this one
         suspects += [n for n in range(number) if lines[n].strip()[:1] not in ("", "#")][-1:]
     for suspect in suspects:
-        for pattern, slip, remedy in _SLIPS:
+        for pattern, mistake, remedy in _MISTAKES:
             if re.search(pattern, lines[suspect]):
-                return suspect, slip, remedy
+                return suspect, mistake, remedy
     remedy = next((_REMEDIES[sign] for sign in _REMEDIES if sign in cause), _USUAL_REMEDY)
     return number, cause, remedy

@@ -236,16 +236,13 @@ def load_config(path: Path) -> Config:
     try:
         config.check_uses_end()
     except ValueError as error:
-        raise BadInput(f"{path}: beside the shipped config, {error}") from error
+        raise BadInput(f"{path}: when merged with the shipped config, {error}") from error
     return config
 
 
 @cache
 def shipped_config() -> Config:
-    """Load the shipped config.
-
-    Every command does, so the slow checks on users' files are skipped.
-    """
+    """Load the shipped config, without the slow checks that a user's file gets."""
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     return Config.model_validate(yaml.load(shipped.CONFIG.read_bytes(), loader))
 
@@ -260,7 +257,9 @@ def _document_of(source: Path | Case, overrides: Overrides) -> Document:
     path, has_bad = path_of(source), "bad" in {*overrides.keys, *overrides.defaults}
     if isinstance(source, Case):
         if _origin_of(source) == "flags" and not has_bad:
-            raise BadInput("a command alone is no case", "Add --bad REV, and --good REV if known.")
+            raise BadInput(
+                "the command has no bad revision", "Add --bad REV, and --good REV if known."
+            )
         return Document(path, data=source.model_dump(exclude_unset=True))
     if not is_script(path):
         return read_document(path)
@@ -274,7 +273,7 @@ def _document_of(source: Path | Case, overrides: Overrides) -> Document:
 
 
 def _overridden(own: dict[str, Any], keys: Mapping[str, Any]) -> dict[str, Any]:
-    dropped = {"fixed"} if {"good", "bad"} <= keys.keys() else set()  # it is of the old range
+    dropped = {"fixed"} if {"good", "bad"} <= keys.keys() else set()  # it belongs to the old range
     dropped |= {*_REPROS, "select", "args"} if "run" in keys else set()
     data = {key: value for key, value in own.items() if key not in dropped} | dict(keys)
     if "files" in keys and (files := own.get("files")):

@@ -37,7 +37,7 @@ def check_syntax(path: Path) -> None:
         has_old_f_strings = sys.version_info < (3, 12) and "f-string" in error.msg
         if not (has_old_f_strings or _NEWER_SYNTAX.match(error.text or "")):
             cause = f"{path}:{error.lineno or 1}: syntax error: {error.msg}"
-            raise BadInput(cause, "Mend the script.") from error
+            raise BadInput(cause, "Fix the script.") from error
     except ValueError as error:
         raise BadInput(f"{path}: {error}", "Save the script as UTF-8.") from error
 

@@ -102,7 +102,7 @@ def _existing(path: Path, info: ValidationInfo) -> Path:
 
 def _file(path: Path) -> Path:
     if not path.is_file():
-        raise ValueError(f"{path} is not a file; name one")
+        raise ValueError(f"{path} is not a file; give the path of a file")
     return path
 
 
@@ -214,4 +214,4 @@ def _name_of(path: Path) -> str:
         text = (path / file).read_text(errors="replace") if (path / file).is_file() else ""
         if found := re.search(pattern, text, re.MULTILINE):
             return found[1]
-    raise ValueError(f"{path} does not say its package's name; write NAME @ PATH")
+    raise ValueError(f"{path} does not declare its package's name; write NAME @ PATH")

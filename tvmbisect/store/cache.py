@@ -26,7 +26,7 @@ class Cache:
     _kept: dict[str, ExitStack] = field(default_factory=dict, init=False, compare=False)
 
     def __post_init__(self) -> None:
-        # For users without a session, such as a cluster worker's task.
+        # Code without a session, such as a cluster worker's task, never calls `release`.
         weakref.finalize(self, _close_all, self._kept)
 
     def folder(self, *names: str) -> Path:

@@ -68,7 +68,7 @@ def download(
                 answers.append(f"{address} failed: {str(error) or type(error).__name__}")
                 may_recover = True
             except httpx.InvalidURL as error:
-                answers.append(f"{address} is not an address: {error}")
+                answers.append(f"{address} is not a valid URL: {error}")
     cause = "\n  ".join([f"cannot fetch {name}:", *answers])
     if may_recover:
         raise MachineTrouble(cause, NETWORK_REMEDY)
@@ -86,7 +86,7 @@ def _stream(url: str, path: Path) -> None:
         http.stream("GET", url, headers=headers) as response,
         path.open("wb") as file,
     ):
-        # Some servers give an archive's own compression as the transfer's.
+        # Some servers report an archive's own gzip as Content-Encoding; it must not be undone.
         is_archive = response.raise_for_status().url.path.endswith((".gz", ".tgz"))
         file.writelines(response.iter_raw() if is_archive else response.iter_bytes())
 
@@ -105,5 +105,5 @@ def _objection(path: Path, name: str, sha256: str | None) -> str | None:
     if is_page and not name.lower().endswith((".html", ".htm", ".xhtml")):
         return "answered with an HTML page"
     if not start:
-        return "answered with nothing"
+        return "answered with an empty file"
     return f"has SHA-256 {actual}, not {sha256}" if sha256 else None

@@ -15,9 +15,9 @@ from tvmbisect.store.fields import Fields, Places, References, Words, words_of
 UNREADABLE = (ELFError, LookupError, ValueError, OverflowError)
 """The exceptions that reading a malformed ELF file may raise."""
 _LARGEST = 2**31
-_ROW = 24  # bytes, of a symbol and of a relocation alike
+_ROW = 24  # bytes in a symbol, and in a relocation
 _CALL, _JUMP = 0xE8, 0xE9
-_OPERAND_MODE, _FROM_NEXT_INSTRUCTION = 0xC7, 0x05  # of the byte before a distance to data
+_OPERAND_MODE, _FROM_NEXT_INSTRUCTION = 0xC7, 0x05  # in the ModRM byte of a RIP-relative operand
 _USUAL_FRAME_TABLE = b"\x01\x1b\x03\x3b"  # version 1, of 32-bit distances from its own start
 _CONTENT_FOR_LABEL = 64  # bytes
 

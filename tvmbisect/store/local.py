@@ -16,7 +16,7 @@ from tvmbisect.store.packing import Packed, pack, pack_file, unpack, unpack_file
 from tvmbisect.util.files import remove, replacing, sha256_of, write_text
 
 RECORD, LOG, ARCHIVE = "record.json", "build.log", "outputs.tar.zst"
-_SMALL_FILES = "small.tar.zst"  # under the other name, release 1.0 would take them for all
+_SMALL_FILES = "small.tar.zst"  # the archive of a build whose large files are stored as frames
 # A record may come from another machine, and these become paths on this one.
 Hex = Annotated[str, Field(pattern=r"^[0-9a-f]+$")]
 FileName = Annotated[str, Field(pattern=r"^\w[\w.]*$")]

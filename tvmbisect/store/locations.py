@@ -37,10 +37,10 @@ class WebServer:
         try:
             self._root = httpx.URL(url)
         except httpx.InvalidURL as error:
-            # Neither is quoted: where a password ends cannot be told, so it cannot be hidden.
+            # The URL is not quoted, because a password in a malformed one cannot be masked.
             advice = "Check its port, and percent-encode any / or # in a password."
-            raise BadInput("the store's address is no valid URL", advice) from error
-        self._http = client()  # one for all files: a new one costs more than a small file does
+            raise BadInput("the store's address is not a valid URL", advice) from error
+        self._http = client()  # reused, since making one costs more than fetching a small file
         weakref.finalize(self, self._http.close)
 
     def read(self, name: str) -> bytes | None:

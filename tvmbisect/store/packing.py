@@ -16,9 +16,9 @@ from tvmbisect.store.elf import fields_of
 from tvmbisect.store.fields import joined, separated
 from tvmbisect.util.files import share_file
 
-_PACKED_APART = range(32 * 1024, 512 * 1024**2)  # bytes; packing takes several times that in memory
+_LARGE_SIZES = range(32 * 1024, 512 * 1024**2)  # bytes; packing takes several times that in memory
 
-_MOST_FRAMES = 12  # a reader decompresses the whole file once for each
+_MOST_FRAMES = 12  # a reader decompresses the whole file once for each frame
 _WIDEST_WINDOW = 2**31  # bytes
 
 
@@ -41,7 +41,7 @@ def pack(folder: Path, outputs: Sequence[Path], archive: Path) -> list[str]:
 
     def unless_large(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
         # The archive may name one of several hard links later, and a record holds only text.
-        is_large = member.size in _PACKED_APART and member.name.isprintable()
+        is_large = member.size in _LARGE_SIZES and member.name.isprintable()
         if is_large and (folder / member.name).stat().st_nlink == 1:
             large.append(member.name)
             return None
@@ -88,7 +88,7 @@ def pack_file(root: Path, path: str, folder: Path, like: tuple[Packed, Path] | N
         parts = separated(content, fields_of(content))
         frame = _compressed(parts, _decompressed(shared, source))
         sizes = [(source / name).stat().st_size for name in shared]
-        if sizes and sum(sizes[1:]) + len(frame) > sizes[0]:  # more to fetch than a whole one
+        if sizes and sum(sizes[1:]) + len(frame) > sizes[0]:  # the deltas outweigh a whole file
             shared, frame = [], _compressed(parts, b"")
         own.append(f"{hashlib.sha256(frame).hexdigest()}.zst")
         if not (folder / own[0]).exists():
@@ -103,8 +103,8 @@ def unpack_file(packed: Packed, folder: Path, root: Path) -> None:
     content, path = joined(_decompressed(packed.frames, folder)), root / packed.path
     is_inside = path.resolve().is_relative_to(root.resolve())
     if not is_inside or hashlib.sha256(content).hexdigest() != packed.sha256:
-        cause = f"the stored build {folder} does not unpack to what it should: {packed.path}"
-        raise MachineTrouble(cause, "Delete that folder, and do without the store that it is from.")
+        cause = f"the stored build {folder} does not unpack correctly: {packed.path} is corrupt"
+        raise MachineTrouble(cause, "Delete that folder, and stop using any --store it came from.")
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)
     path.chmod(packed.mode & 0o755)
@@ -120,10 +120,7 @@ def _compressed(parts: bytes, base: bytes) -> bytes:
 
 
 def _decompressed(frames: list[str], folder: Path) -> bytes:
-    """Decompress a chain of frames.
-
-    zstandard is four times as fast as pyzstd, which writes them.
-    """
+    """Decompress a chain of frames with zstandard, which reads four times as fast as pyzstd."""
     if not frames:
         return b""
     reader = zstandard.ZstdDecompressor(max_window_size=_WIDEST_WINDOW)

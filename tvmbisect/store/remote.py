@@ -51,18 +51,12 @@ class RemoteStore:
         return self._entries
 
     def entry(self, key: str) -> IndexEntry | None:
-        """Look up a build.
-
-        A writable store is asked again, as another machine may have added it.
-        """
+        """Look up a build, asking a writable store again in case another machine just added it."""
         latest = self._read_entry(f"{key}.json") if self.is_writable else None
         return latest or self.entries().get(key)
 
     def pull(self, key: str, store: Store) -> StoredBuild | None:
-        """Copy a build to the local store, fetching only missing files.
-
-        May raise `DamagedBuild`.
-        """
+        """Copy a build's missing files to the local store, or raise `DamagedBuild`."""
         entry = self.entry(key)
         record = self._file(entry.record) if entry else self._record_of_version_1(key)
         if record is None:
@@ -72,8 +66,8 @@ class RemoteStore:
         except ValidationError as error:
             raise DamagedBuild("its record cannot be read") from error
         if stored.key != key:
-            raise DamagedBuild("its record is that of another build")
-        if stored.attempts > 1:  # its maker's machine may be the cause, however often it tried
+            raise DamagedBuild("its record belongs to another build")
+        if stored.attempts > 1:  # the machine that built it may be at fault, so allow a retry here
             stored = stored.model_copy(update={"attempts": 1})
             record = stored.model_dump_json().encode()
         with store.adding(key) as folder:
@@ -110,7 +104,7 @@ class RemoteStore:
     def _for_writing(self) -> FileSystem:
         if not isinstance(self._location, FileSystem):
             raise BadInput(
-                f"the store {self._url} is on a web server, which is only read",
+                f"the store {self._url} is on a web server, which is read-only",
                 "Give the folder or the bucket that the server serves.",
             )
         return self._location
@@ -126,7 +120,7 @@ class RemoteStore:
                 self._progress.say(f"the index of the store {self._url}, {_INDEX}, {fault}")
         if not isinstance(self._location, FileSystem):
             return {entry.key: entry for entry in listed}
-        # A failure is read again, since a writer that was overtaken may have put it back.
+        # A failed build is read again, since a slow writer may have indexed a stale failure.
         indexed = {f"{entry.key}.json": entry for entry in listed if entry.succeeded}
         names = self._location.names_in(_ENTRIES)
         entries = (indexed.get(name) or self._read_entry(name) for name in names if name[0] != ".")
@@ -156,7 +150,7 @@ class RemoteStore:
         if content is None or hashlib.sha256(content).hexdigest() != sha256:
             self._whole.discard(sha256)
             raise DamagedBuild(
-                f"{path} {'is missing' if content is None else 'has another checksum'}"
+                f"{path} {'is missing' if content is None else 'has the wrong checksum'}"
             )
         return content
 

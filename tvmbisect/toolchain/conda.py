@@ -101,7 +101,7 @@ def _solve(
             progress.say(f"{tested.name} is pinned for {tested.subdir} only, not for {subdir}")
         elif tested:
             for remark in _departures(lock, pins, answer["available"]):
-                progress.say(f"{tested.name} leaves the tested packages {remark}")
+                progress.say(f"{tested.name} differs from its tested packages {remark}")
         return lock
 
     key = digest(channel, subdir, specs, [record["fn"] for record in below], *sorted(pins))
@@ -115,8 +115,8 @@ def _departures(lock: CondaLock, pins: set[str], available: list[str]) -> Iterab
     for pin in sorted(pins):
         name = package_name(pin)
         if chosen.get(name, pin) != pin:
-            reason = "to fit those asked for" if name in available else "that the channel lacks"
-            by_reason.setdefault(reason, []).append(f"{pin} gives way to {chosen[name]}")
+            reason = "to fit the request" if name in available else "that the channel lacks"
+            by_reason.setdefault(reason, []).append(f"{pin} is replaced by {chosen[name]}")
     for reason, changes in by_reason.items():
         more = f", and {extra} more" if (extra := len(changes) - _MOST_PINS_NAMED) > 0 else ""
         yield f"{reason}: {', '.join(changes[:_MOST_PINS_NAMED])}{more}"

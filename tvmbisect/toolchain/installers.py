@@ -36,7 +36,7 @@ def run_installer(
         bridged = [sys.executable, str(SOCKS_BRIDGE), *command]
         done = subprocess.run(bridged, input=stdin, env=env, capture_output=True, text=True)
     if done.returncode:
-        raise package_error(done.stderr or f"the installer ended with {done.returncode}")
+        raise package_error(done.stderr or f"the installer exited with code {done.returncode}")
     return done.stdout
 
 

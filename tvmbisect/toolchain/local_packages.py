@@ -48,7 +48,7 @@ def frozen(requirement: str, cache: Cache) -> str:
                     scratch.mkdir()
                     for name, path in files.items():
                         (scratch / name).parent.mkdir(parents=True, exist_ok=True)
-                        shutil.copy2(path, scratch / name)  # by times, builds spot stale output
+                        shutil.copy2(path, scratch / name)  # builds go by the mtimes
     except (FileNotFoundError, PermissionError) as error:
         cause = f"cannot read the package {requirement}: {error}"
         raise BadInput(cause, "Check its path in pip.") from error

@@ -14,10 +14,7 @@ class Toolchain:
     """The exact conda and Python packages with which a revision is built and tested."""
 
     layers: tuple[CondaLock, ...] = ()
-    """The conda locks, each adding a feature to the last.
-
-    With none, the system's tools are used.
-    """
+    """The conda locks, each adding a feature to the last. With none, system tools are used."""
     pip: tuple[str, ...] = ()
     """Pinned Python packages, complete with their dependencies."""
     index: str = ""

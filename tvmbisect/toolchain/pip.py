@@ -45,7 +45,7 @@ def say_undated(index: str, cache: Cache, progress: Progress) -> None:
         cache.recalled[mark] = True
         progress.say(
             f"{index} gives no upload times, so Python packages are the newest that fit,"
-            " not those of each revision's day. Old revisions may fail with them: if so, pin them"
+            " not those of each revision's date. Old revisions may fail with them: if so, pin them"
             " with the case's pip, or set the config's index to one that gives times."
         )
 

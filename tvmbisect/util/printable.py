@@ -8,7 +8,7 @@ from tvmbisect.util.redact import redact
 _LINE_BREAK = re.compile(r"\r\n?|[\x85\u2028\u2029]")
 _UNPRINTABLE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f"  # controls, but for tab and line feed
-    r"\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff"  # invisible, or turning text round
+    r"\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff"  # invisible, or reversing text
     r"\ud800-\udfff]"  # undecodable bytes
 )
 # Actions obeys `::` at the start of a line, and wrapping can put any word there. C++'s a::b stays.

@@ -32,10 +32,10 @@ class Comparison:
         if not written:
             return Judgement("other", f"the repro wrote nothing to {self.file}")
         if self.reference is None:
-            return Judgement("other", f"the good end wrote no {self.file} to compare with")
+            return Judgement("other", f"the good revision wrote no {self.file} to compare with")
         if written == self.reference or not (how := self._difference(self.reference, written)):
             return Judgement("good")
-        return Judgement("bug", f"{self.file} differs from the good end's: {how}")
+        return Judgement("bug", f"{self.file} differs from the good revision's: {how}")
 
     def _difference(self, wanted: bytes, found: bytes) -> str:
         """Describe how two files differ beyond the tolerances, or return an empty string."""
@@ -46,13 +46,13 @@ class Comparison:
             return next((f"in {name}, {how}" if name else how for name, how in hows if how), "")
         if (text := _as_text(wanted)) and (other := _as_text(found)):
             return self._between_texts(text, other)
-        return "its bytes do (tolerances apply to .npy, .npz and text)"
+        return "the bytes differ (tolerances apply only to .npy, .npz and text)"
 
     def _between_texts(self, wanted: str, found: str) -> str:
         # numpy pads its columns to the widest number, and wraps the lines between its brackets.
         spacing = re.compile(r"\s+" if "[" in wanted else r"[^\S\n]+")
         if _words(wanted, spacing) != _words(found, spacing):
-            return "its text does, beside the numbers"
+            return "the text around the numbers differs"
 
         def pairs() -> Iterator[tuple[str, str]]:
             matches = zip(_NUMBER.finditer(wanted), _NUMBER.finditer(found), strict=True)
@@ -61,7 +61,7 @@ class Comparison:
         if self.rtol is self.atol is None:
             for one, other in pairs():
                 if one != other and all(text.lstrip("+-").isdigit() for text in (one, other)):
-                    return f"it has {other} for {one}"
+                    return f"it has {other} instead of {one}"
         numbers = np.fromiter(pairs(), np.dtype((np.longdouble, 2)))
         return self._between(numbers[:, 0], numbers[:, 1])
 
@@ -74,7 +74,7 @@ class Comparison:
             if (is_wrong := self._differing(theirs, ours)).any():
                 first = int(is_wrong.argmax())
                 wrong += int(is_wrong.sum())
-                example = example or f"such as {ours[first]} for {theirs[first]}"
+                example = example or f"such as {ours[first]} instead of {theirs[first]}"
         return f"{wrong} of {wanted.size} values, {example}" if wrong else ""
 
     def _differing(self, wanted: Array, found: Array) -> NDArray[np.bool_]:

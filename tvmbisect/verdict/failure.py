@@ -84,9 +84,9 @@ class Failure:
         starts = words[:_MOST_WORDS_ALIGNED], other_words[:_MOST_WORDS_ALIGNED]
         similarity = SequenceMatcher(None, *starts, autojunk=False).ratio()
         if similarity >= _ALIKE:
-            # Files move and exception types are renamed, but then the message must vouch for it.
+            # Files move and exception types are renamed, but then the message must match.
             return "reworded" if words and (same_kind or same_origin) else "different"
-        # An exit code alone says too little: with no place to go by, some words must survive.
+        # An exit code alone says too little: with no location, some of the words must match.
         is_anchored = self.site or self.origin or similarity >= _RELATED
         return "reworded" if same_kind and same_origin and is_anchored else "different"
 

@@ -9,7 +9,7 @@ from statistics import median
 from tvmbisect.verdict.model import Judgement
 from tvmbisect.verdict.output import printed_lines
 
-FEWEST_SAMPLES = 7  # with fewer, not even two ends that never overlap reach the next figure
+FEWEST_SAMPLES = 7  # with fewer, even samples that never overlap cannot reach _SURE
 _SURE = 3  # standard deviations of the Mann-Whitney statistic
 _UNIT = re.compile(r" ?([A-Za-z%\u00b5\u03bc][A-Za-z/]{0,9})(?![\w=:])")
 
@@ -40,7 +40,11 @@ class Metric:
             return Judgement("other", f"no number matches {self.pattern}")
         level = value if control is None else self._corrected(value, self.value(control))
         if level is None:
-            return Judgement("other", f"{value:g}, with no control to judge it by", value=value)
+            return Judgement(
+                "other",
+                f"{value:g}, but the control run of the good revision gave no value",
+                value=value,
+            )
         return self.judge_level(Judgement("other", self.show(level), value=value, level=level))
 
     def judge_level(self, measured: Judgement) -> Judgement:
@@ -51,7 +55,9 @@ class Metric:
             return replace(measured, verdict="bug" if is_bug else "good")
         if self.usual and self.usual[0] <= level <= self.usual[1]:
             return replace(measured, verdict="good")
-        return replace(measured, summary=f"{measured.summary}, with no threshold to judge it by")
+        return replace(
+            measured, summary=f"{measured.summary}, but there is no threshold between good and bad"
+        )
 
     def learning(self, good: Sequence[float], bad: Sequence[float]) -> "Metric":
         """Learn a threshold between good and bad values, unless noise explains their difference."""

@@ -41,8 +41,8 @@ _WORDS_FOLLOW = re.compile(r"(?:what\(\)|most recent call last\)|\.\w+:\d+):\s*$
 # The second half is for a crash handler of TVM's own, which shows only the C stack.
 _IMPORTING = re.compile(r'File "<frozen importlib|\b(?:PyImport_Import\w*|_dl_init|call_init)\b')
 _COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>")
-_LONGEST_MESSAGE = 200  # lines, for TVM's C++ stack comes before the words
-_FARTHEST_CAUSE = 2000  # lines, for a dump of the IR or other tests' output may lie between
+_LONGEST_MESSAGE = 200  # lines, since TVM's C++ stack comes before the message
+_FARTHEST_CAUSE = 2000  # lines, since a dump of the IR or other tests' output may lie between
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ class Reader:
 
     def _tracebacks(self, output: str) -> Iterator[Failure]:
         lines: list[str] = []
-        echoes: dict[int, str] = {}  # the first line of source under each spoken line
+        echoes: dict[int, str] = {}  # the first line of source under each printed line
         for line, is_printed in lines_with_echoes(output):
             if is_printed:
                 lines.append(line)

@@ -31,10 +31,7 @@ class PytestOutcomes:
     passed: frozenset[str] = frozenset()
     failed: frozenset[str] = frozenset()
     excuses: tuple[str, ...] = ()
-    """A reason for each test that was skipped or xfailed.
-
-    A skip's reason does not name its test.
-    """
+    """The reason for each skipped or xfailed test. A skip's reason does not name its test."""
 
     @classmethod
     def read(cls, output: str) -> "PytestOutcomes":
@@ -57,7 +54,9 @@ def why_untested(output: str, with_bug: PytestOutcomes) -> str:
     missed = sorted(with_bug.failed - outcomes.passed)
     new_excuses = [*(Counter(outcomes.excuses) - Counter(with_bug.excuses))]
     if outcomes.passed and missed and new_excuses:
-        return f"{missed[0]}, which fails at the bad end, gave no result: {new_excuses[0][:200]}"
+        return (
+            f"{missed[0]}, which fails at the bad revision, gave no result: {new_excuses[0][:200]}"
+        )
     return ""
 
 

@@ -16,7 +16,7 @@ from tvmbisect.store.disk.items import CCACHE, LEFTOVERS, OTHER, Item, kind_of
 from tvmbisect.util.files import entries_under, remove
 
 _DISCARDED = ".discarded"
-_ABANDONED_SECONDS = 86400  # a half-written file has no lock to tell by
+_ABANDONED_SECONDS = 86400  # a half-written file has no lock, so only its age can tell
 _CCACHE_ENTRY = re.compile(r"/([0-9a-f]|tmp)/(.*/)?(?!stats$)[^/]+")
 _CCACHE_STEP_SECONDS = 600
 

@@ -72,7 +72,7 @@ def items_in_engine(cache: Cache) -> list[Item] | None:
     for tag in _children_first({tag: layer[0].origin.parent for tag, layer in layers.items()}):
         layer, parent = layers[tag], layers[tag][0].origin.parent
         used[tag] = max(used[tag], cache.last_used(tag), *(image.created for image in layer))
-        used[parent] = max(used[parent], used[tag])  # so that it is not due before this one
+        used[parent] = max(used[parent], used[tag])  # a parent must outlast its children
         size = max(image.size for image in layer) - sizes.get(parent, 0)
         items.append(Item(IMAGES, partial(_remove, api, tag, layer), tag, used[tag], size))
     return items
@@ -104,13 +104,13 @@ def _remove(api: docker.APIClient, tag: str, layer: list[_Image]) -> None:
     parents = {image.id: image.parent_id for image in layer}
     has_tag = any(tag in image.tags for image in layer)
     try:
-        # The engine does not know what a loaded image is built on, and would let that go.
+        # The engine does not know what a loaded image is built on, and would remove its base.
         for other in _list(api):
             if other.id in parents:
                 if other.tags - {tag}:
-                    raise NotRemoved("tagged by someone else too")
+                    raise NotRemoved("also tagged by someone else")
             elif other.parent_id in parents or (has_tag and other.origin.parent == tag):
-                raise NotRemoved("under other images")
+                raise NotRemoved("needed by other images")
         for image_id in _children_first(parents):
             with suppress(NotFound):
                 api.remove_image(image_id, noprune=True)  # pruning takes an untagged base image too

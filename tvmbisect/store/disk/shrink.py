@@ -61,8 +61,8 @@ class GcResult:
 
 
 def shrink(cache: Cache, limit: int, *, all_work: bool) -> GcResult:
-    with cache.lock("gc"):  # a second one would count what the first is removing
-        shrunk = GcResult(left := take_inventory(cache))
+    with cache.lock("gc"):  # a second gc would count what the first is removing
+        result = GcResult(left := take_inventory(cache))
         now = time.time()
         reasons: dict[Item, str] = {}
 
@@ -74,7 +74,7 @@ def shrink(cache: Cache, limit: int, *, all_work: bool) -> GcResult:
                 try:
                     with cache.removing(item.lock) if item.lock else nullcontext():
                         item.remove()
-                    shrunk.removed[item.kind] += left.drop(item)
+                    result.removed[item.kind] += left.drop(item)
                 except BlockingIOError:
                     reasons[item] = IN_USE
                 except OSError as error:
@@ -83,10 +83,10 @@ def shrink(cache: Cache, limit: int, *, all_work: bool) -> GcResult:
                     reasons[item] = str(error)
     for item, size in left.sized():
         if item in reasons:
-            shrunk.kept[item.kind, reasons[item]] += size
+            result.kept[item.kind, reasons[item]] += size
         elif size and left.total > limit and item.kind.cost is None:
-            shrunk.kept[item.kind, "never removed"] += size
-    return shrunk
+            result.kept[item.kind, "never removed"] += size
+    return result
 
 
 def _urgency(item: Item, now: float) -> float:
