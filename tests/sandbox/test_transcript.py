@@ -89,4 +89,4 @@ def test_a_sandbox_keeps_what_is_wanted_and_says_when_it_cuts(backend, request, 
     flooded = run('seq 800000; echo "so $WORK is here"; echo lost; seq 800000')
     assert "\nso $WORK is here\n" in flooded.output
     assert "lost" not in flooded.output
-    assert (flooded.is_cut, run("seq 9").is_cut) == (True, False)
+    assert (flooded.searched_for, run("seq 9").searched_for) == (("$WORK is",), None)
