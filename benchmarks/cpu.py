@@ -16,7 +16,6 @@ from benchmarks.stages import Stages
 from tvmbisect import Case, bisect
 from tvmbisect.events import Progress
 from tvmbisect.probe.model import Request
-from tvmbisect.probe.runner import Runner
 from tvmbisect.probe.session import Session
 from tvmbisect.sandbox.prefixes import Prefixes
 from tvmbisect.spec.load import Overrides, load_spec
@@ -24,6 +23,7 @@ from tvmbisect.spec.options import Options
 from tvmbisect.store.cache import Cache
 from tvmbisect.store.local import Store
 from tvmbisect.util.files import empty_folder, remove
+from tvmbisect.workflows.case import OpenCase, open_case
 from tvmbisect.workflows.costs import CostEstimator
 
 _HERE = Path(__file__).resolve().parent
@@ -41,10 +41,10 @@ class Race:
 
     def prepare(self) -> dict[str, str]:
         """Install everything, and return the baseline's environment."""
-        runner = self._runner()
-        plan = runner.executor.plan(Request(runner.history.tip()))
+        case = self._open()
+        plan = case.runner.require_plan(Request(case.bad))
         for toolchain in [plan.toolchain, *(build.toolchain for build in plan.builds)]:
-            runner.executor.sandbox.install(toolchain)
+            case.builds.sandbox.install(toolchain)
         with_cython = replace(plan.toolchain, pip=plan.toolchain.pip + plan.builds[0].toolchain.pip)
         places = Prefixes(self.cache, Progress()).places(with_cython)
         return {
@@ -83,20 +83,20 @@ class Race:
 
     def cached_probes(self) -> None:
         """All that a probe costs beside its repro, when each is on another stored build."""
-        runner = self._runner()
-        span = runner.history.between(runner.history.resolve(self.oldest), runner.history.tip())
-        stored = CostEstimator(runner, span, list(map(Request, span.revisions))).stored
+        case = self._open()
+        span = case.history.between(case.history.resolve(self.oldest), case.bad)
+        stored = CostEstimator(case, span, list(map(Request, span.revisions))).stored
         revisions = {record.revision for record in stored.values()}
-        runner = self._runner()  # one that has planned nothing yet
+        runner = self._open().runner  # one that has planned nothing yet
         started = time.monotonic()
         runner.observe([Request(revision) for revision in revisions])
-        in_repro = sum(runner.known(Request(revision))[-1].seconds for revision in revisions)
+        in_repro = sum(runner.known(Request(revision))[-1].run.seconds for revision in revisions)
         each = (time.monotonic() - started - in_repro) / len(revisions)
         print(f"overhead of a cached probe: {each:.2f} s, over {len(revisions)} probes")
 
-    def _runner(self) -> Runner:
+    def _open(self) -> OpenCase:
         spec = load_spec(self.repro, Overrides(keys={"repo": str(self.repo), "bad": "main"}))
-        return Runner(spec, Session(Options(self.cache.root, "local"), Progress()))
+        return open_case(spec, Session(Options(self.cache.root, "local"), Progress()))
 
 
 def forget_builds(cache: Cache) -> None:

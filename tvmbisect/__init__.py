@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     from tvmbisect.results.trial import Trial
     from tvmbisect.spec.case import Case
     from tvmbisect.workflows.batch import Findings
-    from tvmbisect.workflows.check import Stretch
     from tvmbisect.workflows.plan import Forecast
     from tvmbisect.workflows.prebuild import Prebuilt
+    from tvmbisect.workflows.scan import Stretch
 
 __version__ = "1.2.0"
 __all__ = [
@@ -60,7 +60,7 @@ _NAMES_BY_MODULE = {
     "workflows.plan": ("Forecast",),
     "oracle.manual": ("Question",),
     "workflows.prebuild": ("Prebuilt",),
-    "workflows.check": ("Stretch",),
+    "workflows.scan": ("Stretch",),
     "errors": ("BadInput", "BudgetSpent", "Error", "MachineTrouble"),
     "events": ("Event", "Remarked", "StepBegan"),
     "results.events": ("Probed", "SearchEnded"),

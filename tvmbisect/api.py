@@ -11,9 +11,8 @@ from typing import Unpack, get_args
 
 from tvmbisect.errors import BadInput, parsed
 from tvmbisect.events import Listener
-from tvmbisect.history.locate import open_history
-from tvmbisect.oracle.manual import Asker, Guidance
-from tvmbisect.oracle.marks import Marking, Marks, after
+from tvmbisect.oracle.manual import Asker
+from tvmbisect.oracle.marks import Marking
 from tvmbisect.report.publish import post_trial
 from tvmbisect.report.trial import write_trial
 from tvmbisect.results.explanation import Part
@@ -30,12 +29,15 @@ from tvmbisect.util.redact import redact
 from tvmbisect.workflows import bisect as run
 from tvmbisect.workflows import check as survey
 from tvmbisect.workflows import explain as explaining
+from tvmbisect.workflows import mark as marking
 from tvmbisect.workflows import plan as forecast
 from tvmbisect.workflows import prebuild as prebuilding
+from tvmbisect.workflows import scan as scanning
 from tvmbisect.workflows import try_patch as trial
 from tvmbisect.workflows import watch as watching
 from tvmbisect.workflows.batch import Findings, start_batch
-from tvmbisect.workflows.case import OpenCase, find_revision, open_case, open_range, resolve
+from tvmbisect.workflows.bisect import Guidance
+from tvmbisect.workflows.case import OpenCase, open_case, open_range
 from tvmbisect.workflows.untested_changes import warn_of_uncommitted
 
 CaseSource = StrPath | Case
@@ -114,8 +116,8 @@ def check(
         ("check", at), [source], keywords, _path(out), on_event, defaults=defaults
     ) as batch:
         opened = batch.open(source, open_case)
-        revision = resolve(opened.runner, at, "--at")
-        warn_of_uncommitted(opened.runner, [revision])
+        revision = opened.resolve(at, "--at")
+        warn_of_uncommitted(opened.history, [revision], opened.progress)
         return batch.redacted(survey.check(opened, revision))
 
 
@@ -143,8 +145,8 @@ def try_patch(
         issue = batch.issue_for(opened.spec)
         if post and not issue:
             raise BadInput("--post: the case has no post_to", "Pass --post OWNER/REPO#N.")
-        revision = resolve(opened.runner, at, "--at") if at else opened.bad
-        proposal = trial.read_proposal(opened.runner, text)
+        revision = opened.resolve(at, "--at") if at else opened.bad
+        proposal = trial.read_proposal(opened, text)
         tried = batch.redacted(trial.try_patch(opened, revision, proposal))
         if folder:
             write_trial(tried, folder)
@@ -165,14 +167,9 @@ def mark(
     source, (start, dots, end) = _one(case), revision.rpartition("..")
     defaults = {"bad": (end, "REV"), **_NO_REPRO}
     with start_batch("mark", [source], {**keywords, "fresh": False}, defaults=defaults) as batch:
-        spec = batch.load(source)
-        session = batch.session
-        history = open_history(spec.repo, spec.config.index, session.cache, session.progress)
-        revisions = [find_revision(spec, history, end, "REV")]
-        if dots:
-            revisions = after(history, find_revision(spec, history, start, "REV"), revisions[0])
-        Marks(session.cache, spec).put(revisions, verdict)
-        return revisions
+        return marking.mark(
+            batch.load(source), batch.session, start if dots else None, end, verdict
+        )
 
 
 def scan(
@@ -182,13 +179,13 @@ def scan(
     out: StrPath | None = None,
     on_event: Listener | None = None,
     **keywords: Unpack[Keywords],
-) -> list[survey.Stretch]:
+) -> list[scanning.Stretch]:
     """Map the outcomes over a case's range, oldest first, starting from `points` even probes."""
     if points < 2:
         raise BadInput(f"points: {points} is too few", "A scan needs at least its two ends.")
     source = _one(case)
     with start_batch("scan", [source], keywords, _path(out), on_event) as batch:
-        return batch.redacted(survey.scan(batch.open(source, open_range), points))
+        return batch.redacted(scanning.scan(batch.open(source, open_range), points))
 
 
 def plan(
@@ -270,7 +267,7 @@ def _search(
                 if parts:
                     is_only = len(batch.sources) == 1 and not opened.fixed and not number
                     folder = explaining.folder_for(opened.spec, searched.result, out, is_only)
-                    searched = explaining.explain(opened.runner, searched, parts, folder)
+                    searched = explaining.explain(opened, searched, parts, folder)
                 batch.add(searched)
             batch.post(opened)
 

@@ -1,7 +1,8 @@
 """Typed events, and how any layer sends them. Those about a search are in `record.events`."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import count
 
 from tvmbisect.util.redact import Redactor
 
@@ -53,10 +54,16 @@ class Progress:
 
     listeners: tuple[Listener, ...] = ()
     redact: Redactor = field(default_factory=Redactor)
+    search: int | None = None
+    _search_numbers: Iterator[int] = field(default_factory=count)
+
+    def for_new_search(self) -> "Progress":
+        """Return a `Progress` with the same listeners, whose events carry a new search's number."""
+        return replace(self, search=next(self._search_numbers))
 
     def send(self, event: Event) -> None:
         if self.listeners:
-            event = self.redact(event)
+            event = self.redact(replace(event, search=self.search))
         for listener in self.listeners:
             listener(event)
 

@@ -8,10 +8,11 @@ import pytest
 import tvmbisect
 from tests.support.oracle import MemoryOracle
 from tests.support.toy import GOOD, version
-from tvmbisect.bisection.verify import Boundary, verify
+from tvmbisect.bisection.verify import Boundary, SearchAgain, verify
+from tvmbisect.build.plan import Plan
 from tvmbisect.history.model import Step
 from tvmbisect.history.tree import Tree
-from tvmbisect.probe.model import Plan, Request
+from tvmbisect.probe.model import Request
 from tvmbisect.toolchain.model import Toolchain
 from tvmbisect.verdict.failure import Failure
 
@@ -32,21 +33,21 @@ def in_child(request, _=None):
 
 def test_a_real_flip_stands_and_says_what_was_ruled_out():
     outcome = proof(in_child)
-    assert (outcome.doubt, outcome.search_like) == ("", None)
+    assert outcome.doubt == ""
     assert "each ran 2 more times, in turns" in outcome.ruled_out[0]
 
 
 @pytest.mark.parametrize(
     "rule",
     [
-        lambda request, _: in_child(request) and not request.series,
-        lambda request, run: in_child(request) or (request.series and run == 1),
+        lambda request, _: in_child(request) and request.series == "search",
+        lambda request, run: in_child(request) or (request.series != "search" and run == 1),
         # The child's passes show the bug to be flaky, so the parent needs more than two.
         lambda request, run: run == 5 or (in_child(request) and run % 2 == 0),
     ],
 )
 def test_a_flip_that_goes_when_run_again_sends_the_search_on_without_its_runs(rule):
-    assert proof(rule).search_like.series not in ("", "proof")
+    assert proof(rule).template == Request("child", repairs=(), restarts=1)
 
 
 def test_a_flaky_bug_gets_enough_turns_to_show():
@@ -78,7 +79,7 @@ def test_a_crash_at_import_must_hold_under_upstreams_flags(is_real):
         lambda _: tricked,
         bug=Failure("SIGABRT", at_import=True),
     )
-    assert (outcome.search_like and outcome.search_like.profile) == (
+    assert (outcome.template.profile if isinstance(outcome, SearchAgain) else None) == (
         None if is_real else "faithful"
     )
 

@@ -29,7 +29,12 @@ REFUSED = [
     (CLASSIC_TOKEN, Setup(archived=True, can_push=True), "archived", "another repository"),
     (APP_TOKEN, Setup(job_repository="me/fork"), "only to me/fork", "classic"),
     (FINE_GRAINED_TOKEN, Setup(), "fine-grained", "classic"),
-    (FINE_GRAINED_TOKEN, Setup(owner_type="User", may_read_members=False), "not a member", "classic"),
+    (
+        FINE_GRAINED_TOKEN,
+        Setup(owner_type="User", may_read_members=False),
+        "not a member",
+        "classic",
+    ),
 ]
 ALLOWED = [
     (CLASSIC_TOKEN, Setup(scopes="gist, public_repo", job_repository="me/fork")),

@@ -17,9 +17,9 @@ from tvmbisect.spec.options import Options
 
 def runner_for(toy):
     spec = load_spec(toy.case(None, "main"), Overrides())
-    runner = Runner(spec, Session(Options(toy.cli.cache, "local"), Progress()))
-    runner.history.tip()
-    return runner
+    session = Session(Options(toy.cli.cache, "local"), Progress())
+    session.history(spec).tip()
+    return Runner(spec, session)
 
 
 def observe(runner, request):
@@ -47,7 +47,7 @@ def test_any_diff_can_be_applied_even_inside_a_submodule(toy, folder):
 def test_another_repro_shares_the_build_but_not_the_observations(toy):
     [commit] = toy.history((1, GOOD))
     runner = runner_for(toy)
-    other = replace(runner.executor.repro, files={"case.py": File(b"print('the other')", False)})
+    other = replace(runner.repro, files={"case.py": File(b"print('the other')", False)})
     assert observe(runner, Request(commit)).run.output == ""
     assert observe(runner, Request(commit, repro=other)).run.output == "the other\n"
     assert toy.builds == 1

@@ -23,7 +23,7 @@ def cli(tmp_path, toolchain_cache):
     [
         pytest.param("ffi_negative_index", [("fix", "0.1.8.post0")], marks=slow),
         ("ffi_error_pickle", [("fix", "0.1.14.post0")]),
-        pytest.param("ffi_optional_defined", [("break", "0.1.15")], marks=slow),
+        pytest.param("ffi_optional_defined", [("break", "0.1.15.post1")], marks=slow),
         ("ffi_list_key", [("break", "0.1.11")]),
         pytest.param("ffi_contains_float", [("break", "0.1.8.post0")], marks=slow),
         pytest.param("ffi_shallow_copy", [("break", "0.1.9"), ("fix", "0.1.11")], marks=slow),

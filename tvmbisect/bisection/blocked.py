@@ -7,11 +7,12 @@ from pathlib import PurePosixPath
 
 from tvmbisect.bisection.descend import Descent, RequestAt
 from tvmbisect.bisection.finding import Finding, verdicts_across
+from tvmbisect.build.plan import Backport, Plan
 from tvmbisect.errors import Unavailable
 from tvmbisect.history import hunks
 from tvmbisect.history.model import Range, short
 from tvmbisect.oracle.protocol import settle
-from tvmbisect.probe.model import Backport, Plan, Request
+from tvmbisect.probe.model import Request
 from tvmbisect.results.result import Mark
 from tvmbisect.search.minimise import minimise
 from tvmbisect.util.units import count
@@ -174,16 +175,13 @@ def _old_side(finding: Finding) -> int:
 
 
 def _as_found_in(blocked: Finding, inner: Finding) -> Finding:
-    names = "; ".join(one.name for one in inner.backports)
-    note = f"To get through commits that cannot be tested, this was carried back to them: {names}."
-    earlier = [text for text in blocked.notes if not text.startswith("To get through")]
     outside = {commit: mark for commit, mark in blocked.marks.items() if mark == "old"}
     rate = min(blocked.conclusion.rate, inner.conclusion.rate)
     return replace(
         inner,
         conclusion=replace(inner.conclusion, rate=rate),
         marks=outside | inner.marks,
-        notes=(*earlier, *inner.notes, note),
+        notes=(*blocked.notes, *inner.notes),
     )
 
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from tvmbisect.build.plan import Plan
 from tvmbisect.history.model import Step
-from tvmbisect.probe.model import Plan
 from tvmbisect.spec.case import Profile
 
 _MOST_NAMED = 12

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from tvmbisect.bisection.narrow import Narrowing
+from tvmbisect.build.plan import Backport
 from tvmbisect.history.model import Kind, Range, Step
 from tvmbisect.history.protocol import History
 from tvmbisect.oracle.protocol import Answer
-from tvmbisect.probe.model import Backport
 from tvmbisect.results.result import Blocker, Mark
 from tvmbisect.search.model import Conclusion
 from tvmbisect.verdict.model import Verdict

@@ -8,13 +8,14 @@ from typing import Any
 from tvmbisect.bisection.differences import differences
 from tvmbisect.bisection.finding import Finding, verdicts_across
 from tvmbisect.build.diagnosis import may_depend_on_flags
+from tvmbisect.build.plan import Plan
 from tvmbisect.build.planner import ChangeConflicts
 from tvmbisect.errors import Unavailable
 from tvmbisect.history.graph import Graph
 from tvmbisect.history.model import Step, short
 from tvmbisect.history.protocol import History
 from tvmbisect.oracle.protocol import Answer, Oracle, runs_to_rule_out, settle
-from tvmbisect.probe.model import Plan, Request
+from tvmbisect.probe.model import Request
 from tvmbisect.results.result import Confirmation
 from tvmbisect.util.units import count
 from tvmbisect.verdict.failure import Failure
@@ -31,11 +32,18 @@ class Verification:
 
     doubt: str = ""
     """Why the culprit cannot be named, if it cannot."""
-    search_like: Request | None = None
-    """If a shortcut of the search made the flip: how to go on without it."""
     other_candidates: tuple[str, ...] = ()
     ruled_out: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class SearchAgain:
+    """A shortcut of the search, such as reusing runs or unity builds, caused the change."""
+
+    doubt: str
+    template: Request
+    """The next search makes its requests from this one, which lacks the shortcut."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +83,7 @@ class Boundary:
         return self.both(profile="faithful").flips("under upstream's flags")
 
 
-def verify(boundary: Boundary) -> Verification:
+def verify(boundary: Boundary) -> Verification | SearchAgain:
     notes = (*_added_check(boundary), *_rewording(boundary))
     if boundary.rests_on_person():
         return _beside_person(boundary)
@@ -84,27 +92,29 @@ def verify(boundary: Boundary) -> Verification:
     boundary = _mended_alike(boundary)
     for check in (_check_repairs, _check_again, _check_patches, _check_environment, check_profile):
         proof = check(boundary)
+        if isinstance(proof, SearchAgain):
+            return proof
         if proof.doubt:
-            return proof if proof.search_like else replace(proof, notes=notes + proof.notes)
+            return replace(proof, notes=notes + proof.notes)
         notes, ruled_out = notes + proof.notes, ruled_out + proof.ruled_out
     return Verification(notes=notes, ruled_out=ruled_out)
 
 
-def verify_ambiguity(finding: Finding, oracle: Oracle, bad_end: Request) -> Verification | None:
+def verify_ambiguity(finding: Finding, oracle: Oracle, bad_end: Request) -> SearchAgain | None:
     """Whether a search found no commit only because the machine changed under it."""
-    anew = replace(bad_end, series=f"{bad_end.series}+")
+    anew = bad_end.restarted()
     if any(answer.has_stalled for answer in finding.answers.values()):
-        return Verification(
+        return SearchAgain(
             "A commit that could be tested at first kept failing in another way.", anew
         )
     if any(answer.is_measured or answer.is_by_person for answer in finding.answers.values()):
         return None
-    again = replace(bad_end, series=f"{bad_end.series}proof")
+    again = replace(bad_end, series="verification")
     [answer] = oracle.ask([again], _AGAIN)
     # A bug that hides now and then is no reason to start again. Another failure in its place is.
     while answer.verdict == "other" and not answer.deciding.is_trouble:
         if len(answer.judgements) >= _FEWEST_TURNS:
-            return Verification("The bad end failed in another way when it was run again.", anew)
+            return SearchAgain("The bad end failed in another way when it was run again.", anew)
         [answer] = oracle.ask_again([again], _AGAIN)
     return None
 
@@ -147,7 +157,7 @@ def yanked_first(boundary: Boundary) -> list[str]:
     return [doubt] if unknown else []
 
 
-def _beside_person(boundary: Boundary) -> Verification:
+def _beside_person(boundary: Boundary) -> Verification | SearchAgain:
     """Nobody is asked twice, so what else differs can only be named. A run is still repeated."""
     if not all(a.is_by_person for a in boundary.ask()) and (again := _check_again(boundary)).doubt:
         return again
@@ -181,19 +191,19 @@ def _check_repairs(boundary: Boundary) -> Verification:
     )
 
 
-def _check_again(boundary: Boundary) -> Verification:
+def _check_again(boundary: Boundary) -> Verification | SearchAgain:
     """With none of the search's runs, and with the culprit's files outside any unity chunk."""
     asked = boundary.child
     paths = touched(boundary.plan(boundary.parent), boundary.plan(boundary.child))
     apart = tuple(sorted({*asked.no_unity_files, *paths}))
-    again = boundary.both(series=f"{asked.series}proof", no_unity_files=apart)
+    again = boundary.both(series="verification", no_unity_files=apart)
     sides = (boundary.parent, again.parent), (boundary.child, again.child)
     is_rebuilt = any(boundary.plan(old).key != boundary.plan(new).key for old, new in sides)
     if not (turns := flips_in_turns(again)):
         how = "built with its files outside any chunk" if is_rebuilt else "run again"
         doubt = f"The flip at {short(asked.subject)} went when it and its parent were {how}."
         kept = apart if is_rebuilt else asked.no_unity_files
-        return Verification(doubt, replace(asked, series=f"{asked.series}+", no_unity_files=kept))
+        return SearchAgain(doubt, replace(asked.restarted(), no_unity_files=kept))
     flukes = (
         f"A fluke, or leftovers of earlier runs: each ran {count(turns, 'more time')}, in turns,"
         " from clean folders."
@@ -277,7 +287,7 @@ def _check_environment(boundary: Boundary) -> Verification:
     )
 
 
-def _check_profile(boundary: Boundary, seen: Sequence[Answer]) -> Verification:
+def _check_profile(boundary: Boundary, seen: Sequence[Answer]) -> Verification | SearchAgain:
     """What happens while a library loads depends on how it was compiled and linked."""
     has_tricks = any(build.fallback for build in boundary.plan(boundary.child).builds)
     fails_smoke = any(may_depend_on_flags(answer.smoke_failure) for answer in seen)
@@ -291,7 +301,7 @@ def _check_profile(boundary: Boundary, seen: Sequence[Answer]) -> Verification:
         return Verification(
             "Only one of the pair builds under the fast profile, and that makes the flip."
         )
-    return Verification(
+    return SearchAgain(
         f"The failure at import does not come and go at {short(boundary.child.subject)} under"
         " upstream's flags.",
         replace(boundary.child, profile="faithful"),

@@ -17,9 +17,9 @@ from packaging.utils import canonicalize_name
 
 from tvmbisect.build.component import Component
 from tvmbisect.build.declared import declared_requirements
+from tvmbisect.build.plan import Plan
 from tvmbisect.build.repair import Repair
 from tvmbisect.history.repository import FOLDER, GITLINK
-from tvmbisect.probe.model import Plan
 from tvmbisect.spec.load import Spec
 from tvmbisect.toolchain.pins import package_name
 from tvmbisect.toolchain.pip import package_of
@@ -95,7 +95,7 @@ class Diagnosis:
                     Repair("use", self.plan.recipe, other, (layer,)) for other in neighbours
                 )
 
-    def carried_over(self, repair: Repair) -> Repair | None:
+    def adapted(self, repair: Repair) -> Repair | None:
         """Another commit's repair of a build, if it has any meaning for this one."""
         component = next((c for c in self.plan.components if _recipe_of(c) == repair.recipe), None)
         case = self.spec.case

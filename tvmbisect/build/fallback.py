@@ -14,9 +14,11 @@ from tvmbisect.verdict.failure import gist
 
 _MOST_WASTED_BUILDS = 2
 
+SmokeTest = Callable[[Sequence[Built]], Symptom | None]
+
 
 @dataclass(frozen=True)
-class Checked:
+class BuildOutcome:
     """Builds that have been through their smoke test, or as many as there were until one failed."""
 
     builds: list[Built]
@@ -27,12 +29,12 @@ class Checked:
 
 
 @dataclass(frozen=True)
-class Steps:
+class BuildSteps:
     """The steps of one request that `Fallbacks` puts in order."""
 
     name: str
     obtain: Callable[[Build], Built]
-    smoke_test: Callable[[Sequence[Built]], Symptom | None]
+    smoke_test: SmokeTest
     is_repairable: IsRepairable
 
 
@@ -47,7 +49,7 @@ class Fallbacks:
         self._own_failures: set[tuple[str, ...]] = set()
         """Smoke failures that upstream's flags have given as well."""
 
-    def build(self, builds: Sequence[Build], steps: Steps) -> Checked:
+    def build(self, builds: Sequence[Build], steps: BuildSteps) -> BuildOutcome:
         compiled = self._compile(builds, steps)
         if compiled.symptom:
             return compiled
@@ -56,7 +58,7 @@ class Fallbacks:
         tricked = [build for build, got in pairs if build.fallback and got.stored.key == build.key]
         if not (symptom and tricked and self._may_be_the_tricks(symptom, steps)):
             self._worked |= {build.method_key for build in tricked if not symptom}
-            return Checked(compiled.builds, symptom, compiled.why_fell_back, compiled.seconds)
+            return BuildOutcome(compiled.builds, symptom, compiled.why_fell_back, compiled.seconds)
         why = self._announce(steps, f"the fast build fails its smoke test: {symptom.reason}")
         plain = self._compile([build.fallback or build for build in builds], steps)
         again = plain.symptom or steps.smoke_test(plain.builds)
@@ -65,9 +67,9 @@ class Fallbacks:
                 self._wasted[build.method_key].add(build.key)
         elif again.step == "smoke":
             self._own_failures.add(tuple(gist(again.reason)))
-        return Checked(plain.builds, again, why, compiled.seconds + plain.seconds)
+        return BuildOutcome(plain.builds, again, why, compiled.seconds + plain.seconds)
 
-    def _compile(self, builds: Sequence[Build], steps: Steps) -> Checked:
+    def _compile(self, builds: Sequence[Build], steps: BuildSteps) -> BuildOutcome:
         attempts: list[Built] = []
         kept: list[Built] = []
         why, symptom = "", None
@@ -78,9 +80,9 @@ class Fallbacks:
             if not tried[-1].stored.succeeded:
                 symptom = Symptom.of_build(tried[-1].log, build.part)
                 break
-        return Checked(kept, symptom, why, sum(built.seconds for built in attempts))
+        return BuildOutcome(kept, symptom, why, sum(built.seconds for built in attempts))
 
-    def _compile_one(self, build: Build, steps: Steps) -> tuple[list[Built], str]:
+    def _compile_one(self, build: Build, steps: BuildSteps) -> tuple[list[Built], str]:
         """Each attempt, and why the last was not under the fast profile."""
         method = build.method_key
         is_useless = method not in self._worked and len(self._wasted[method]) >= _MOST_WASTED_BUILDS
@@ -98,12 +100,12 @@ class Fallbacks:
             self._wasted[method].add(build.key)
         return [fast, plain], why
 
-    def _may_be_the_tricks(self, symptom: Symptom, steps: Steps) -> bool:
+    def _may_be_the_tricks(self, symptom: Symptom, steps: BuildSteps) -> bool:
         is_known = tuple(gist(symptom.reason)) in self._own_failures
         return may_depend_on_flags(symptom.reason) and not (
             is_known or steps.is_repairable(symptom)
         )
 
-    def _announce(self, steps: Steps, why: str) -> str:
+    def _announce(self, steps: BuildSteps, why: str) -> str:
         self._progress.say(f"{steps.name} gets upstream's flags, since {why[:400]}")
         return why[:400]

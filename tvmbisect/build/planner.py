@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from tvmbisect.build.component import Component
 from tvmbisect.build.patches import Patched, Patcher
+from tvmbisect.build.plan import Backport, BuildRequest, Needs, Plan
 from tvmbisect.build.recipe import (
     PROFILES,
     ResolvedRecipe,
@@ -20,11 +21,9 @@ from tvmbisect.errors import Unavailable
 from tvmbisect.history.model import short
 from tvmbisect.history.protocol import History, Source, Wheel
 from tvmbisect.history.tree import Selection, Tree
-from tvmbisect.probe.model import Backport, Plan, Request
 from tvmbisect.sandbox.model import layered
 from tvmbisect.spec.case import Profile
-from tvmbisect.spec.config import Settings, Wheels
-from tvmbisect.spec.load import Spec
+from tvmbisect.spec.config import Config, Settings, Wheels
 
 
 class ChangeConflicts(Unavailable):
@@ -32,41 +31,41 @@ class ChangeConflicts(Unavailable):
 
 
 class Planner:
-    def __init__(self, spec: Spec, history: History, toolchains: Toolchains) -> None:
-        self._spec = spec
+    def __init__(self, config: Config, history: History, toolchains: Toolchains) -> None:
+        self._config = config
         self._history = history
         self._toolchains = toolchains
         self._patcher = Patcher(history)
-        self._plans: dict[Request, Plan] = {}
+        self._plans: dict[tuple[BuildRequest, Needs], Plan] = {}
 
-    def plan(self, request: Request) -> Plan:
-        """Raises `Unavailable` if the revision cannot be had, or no recipe fits it."""
-        if request not in self._plans:
+    def plan(self, request: BuildRequest, needs: Needs) -> Plan:
+        if (request, needs) not in self._plans:
             match self._history.content(request.revision):
                 case Wheel() as wheel:
-                    self._plans[request] = self._plan_wheel(request, wheel)
+                    self._plans[request, needs] = self._plan_wheel(request, needs, wheel)
                 case Source() as source:
-                    self._plans[request] = self._plan_source(request, source)
-        return self._plans[request]
+                    self._plans[request, needs] = self._plan_source(request, needs, source)
+        return self._plans[request, needs]
 
-    def _plan_wheel(self, request: Request, wheel: Wheel) -> Plan:
+    def _plan_wheel(self, request: BuildRequest, needs: Needs, wheel: Wheel) -> Plan:
         if request.changes:
             raise Unavailable(
                 f"{wheel.package} {wheel.version} is a wheel, with no source to change"
             )
-        needs = self._spec.config.wheels.get(wheel.package, Wheels())
-        toolchain = self._toolchains.for_wheel(wheel, needs)
-        return Plan(toolchain, self._toolchains.machine(toolchain), needs.env, recipe="wheel")
+        undeclared = self._config.wheels.get(wheel.package, Wheels())
+        toolchain = self._toolchains.for_wheel(wheel, undeclared, needs)
+        return Plan(toolchain, self._toolchains.machine(toolchain), undeclared.env, recipe="wheel")
 
-    def _plan_source(self, request: Request, source: Source) -> Plan:
-        case, repairs = self._spec.case, request.repairs or ()
+    def _plan_source(self, request: BuildRequest, needs: Needs, source: Source) -> Plan:
+        repairs = request.repairs or ()
         lender = request.environment_of and self.plan(
-            replace(request, revision=request.environment_of, environment_of=None, changes=())
+            replace(request, revision=request.environment_of, environment_of=None, changes=()),
+            needs,
         )
         # A diff that moves a pin goes before the submodules are added, one inside them after.
         tree, waiting = _changed(source.tree, request.changes)
-        patched = _with_carried(Patched(tree), request.backports)
-        main = lender.components[-1] if lender else self._main(patched.tree, request)
+        patched = _with_backports(Patched(tree), request.backports)
+        main = lender.components[-1] if lender else self._main(patched.tree, request, needs)
         recipe = main.resolved[request.profile]
         parts = {name: main.path_of(folder) for name, folder in recipe.settings.parts.items()}
         read = Selection(
@@ -80,12 +79,12 @@ class Planner:
         patched = self._patcher.apply(
             replace(patched, tree=tree),
             request.revision,
-            [*recipe.settings.patches, *case.patches],
+            [*recipe.settings.patches, *needs.patches],
             request.without_patches,
         )
         components = [
             *(
-                Component.part_of(patched.tree, self._spec.config, *part, repairs)
+                Component.part_of(patched.tree, self._config, *part, repairs)
                 for part in parts.items()
             ),
             replace(main, tree=patched.tree.folder(main.folder) or main.tree),
@@ -95,13 +94,13 @@ class Planner:
             components = [replace(own, resolved=lent.resolved) for own, lent in pairs]
         layers = [component.settings_in_whole(request.profile) for component in components]
         if main.folder != ".":
-            needs = self._spec.config.downstream
-            layers.insert(0, Settings(pip=needs.pip, env=needs.env))
+            downstream = self._config.downstream
+            layers.insert(0, Settings(pip=downstream.pip, env=downstream.env))
         whole = merge(layers)
         toolchain, for_building = (
             (lender.toolchain, lender.builds[-1].toolchain if lender.builds else lender.toolchain)
             if lender
-            else self._toolchains.for_source(recipe, whole, source.uploaded, repairs)
+            else self._toolchains.for_source(recipe, whole, source.uploaded, repairs, needs)
         )
         machine = self._toolchains.build_machine
         builds = [
@@ -111,7 +110,7 @@ class Planner:
         return Plan(
             toolchain,
             self._toolchains.machine(toolchain),
-            env=layered(whole.env, {} if case.gpu else whole.env_without_gpu),
+            env=layered(whole.env, {} if needs.gpu else whole.env_without_gpu),
             recipe=recipe.name,
             tree=patched.tree,
             builds=tuple(
@@ -130,7 +129,7 @@ class Planner:
             repairs=repairs,
         )
 
-    def _main(self, tree: Tree, request: Request) -> Component:
+    def _main(self, tree: Tree, request: BuildRequest, needs: Needs) -> Component:
         """The whole tree. If no recipe fits that: a submodule named after TVM that one does fit."""
         repairs = request.repairs or ()
         if not self._has_recipe(tree):
@@ -138,23 +137,25 @@ class Planner:
             for path in sorted(named, key=len):  # TVM itself, before an FFI beside it
                 inner = tree.with_submodules(path.__eq__, dict(request.pins)).folder(path)
                 if inner and self._has_recipe(inner):
-                    return Component(inner, self._recipe(inner, repairs), folder=path)
-        return Component(tree, self._recipe(tree, repairs))
+                    return Component(inner, self._recipe(inner, repairs, needs), folder=path)
+        return Component(tree, self._recipe(tree, repairs, needs))
 
     def _has_recipe(self, tree: Tree) -> bool:
-        return any(fits(recipe.when, tree) for recipe in self._spec.config.recipes)
+        return any(fits(recipe.when, tree) for recipe in self._config.recipes)
 
-    def _recipe(self, tree: Tree, repairs: Sequence[Repair]) -> Mapping[Profile, ResolvedRecipe]:
-        config, case = self._spec.config, self._spec.case
-        chosen, own = choose_recipe(config, tree), Settings(cmake=case.cmake)
+    def _recipe(
+        self, tree: Tree, repairs: Sequence[Repair], needs: Needs
+    ) -> Mapping[Profile, ResolvedRecipe]:
+        config = self._config
+        chosen, own = choose_recipe(config, tree), Settings(cmake=dict(needs.cmake))
         recipes = {
-            profile: resolve_recipe(config, chosen, tree, case.features, profile, repairs)
+            profile: resolve_recipe(config, chosen, tree, needs.features, profile, repairs)
             for profile in PROFILES
         }
         return {p: replace(r, settings=merge([r.settings, own])) for p, r in recipes.items()}
 
 
-def _with_carried(patched: Patched, carried: Sequence[Backport]) -> Patched:
+def _with_backports(patched: Patched, carried: Sequence[Backport]) -> Patched:
     for one in carried:
         patched = patched.offered(one.name, one.diff)
     return patched

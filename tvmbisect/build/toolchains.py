@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 from functools import cached_property
 
+from tvmbisect.build.plan import Needs
 from tvmbisect.build.recipe import ResolvedRecipe
 from tvmbisect.build.repair import Repair
 from tvmbisect.build.slots import free_slot
@@ -16,9 +17,7 @@ from tvmbisect.history.index import index_url
 from tvmbisect.history.protocol import Wheel
 from tvmbisect.history.revisions import end_of
 from tvmbisect.sandbox.model import Job, Mount, Sandbox
-from tvmbisect.spec.config import Settings, Wheels
-from tvmbisect.spec.load import Spec
-from tvmbisect.spec.scripts import is_cpp
+from tvmbisect.spec.config import Config, Settings, Wheels
 from tvmbisect.store.cache import Cache
 from tvmbisect.store.local import BuildSummary, Store
 from tvmbisect.store.remote import RemoteStore
@@ -37,25 +36,25 @@ _TOOL_VERSIONS = (
 
 @dataclass
 class Toolchains:
-    spec: Spec
+    config: Config
     sandbox: Sandbox
     cache: Cache
     progress: Progress
     remote: RemoteStore | None = None
     _frozen: dict[str, str] = field(default_factory=dict, init=False)
 
-    def for_wheel(self, wheel: Wheel, needs: Wheels) -> Toolchain:
-        asked = self.spec.case.python
+    def for_wheel(self, wheel: Wheel, undeclared: Wheels, needs: Needs) -> Toolchain:
+        asked = needs.python
         if asked and ".".join(asked.split(".")[:2]) not in wheel.pythons:
             raise Unavailable(
                 f"{wheel.package} {wheel.version} has no wheel for Python {asked}",
                 f"Set python to one of {', '.join(wheel.pythons)}, or leave it out.",
             )
-        compiler = [_COMPILER_FOR_WHEELS] if is_cpp(self.spec.case.script) else []
-        conda = self._conda([[f"python={wheel.pythons[0]}", *needs.packages], compiler])
-        requirements = [f"{wheel.package}=={wheel.version}", *needs.pip]
+        compiler = [_COMPILER_FOR_WHEELS] if needs.compiles_repro else []
+        conda = self._conda([[f"python={wheel.pythons[0]}", *undeclared.packages], compiler], needs)
+        requirements = [f"{wheel.package}=={wheel.version}", *undeclared.pip]
         as_of = wheel.uploaded and wheel.uploaded + _UPLOAD_MARGIN
-        return self._with_pip(conda, requirements, as_of, self._case_pip(requirements))
+        return self._with_pip(conda, requirements, as_of, _case_pip(needs, requirements))
 
     def for_source(
         self,
@@ -63,13 +62,14 @@ class Toolchains:
         settings: Settings,
         uploaded: datetime | None,
         repairs: Sequence[Repair],
+        needs: Needs,
     ) -> tuple[Toolchain, Toolchain]:
         """For the repro, and for the build."""
-        conda = self._with_programs(recipe.package_layers, _of_kind("packages", repairs))
+        conda = self._with_programs(recipe.package_layers, _of_kind("packages", repairs), needs)
         as_of = end_of(settings.pip_as_of) if settings.pip_as_of else None
         if uploaded:
             as_of = uploaded + _UPLOAD_MARGIN
-        for_repro = self._with_pip(conda, settings.pip, as_of, self._case_pip(settings.pip))
+        for_repro = self._with_pip(conda, settings.pip, as_of, _case_pip(needs, settings.pip))
         for_build = self._with_pip(conda, settings.build_pip, as_of)
         return (
             self._with_modules(for_repro, _of_kind("pip", repairs), as_of),
@@ -117,21 +117,18 @@ class Toolchains:
                 return alias
         return None
 
-    def _case_pip(self, recipes_own: Sequence[str]) -> list[str]:
-        case = self.spec.case
-        lacks_pytest = self.spec.uses_pytest and (case.test or "pytest" not in recipes_own)
-        return [*case.pip, *(["pytest"] if lacks_pytest else [])]
-
-    def _conda(self, layers: Sequence[Sequence[str]]) -> Toolchain:
-        case, config = self.spec.case, self.spec.config
-        added = [*([f"python={case.python}"] if case.python else []), *case.packages]
+    def _conda(self, layers: Sequence[Sequence[str]], needs: Needs) -> Toolchain:
+        config = self.config
+        added = [*([f"python={needs.python}"] if needs.python else []), *needs.packages]
         locks = solve_layers(self.cache, config.channel, [*layers, added], self.progress)
         return Toolchain(locks, index=index_url(config.index))
 
-    def _with_programs(self, layers: Sequence[Sequence[str]], added: Sequence[Repair]) -> Toolchain:
+    def _with_programs(
+        self, layers: Sequence[Sequence[str]], added: Sequence[Repair], needs: Needs
+    ) -> Toolchain:
         """They join the first layer, which is the only one that a part's build gets."""
         own, *features = layers
-        channel = self.spec.config.channel
+        channel = self.config.channel
         dated = [
             spec_as_of(self.cache, channel, one.value, date.fromisoformat(one.as_of), self.progress)
             for one in added
@@ -139,8 +136,8 @@ class Toolchains:
         ]
         if added and len(specs := list(filter(None, dated))) == len(added):
             with suppress(Unavailable):  # an old program may not fit beside the pinned libraries
-                return self._conda([[*own, *specs], *features])
-        return self._conda([[*own, *(one.value for one in added)], *features])
+                return self._conda([[*own, *specs], *features], needs)
+        return self._conda([[*own, *(one.value for one in added)], *features], needs)
 
     def _with_modules(
         self, toolchain: Toolchain, added: Sequence[Repair], otherwise: datetime | None
@@ -186,6 +183,11 @@ class Toolchains:
         with free_slot(self.cache) as slot:
             mounts = {"WORK": Mount(empty_folder(slot / "versions"))}
             return self.sandbox.run(Job(_TOOL_VERSIONS, Toolchain(), slot, mounts)).output
+
+
+def _case_pip(needs: Needs, recipes_own: Sequence[str]) -> list[str]:
+    lacks_pytest = needs.uses_pytest and (needs.runs_test_of_tree or "pytest" not in recipes_own)
+    return [*needs.pip, *(["pytest"] if lacks_pytest else [])]
 
 
 def _of_kind(kind: str, repairs: Sequence[Repair]) -> list[Repair]:

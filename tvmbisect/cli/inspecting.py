@@ -182,19 +182,18 @@ def shell(case: OneCase, at: At, flags: CaseFlags, machine: MachineFlags) -> Non
 
     from tvmbisect.cli.terminal import show, showing_events
     from tvmbisect.oracle.calibration import uncalibrated
-    from tvmbisect.probe.shell import as_shell, repro_job
     from tvmbisect.workflows.batch import start_batch
-    from tvmbisect.workflows.case import open_case, resolve
+    from tvmbisect.workflows.case import open_case
 
     source, keys, defaults = one_case(case, flags), keywords(flags, machine), {"bad": (at, "--at")}
     with ExitStack() as in_use:
         with showing_events() as listener:
             starting = start_batch("shell", [source], keys, None, listener, defaults=defaults)
-            runner = in_use.enter_context(starting).open(source, open_case).runner
-            request = uncalibrated(runner, None, resolve(runner, at, "--at")).bad_end
-            job = in_use.enter_context(repro_job(runner.executor, runner.mend(request)))
+            opened = in_use.enter_context(starting).open(source, open_case)
+            request = uncalibrated(opened.runner, None, opened.resolve(at, "--at")).bad_end
+            built = in_use.enter_context(opened.runner.shell(request))
         show("The tree is $SRC and the build $BUILD. Type repro to run the case.", stderr=True)
-        raise typer.Exit(runner.executor.sandbox.interact(as_shell(job, request.revision)))
+        raise typer.Exit(built.interact())
 
 
 @command(

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from tvmbisect.explaining.script import Excerpt, Script, Statement
 from tvmbisect.explaining.subject import GUEST, CannotApply, Found, Subject
 from tvmbisect.oracle.protocol import settle
-from tvmbisect.probe.model import Instrumentation
+from tvmbisect.probe.model import Instrumentation, Series
 from tvmbisect.probe.repro import Repro
 from tvmbisect.results.explanation import Model, SmallRepro
 from tvmbisect.search.minimise import shrinking
@@ -93,7 +93,7 @@ class _Shrinker:
                 for smaller in self._without_nodes(best, name):
                     yield (best := smaller)
 
-    def shows_the_bug(self, candidate: _Candidate, series: str = "explain") -> bool:
+    def shows_the_bug(self, candidate: _Candidate, series: Series = "explain") -> bool:
         """Return whether a candidate fails alike on builds with the bug, and passes on others."""
         subject, repro = self._subject, candidate.repro
         if not candidate.excerpt.statements.issuperset(self._check):

@@ -6,11 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from tvmbisect.build.plan import Plan
 from tvmbisect.events import Progress
 from tvmbisect.history.model import Step
 from tvmbisect.history.protocol import History
 from tvmbisect.oracle.protocol import Answer, Oracle, settle
-from tvmbisect.probe.model import Instrumentation, Plan, Request
+from tvmbisect.probe.model import Instrumentation, Request
 from tvmbisect.probe.repro import Repro
 from tvmbisect.results.explanation import Hunks, Pass, SmallRepro
 from tvmbisect.results.result import Result

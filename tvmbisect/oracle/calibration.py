@@ -1,22 +1,20 @@
 """The ends in; a frozen judge and profile out, or why not. Nowhere else is the bug learned."""
 
-import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from statistics import median
 
-from tvmbisect.errors import MachineTrouble
 from tvmbisect.history.model import short
+from tvmbisect.oracle.automatic import answer_from
 from tvmbisect.oracle.protocol import Answer
 from tvmbisect.oracle.setup_errors import (
     Advice,
     advice_on_ends,
-    is_at_import,
     rename_note,
     setup_error_in,
 )
-from tvmbisect.probe.model import Observation, Request
+from tvmbisect.probe.model import Request
 from tvmbisect.probe.runner import Runner, lasting_trouble
 from tvmbisect.spec.case import Profile
 from tvmbisect.spec.load import Spec
@@ -26,7 +24,7 @@ from tvmbisect.verdict.comparison import Comparison
 from tvmbisect.verdict.failure import Failure
 from tvmbisect.verdict.judge import Judge
 from tvmbisect.verdict.metric import Metric
-from tvmbisect.verdict.model import Judgement, Run
+from tvmbisect.verdict.model import Run
 from tvmbisect.verdict.parse import Reader
 
 _TRIES_THROUGH_OTHER_FAILURES = 3
@@ -82,22 +80,11 @@ class Calibration:
         return [end for end in (self.good_end, self.bad_end) if end]
 
 
-@dataclass(frozen=True)
-class YankedTrials:
-    """What came of trying yanked releases in place of a bad end that passes."""
-
-    trials: tuple[Calibration, ...] = ()
-    """Each has a release that was run as its bad end."""
-    notes: tuple[str, ...] = ()
-    bad: str | None = None
-    """The release that has the bug, if one does. The first note then says so."""
-
-
 def uncalibrated(runner: Runner, good: str | None, bad: str) -> Calibration:
     """What the case alone says. Without `match`, its judge takes any failure for the bug."""
     spec, case = runner.spec, runner.spec.case
     test_file = PurePosixPath(case.test.partition("::")[0]).name if case.test else None
-    files = {name: file.content for name, file in runner.executor.repro.files.items()}
+    files = {name: file.content for name, file in runner.repro.files.items()}
     reader = Reader(test_file, tuple(spec.config.under_test.packages), files=files)
     in_build = case.expect == "build_failure"
     metric = Metric(case.metric) if case.metric else None
@@ -143,36 +130,6 @@ def recalibrate(runner: Runner, earlier: Calibration, like: Request) -> Calibrat
     return _learn(runner, replace(start, request_template=like), retry=True)
 
 
-def try_yanked(runner: Runner, given: Calibration, versions: Sequence[str]) -> YankedTrials:
-    """If the bad end passes, find the first of these yanked releases that has the bug."""
-    # With a metric, any difference from the good end would be taken for the slowdown.
-    if given.has_setup_error or given.judge.metric:
-        return YankedTrials()
-    if any(answer_on(runner, given, end).verdict != "good" for end in given.ends):
-        return YankedTrials()
-    trials, notes = list[Calibration](), list[str]()
-    for version in versions:
-        try:
-            trial = calibrate(runner, given.good, version, retry=False, rebuild=False)
-            why_not = _why_no_bad_end(runner, given, trial)
-        except MachineTrouble as error:  # it may have been yanked for a damaged file
-            notes.append(f"The yanked release {version} could not be tested: {error.cause}")
-            continue
-        if why_not:
-            notes.append(f"The yanked release {version} was tried too, and {why_not}")
-            # The report must not show as the bug a failure that was not taken for it.
-            trials.append(replace(trial, judge=replace(trial.judge, setup_error=trial.judge.bug)))
-            continue
-        said = [
-            f"The repro passes at {given.bad}, which was given as bad, but fails at {version},"
-            f" which was yanked. The search uses {version} as the bad end."
-        ]
-        if not given.judge.match and (bug := trial.judge.bug):
-            said.append(f"Check that this is the failure that you saw: {bug.summary}")
-        return YankedTrials((*trials, trial), (*said, *notes), version)
-    return YankedTrials(tuple(trials), tuple(notes))
-
-
 def raise_trouble(revision: str, answer: Answer) -> None:
     """A run that the machine spoiled must not decide anything."""
     if answer.deciding.is_trouble:
@@ -182,11 +139,7 @@ def raise_trouble(revision: str, answer: Answer) -> None:
 def has_tried_faithful(runner: Runner, start: Calibration) -> bool:
     """Whether the ends have been run under both profiles."""
     ends = [*start.ends, *start.under("faithful").ends]
-    return (
-        all(map(runner.may_know, ends))
-        and _has_choice_of_profile(runner, start)
-        and all(map(runner.known, ends))
-    )
+    return all(map(runner.has_observed, ends)) and _has_choice_of_profile(runner, start)
 
 
 def with_good_end(
@@ -211,14 +164,6 @@ def answer_on(runner: Runner, calibration: Calibration, request: Request) -> Ans
     return answer_from(calibration.judge, request, runner.known(request))
 
 
-def answer_from(
-    judge: Callable[[Run], Judgement], request: Request, observations: Sequence[Observation]
-) -> Answer:
-    profile = "faithful" if observations[-1].fell_back else request.profile
-    judgements = tuple(judge(observation.run) for observation in observations)
-    return Answer(judgements, profile, observations[-1].smoke_failure, tuple(observations))
-
-
 def describe_end(name: str, revision: str, answer: Answer) -> str:
     if answer.is_measured:
         return f"The {name} end, {short(revision)}, gives {answer.deciding.value:g}."
@@ -235,7 +180,7 @@ def describe_end(name: str, revision: str, answer: Answer) -> str:
 def _checked_for_setup_error(runner: Runner, start: Calibration) -> Calibration:
     """Only the first end is built for this, unless workers would otherwise stand idle."""
     first, good = start.ends[0], start.good_end
-    runner.ensure(start.ends[: runner.session.workers.width()], good)
+    runner.ensure(start.ends[: runner.width()], good)
     if not setup_error_in(_runs(runner, first)[-1], start.judge):
         return start
     _doubt_failure(runner, first, good)
@@ -248,44 +193,6 @@ def _checked_for_setup_error(runner: Runner, start: Calibration) -> Calibration:
         "good" if good else "bad", first.revision, answer_on(runner, slipped, first)
     )
     return replace(slipped, complaint=said)
-
-
-def _why_no_bad_end(runner: Runner, given: Calibration, trial: Calibration) -> str:
-    """Say why a yanked release cannot be the bad end. The result is empty if it can."""
-    answer = answer_on(runner, trial, trial.bad_end)
-    error = answer.deciding.summary
-    if answer.verdict == "good":
-        return "passes."
-    if answer.verdict == "unbuildable" or not runner.plan(trial.bad_end):
-        return f"cannot be installed or built: {error}"
-    if answer.verdict == "other":
-        return f"fails in another way: {error}"
-    # Unless the case says what the bug is, any failure is learned as it. Nobody has vouched for
-    # this release, so one that looks like a broken package is left for the user to claim.
-    judge = trial.judge
-    if not (judge.match or judge.comparison or judge.in_build):
-        remedy = f"If that is the bug, run again with --bad {trial.bad}."
-        if (
-            answer.smoke_failure
-            or is_at_import(judge.bug)
-            or _importable(runner, given.bad_end) - _importable(runner, trial.bad_end)
-        ):
-            return f"does not import: {error}. {remedy}"
-        if rename_note(judge.bug) or setup_error_in(answer.observation.run, judge):
-            return f"lacks something that the repro uses: {error}. {remedy}"
-    return f"fails, but not when it is run again: {error}" if trial.complaint else ""
-
-
-def _importable(runner: Runner, release: Request) -> set[str]:
-    """Find which packages under test can be imported, whatever language the repro is in."""
-    packages = runner.spec.config.under_test.packages
-    imports = (
-        f"python3 -c {shlex.quote(f'import {name}')} >/dev/null 2>&1 && echo {shlex.quote(name)}; "
-        for name in packages
-    )
-    request = replace(release, repro=runner.executor.repro.with_only(f"{''.join(imports)}true"))
-    runner.ensure([request])
-    return set(runner.known(request)[-1].run.output.split()) & set(packages)
 
 
 def _faithful_helps(runner: Runner, fast: Calibration, *, retry: bool) -> bool:
@@ -321,7 +228,7 @@ def _learn(runner: Runner, start: Calibration, *, retry: bool) -> Calibration:
 
 def _doubt_failure(runner: Runner, end: Request, good: Request | None) -> None:
     """A failure decides nothing until it has happened twice, and once in this run."""
-    runner.check_failure(end, good)
+    runner.recheck_failure(end, good)
     first, *later = _runs(runner, end)
     if not (first.exited_cleanly or first.timed_out or later):
         runner.repeat(end, good)
@@ -362,7 +269,7 @@ def _learn_bug(runner: Runner, start: Calibration, *, retry: bool) -> Calibratio
         complaint += (
             f" The good end exits 0 with a traceback, so that is taken as harmless: {shared}."
         )
-    advice = start.advice or advice_on_ends(runner.executor.repro, learned.judge, good_runs, runs)
+    advice = start.advice or advice_on_ends(runner.repro, learned.judge, good_runs, runs)
     return replace(learned, complaint=complaint, advice=advice)
 
 

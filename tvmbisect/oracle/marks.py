@@ -1,20 +1,28 @@
 """The verdicts that people have given on a case's revisions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 from tvmbisect.errors import BadInput
 from tvmbisect.history.model import Range, short
-from tvmbisect.history.protocol import History
+from tvmbisect.oracle.protocol import Answer, Oracle
+from tvmbisect.probe.model import Request
 from tvmbisect.probe.repro import Repro
 from tvmbisect.spec.load import Spec
 from tvmbisect.store.cache import Cache
 from tvmbisect.util.files import digest
 from tvmbisect.util.journal import Journal
 from tvmbisect.util.redact import redact
+from tvmbisect.verdict.model import Judgement
 
 Opinion = Literal["good", "bug", "skip"]
 Marking = Literal["good", "bug", "skip", "forget"]
+_JUDGEMENTS = {
+    "good": Judgement("good", by_person=True),
+    "bug": Judgement("bug", by_person=True),
+    "skip": Judgement("other", "skipped by a person", by_person=True),
+}
 _REMEDY = "Mend the replayed log, or take a mark back: tvmbisect mark CASE REV forget"
 
 
@@ -41,6 +49,22 @@ class Marks:
 
     def get(self, subject: str) -> Opinion | None:
         return self._kept.get(subject) or self._replayed.get(subject)
+
+    def answer(self, request: Request) -> Answer | None:
+        """Return a request's mark as an answer. A tree that was changed by a diff has none."""
+        opinion = None if request.changes else self.get(_subject(request))
+        return Answer((_JUDGEMENTS[opinion],), request.profile) if opinion else None
+
+    def keep_answer(self, request: Request, opinion: Opinion) -> Answer:
+        """Store what a person answered to a question, in such a way that it can be undone."""
+        self.put([_subject(request)], opinion, asked=True)
+        return Answer((_JUDGEMENTS[opinion],), request.profile)
+
+    def ahead_of(self, oracle: Oracle, ends: Sequence[Request]) -> Oracle:
+        """Return an oracle that takes these marks before it asks `oracle`, except at the ends."""
+        if not (self._kept or self._replayed):
+            return oracle
+        return _MarksFirst(self, oracle, {end.revision for end in ends})
 
     def put(self, subjects: Sequence[str], verdict: Marking, *, asked: bool = False) -> None:
         entry = {"repro": self._repro, "subjects": [*subjects], "verdict": verdict, "asked": asked}
@@ -87,8 +111,34 @@ def _bug_of(spec: Spec) -> str:
     return digest(spec.path.resolve() if spec.origin == "file" else (case.good, case.bad))
 
 
-def after(history: History, start: str, end: str) -> list[str]:
-    """What git means by `start..end`, oldest first."""
-    if start == end or not history.is_ancestor(start, end):
-        raise BadInput(f"{short(start)} is not older than {short(end)}", "Write OLDER..NEWER.")
-    return history.with_merged_sides(history.between(start, end).steps(), start)
+def _subject(request: Request) -> str:
+    pins = (f"{path}={commit}" for path, commit in sorted(dict(request.pins).items()))
+    return " ".join([request.revision, *pins])
+
+
+@dataclass(frozen=True)
+class _MarksFirst:
+    """An oracle that answers from marks where there are any, and otherwise asks another."""
+
+    marks: Marks
+    inner: Oracle
+    ends: Collection[str]
+
+    def width(self) -> int:
+        return self.inner.width()
+
+    def knows(self, request: Request) -> bool:
+        return bool(self._marked(request)) or self.inner.knows(request)
+
+    def ask(self, requests: Sequence[Request], purpose: str = "") -> list[Answer]:
+        answers = iter(self.inner.ask([one for one in requests if not self._marked(one)]))
+        return [self._marked(request) or next(answers) for request in requests]
+
+    def ask_again(self, requests: Sequence[Request], purpose: str = "") -> list[Answer]:
+        self.inner.ask_again([one for one in requests if not self._marked(one)])
+        return self.ask(requests)
+
+    def _marked(self, request: Request) -> Answer | None:
+        # The ends have been run, and a run is better evidence than a mark.
+        is_end = request.revision in self.ends and not request.pins
+        return None if is_end else self.marks.answer(request)

@@ -10,10 +10,12 @@ from typing import Any
 from distributed import Client, KilledWorker, as_completed
 from distributed.client import FutureCancelledError
 
-from tvmbisect.errors import MachineTrouble
+from tvmbisect.build.service import BuildService
+from tvmbisect.errors import MachineTrouble, Unavailable
 from tvmbisect.events import Progress
-from tvmbisect.probe.executor import Assignment, Executor, Outcome
-from tvmbisect.probe.model import Request
+from tvmbisect.history.locate import open_history
+from tvmbisect.probe.executor import Assignment, Executor
+from tvmbisect.probe.model import Observation, Request
 from tvmbisect.probe.repro import Repro
 from tvmbisect.sandbox.choose import open_sandbox
 from tvmbisect.spec.load import Spec
@@ -36,14 +38,17 @@ class _Task:
     assignment: Assignment
     plan_key: str
 
-    def __call__(self) -> Outcome:
+    def __call__(self) -> Observation | Unavailable:
         cache_dir = Path(os.environ.get("TVMBISECT_CACHE_DIR", self.options.cache_dir))
         cache, quiet = Cache(cache_dir.resolve(), self.resolved), Progress()
-        sandbox = open_sandbox(self.options.backend, self.spec.config.docker, cache, quiet)
-        executor = Executor(self.spec, self.repro, sandbox, cache, self.options, quiet)
+        repo, config = self.spec.repo, self.spec.config
+        sandbox = open_sandbox(self.options.backend, config.docker, cache, quiet)
+        history = open_history(repo, config.index, cache, quiet)
+        builds = BuildService(repo, config, history, sandbox, cache, self.options, quiet)
+        executor = Executor(self.spec, self.repro, builds, cache, quiet)
         request, good_end = self.assignment.request, self.assignment.good_end
         for revision in request.revisions | (good_end or request).revisions:
-            executor.history.fetch(revision)
+            history.fetch(revision)
         if _portable_key(executor, request) != self.plan_key:
             machine = executor.plan(request).machine
             raise MachineTrouble(
@@ -82,7 +87,7 @@ class Cluster:
 
     def execute(
         self, executor: Executor, assignments: Sequence[Assignment]
-    ) -> Iterator[tuple[Assignment, Outcome]]:
+    ) -> Iterator[tuple[Assignment, Observation | Unavailable]]:
         self._progress.step(f"running {count(len(assignments), 'probe')} on the cluster")
         options = replace(self._options, backend=executor.sandbox.name)
         keys = [_portable_key(executor, assignment.request) for assignment in assignments]

@@ -2,30 +2,27 @@
 
 import glob
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
-from tvmbisect.build.builder import Builder, Built
+from tvmbisect.build.builder import Built
 from tvmbisect.build.diagnosis import Diagnosis, Symptom
-from tvmbisect.build.fallback import Checked, Fallbacks, Steps
-from tvmbisect.build.model import Build
-from tvmbisect.build.planner import Planner
+from tvmbisect.build.fallback import BuildOutcome
+from tvmbisect.build.plan import Needs, Plan
 from tvmbisect.build.repair import Repair
-from tvmbisect.build.repairing import Attempt, IsRepairable, Repairer
+from tvmbisect.build.repairing import IsRepairable
+from tvmbisect.build.service import BuildService
 from tvmbisect.build.slots import free_slot
-from tvmbisect.build.toolchains import Toolchains
 from tvmbisect.errors import BadInput, MachineTrouble, Unavailable
 from tvmbisect.events import Progress
-from tvmbisect.history.locate import open_history
 from tvmbisect.history.model import short
-from tvmbisect.probe.model import Observation, Plan, Request
+from tvmbisect.probe.model import Observation, Request
 from tvmbisect.probe.repro import Repro
 from tvmbisect.probe.workspace import Workspace
-from tvmbisect.sandbox.model import Job, Sandbox
+from tvmbisect.sandbox.model import Job
 from tvmbisect.sandbox.trouble import KILLED, MissingTool, check_repro, trouble_in_repro
 from tvmbisect.spec.load import Spec
-from tvmbisect.spec.options import Options
 from tvmbisect.store.cache import Cache
 from tvmbisect.store.local import RebuildPolicy
 from tvmbisect.util.files import digest
@@ -35,105 +32,93 @@ from tvmbisect.verdict.model import Run
 
 _HEADROOM = 3  # a timeout is a hang only if the good end, just then, needs under a third of it
 _MOST_TIMEOUTS = 64  # the longest that a slow machine is allowed, in the case's timeouts
-_NO_DOUBT = RebuildPolicy()
+_KEEP_FAILURES = RebuildPolicy()
 _TRIES_THROUGH_TROUBLE = 3
 _SMOKE_TRIES = 2  # one failure may be a fluke, and what follows it can take hours
 
 
+def _never(symptom: Symptom) -> bool:
+    return False
+
+
 @dataclass(frozen=True)
 class Assignment:
+    """One request for a worker, with what the worker cannot look up in its own cache."""
+
     request: Request
     good_end: Request | None = None
-    """Tells a hang from a slow machine."""
+    """This is run after a timeout, to tell a hang from a slow machine."""
     may_repair: bool = False
     likely_repairs: tuple[Repair, ...] = ()
-    """What other revisions have needed."""
+    """Other revisions have needed these repairs."""
     control: Request | None = None
-    doubt: RebuildPolicy = _NO_DOUBT
-
-
-@dataclass(frozen=True)
-class Observed:
-    observation: Observation
-    repairs: tuple[Repair, ...]
-    """Those that it was made under."""
-
-
-Outcome = Observed | Unavailable
+    rebuild: RebuildPolicy = _KEEP_FAILURES
 
 
 class Executor:
+    """Carries out one case's assignments on this machine. It stores no observation."""
+
     def __init__(
-        self,
-        spec: Spec,
-        repro: Repro,
-        sandbox: Sandbox,
-        cache: Cache,
-        options: Options,
-        progress: Progress,
+        self, spec: Spec, repro: Repro, builds: BuildService, cache: Cache, progress: Progress
     ) -> None:
         self.spec = spec
         self.repro = repro
-        self.sandbox = sandbox
-        self.history = open_history(spec.repo, spec.config.index, cache, progress)
-        self.builder = Builder(self.history, sandbox, cache, options, progress)
-        toolchains = Toolchains(spec, sandbox, cache, progress, self.builder.remote)
-        self._planner = Planner(spec, self.history, toolchains)
-        self._fallbacks = Fallbacks(progress)
-        self._repairer = Repairer(self._diagnose, progress)
+        self.sandbox = builds.sandbox
+        self._builds = builds
+        self._needs = Needs.of(spec)
         self._cache = cache
         self._progress = progress
         self._timeout = spec.case.timeout
 
     def plan(self, request: Request) -> Plan:
-        """Raises `Unavailable` if the request cannot be carried out."""
-        plan = self._planner.plan(request)
+        """Return a request's plan, or raise `Unavailable` if it cannot be carried out."""
+        plan = self._builds.plan(request, self._needs)
         (request.repro or self.repro).command(plan.tree)  # raises if the tree lacks the test
         return plan
 
-    def execute(self, assignment: Assignment) -> Outcome:
-        request, attempt = assignment.request, partial(self._attempt, doubt=assignment.doubt)
+    def execute(self, assignment: Assignment) -> Observation | Unavailable:
+        request, seconds = assignment.request, 0.0
+
+        def attempt(one: Request, is_repairable: IsRepairable = _never) -> Observation:
+            nonlocal seconds
+            observation = self._attempt(one, is_repairable, assignment.rebuild)
+            seconds += observation.build_seconds
+            return observation
+
         try:
             if assignment.may_repair:
-                request, first = self._repairer.run(request, assignment.likely_repairs, attempt)
+                repairer, likely = self._builds.repairer, assignment.likely_repairs
+                request, first = repairer.run(request, likely, self._diagnose, attempt)
             else:
-                first = attempt(request).observation
+                first = attempt(request)
             observation = self._unless_slow_machine(request, first, assignment.good_end)
             if assignment.control and observation.run.built:
                 is_own = assignment.control.revision == request.revision and assignment.may_repair
-                control = self._attempt(request if is_own else assignment.control).observation.run
+                control = self._attempt(request if is_own else assignment.control).run
                 output = control.output if control.exited_cleanly else ""
                 observation = replace(observation, run=replace(observation.run, control=output))
         except Unavailable as error:  # such as a Python package that resolves but does not install
             return error
-        observation = replace(observation, build_seconds=first.build_seconds)
-        return Observed(observation, request.repairs or ())
+        return replace(observation, build_seconds=seconds, repairs=request.repairs or ())
 
     @contextmanager
     def built(
         self,
         request: Request,
-        is_repairable: IsRepairable = lambda _: False,
-        doubt: RebuildPolicy = _NO_DOUBT,
-    ) -> Iterator[tuple[Checked, Workspace]]:
-        """The request's builds, and a workspace to run them in, for as long as the block runs."""
-        plan, name = self.plan(request), short(request.revision)
-        with free_slot(self._cache) as slot, ExitStack() as in_use:
+        is_repairable: IsRepairable = _never,
+        rebuild: RebuildPolicy = _KEEP_FAILURES,
+    ) -> Iterator[tuple[BuildOutcome, Workspace]]:
+        """Build a request, and hold a workspace to run it in while the block runs."""
+        plan, revision = self.plan(request), request.revision
+        with free_slot(self._cache) as slot:
             self.sandbox.sweep(slot)
             workspace = Workspace(self.sandbox, self._cache, slot, self.spec.config.under_test)
-
-            def obtain(build: Build) -> Built:
-                building = self.builder.built(build, request.revision, slot, doubt)
-                return in_use.enter_context(building)
-
-            def smoke_test(builds: Sequence[Built]) -> Symptom | None:
-                return self._smoke_test(name, plan, builds, workspace)
-
-            steps = Steps(name, obtain, smoke_test, is_repairable)
-            yield self._fallbacks.build(plan.builds, steps), workspace
+            smoke = partial(self._smoke_test, short(revision), plan, workspace)
+            with self._builds.built(plan, revision, slot, smoke, is_repairable, rebuild) as outcome:
+                yield outcome, workspace
 
     def could_repair(self, request: Request, observation: Observation) -> bool:
-        """Whether what a stored run lacked can be had by now, as after an edit of the config."""
+        """Tell whether a stored failure can now be repaired, as after an edit of the config."""
         if (run := observation.run).exited_cleanly:
             return False
         symptom = Symptom.of_run("repro", run) if run.built else Symptom.of_build(run.output)
@@ -142,71 +127,63 @@ class Executor:
         return any(repair.kind != "use" and repair.subject not in done for repair in repairs)
 
     def _diagnose(self, request: Request) -> Diagnosis:
-        return Diagnosis(
-            self.spec, self.plan(request), self.history.describe(request.revision).date
-        )
+        day = self._builds.history.describe(request.revision).date
+        return Diagnosis(self.spec, self.plan(request), day)
 
     def _attempt(
         self,
         request: Request,
-        is_repairable: IsRepairable = lambda _: False,
-        doubt: RebuildPolicy = _NO_DOUBT,
-    ) -> Attempt:
+        is_repairable: IsRepairable = _never,
+        rebuild: RebuildPolicy = _KEEP_FAILURES,
+    ) -> Observation:
         try:
-            with self.built(request, is_repairable, doubt) as (checked, workspace):
-                unrun = Attempt(_of_builds(checked), checked.symptom)
-                needs_no_run = (
-                    self.spec.case.expect == "build_failure" or not unrun.observation.run.built
-                )
-                if needs_no_run or (checked.symptom and is_repairable(checked.symptom)):
-                    return unrun
-                return self._run_repro(request, checked, workspace, unrun)
+            with self.built(request, is_repairable, rebuild) as (outcome, workspace):
+                so_far = _of_builds(outcome)
+                needs_no_run = self.spec.case.expect == "build_failure" or not so_far.run.built
+                if needs_no_run or (outcome.symptom and is_repairable(outcome.symptom)):
+                    return so_far
+                return self._run_repro(request, outcome.builds, workspace, so_far)
         except MissingTool as error:
             if not is_repairable(symptom := Symptom.of_build(error.output)):
                 raise
-            return Attempt(Observation(Run(error.output, 1, built=False)), symptom)
+            return Observation(Run(error.output, 1, built=False), symptom=symptom)
 
     def _run_repro(
-        self, request: Request, checked: Checked, workspace: Workspace, unrun: Attempt
-    ) -> Attempt:
+        self, request: Request, builds: Sequence[Built], workspace: Workspace, so_far: Observation
+    ) -> Observation:
         plan, repro = self.plan(request), request.repro or self.repro
         tools, step = request.instrumentation, f"running {repro.name} on {short(request.revision)}"
-        match = tuple(self.spec.case.match)
+        match, compare = tuple(self.spec.case.match), repro.case.compare
         timeout = repro.case.timeout * self._timeout / self.spec.case.timeout
         for _ in range(_TRIES_THROUGH_TROUBLE):
-            job = workspace.lay_out(plan, checked.builds, repro, tools)
-            finished = self._run(replace(job, timeout=timeout, wanted=match), step)
-            if not (trouble := self._trouble(finished)):
+            job = workspace.lay_out(plan, builds, repro, tools)
+            run = self._run(replace(job, timeout=timeout, wanted=match), step)
+            if not (trouble := self._trouble(run)):
                 break
-        compared = workspace.collect(
-            [glob.escape(repro.case.compare)] if repro.case.compare else []
-        )
+        compared = workspace.collect([glob.escape(compare)] if compare else [])
         run = replace(
-            _as_run(finished, job),
-            trouble=trouble,
-            written=next(iter(compared.values()), None),
-        )
-        observation = replace(
-            unrun.observation,
-            run=run,
-            seconds=finished.seconds,
-            loaded=_check_loaded(workspace.loaded(job), plan),
-            files=workspace.collect(tools.collect if tools else ()),
+            _masked(run, job), trouble=trouble, written=next(iter(compared.values()), None)
         )
         symptom = None if run.exited_cleanly or trouble else Symptom.of_run("repro", run)
-        return Attempt(observation, unrun.symptom or symptom)
+        return replace(
+            so_far,
+            run=run,
+            loaded=_check_loaded(workspace.loaded(job), plan),
+            files=workspace.collect(tools.collect if tools else ()),
+            symptom=so_far.symptom or symptom,
+        )
 
-    def _trouble(self, finished: Run) -> str:
+    def _trouble(self, run: Run) -> str:
         """What the case says is the bug is no trouble."""
-        trouble = trouble_in_repro(finished)
+        trouble = trouble_in_repro(run)
         is_expected = self.spec.case.expect == "kill" and trouble == KILLED
-        return "" if is_expected or self._is_named(finished) else trouble
+        return "" if is_expected or self._is_named(run) else trouble
 
-    def _is_named(self, finished: Run) -> bool:
-        return any(text.strip() in finished.output for text in self.spec.case.match)
+    def _is_named(self, run: Run) -> bool:
+        return any(text.strip() in run.output for text in self.spec.case.match)
 
     def _smoke_test(
-        self, name: str, plan: Plan, builds: Sequence[Built], workspace: Workspace
+        self, name: str, plan: Plan, workspace: Workspace, builds: Sequence[Built]
     ) -> Symptom | None:
         """Only a pass is remembered."""
         passed = self._cache.folder("smoke") / digest(plan.key, [one.stored.key for one in builds])
@@ -215,18 +192,18 @@ class Executor:
         smoke = self.repro.with_only("\n".join(["set -e", *plan.smoke]))
         for _ in range(_SMOKE_TRIES):
             job = replace(workspace.lay_out(plan, builds, smoke, None), timeout=smoke.case.timeout)
-            finished = self._run(job, f"trying the build of {name}")
-            if finished.exit_code == 0:
+            run = self._run(job, f"trying the build of {name}")
+            if run.exit_code == 0:
                 passed.touch()
                 return None
-        return Symptom.of_run("smoke", _as_run(finished, job))
+        return Symptom.of_run("smoke", _masked(run, job))
 
     def _run(self, job: Job, step: str) -> Run:
         self.sandbox.install(job.toolchain)
         self._progress.step(step)
-        finished = self.sandbox.run(job)
-        check_repro(finished, job.slot, network=job.network, is_bug=self._is_named(finished))
-        return finished
+        run = self.sandbox.run(job)
+        check_repro(run, job.slot, network=job.network, is_bug=self._is_named(run))
+        return run
 
     def _unless_slow_machine(
         self, request: Request, observation: Observation, good_end: Request | None
@@ -235,12 +212,12 @@ class Executor:
         while observation.run.timed_out and good_end:
             if self.plan(request).key == self.plan(good_end).key:
                 self._allow_more_time(request)  # it has no control but itself: one longer try
-                return self._attempt(request).observation
-            control = self._attempt(good_end).observation
-            if not control.run.timed_out and control.seconds * _HEADROOM <= self._timeout:
+                return self._attempt(request)
+            control = self._attempt(good_end)
+            if not control.run.timed_out and control.run.seconds * _HEADROOM <= self._timeout:
                 break
             self._allow_more_time(request)
-            observation = self._attempt(request).observation
+            observation = self._attempt(request)
         return observation
 
     def _allow_more_time(self, request: Request) -> None:
@@ -256,23 +233,24 @@ class Executor:
         )
 
 
-def _as_run(finished: Run, job: Job) -> Run:
+def _masked(run: Run, job: Job) -> Run:
     """Other forwarded values are masked only after the verdict, which may depend on them."""
-    output = redact(finished.output, secrets_in(job.env))
-    return replace(finished, output=output)
+    output = redact(run.output, secrets_in(job.env))
+    return replace(run, output=output)
 
 
-def _of_builds(checked: Checked) -> Observation:
+def _of_builds(outcome: BuildOutcome) -> Observation:
     """What has been observed before the repro runs."""
-    log, symptom = "".join(build.log for build in checked.builds), checked.symptom
+    log, symptom = "".join(build.log for build in outcome.builds), outcome.symptom
     built = not (symptom and symptom.step == "build")
     return Observation(
-        Run(log if built else checked.builds[-1].log, exit_code=int(not built), built=built),
-        fell_back=bool(checked.why_fell_back),
-        why_fell_back=checked.why_fell_back,
+        Run(log if built else outcome.builds[-1].log, exit_code=int(not built), built=built),
+        fell_back=bool(outcome.why_fell_back),
+        why_fell_back=outcome.why_fell_back,
         smoke_failure=symptom.reason if symptom and built else "",
-        build_seconds=checked.seconds,
+        build_seconds=outcome.seconds,
         build_log=log,
+        symptom=symptom,
     )
 
 

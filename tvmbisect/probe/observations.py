@@ -14,6 +14,7 @@ from tvmbisect.util.redact import MASK, spellings
 from tvmbisect.verdict.messages import HIDDEN_TRACEBACK
 from tvmbisect.verdict.model import Run
 
+_STORED_AS_THEY_ARE = ("loaded", "fell_back", "why_fell_back", "smoke_failure")
 _PLACEHOLDER = re.compile("\ue000[0-9a-f]{24}")
 
 
@@ -65,8 +66,9 @@ class Observations:
         self, revision: str, plan_key: str, observation: Observation, *, replaces: bool
     ) -> None:
         """If it `replaces` the earlier ones, it has shown them to be flukes."""
-        fields = asdict(replace(observation, build_seconds=0))  # a later run did not spend them
-        del fields["run"]["seconds"]
+        fields = {name: getattr(observation, name) for name in _STORED_AS_THEY_ARE}
+        fields["run"] = asdict(observation.run)
+        fields["seconds"] = fields["run"].pop("seconds")
         fields["build_log"] = self._save_log(observation.build_log)
         fields["run"]["output"] = self._save_log(observation.run.output)
         if observation.run.control is not None:
@@ -96,8 +98,9 @@ class Observations:
             return None
         texts = run.get("searched_for")
         run = run | logs | written | {"searched_for": None if texts is None else tuple(texts)}
-        parts = {"run": Run(**run), "build_log": build_log, "files": files}
-        return Observation(**fields | parts | {"loaded": tuple(fields["loaded"])})
+        plain = {name: fields[name] for name in _STORED_AS_THEY_ARE if name in fields}
+        plain |= {"build_log": build_log, "files": files, "loaded": tuple(fields["loaded"])}
+        return Observation(Run(**run, seconds=fields["seconds"]), **plain)
 
     def _save_log(self, text: str) -> str:
         if placeholders := {value: mark for mark, value in self._private.items()}:

@@ -1,47 +1,99 @@
-"""What the cases of one run share: the cache, the sandbox, the workers and the budget."""
+"""What the cases of one call share: the cache, sandboxes, histories, builds, workers and budget."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Protocol
 
-from tvmbisect.errors import BadInput, BudgetSpent
+from tvmbisect.build.service import BuildService
+from tvmbisect.errors import BadInput, BudgetSpent, Unavailable
 from tvmbisect.events import Progress
+from tvmbisect.history.locate import open_history
+from tvmbisect.history.protocol import History
+from tvmbisect.probe.executor import Assignment, Executor
+from tvmbisect.probe.model import Observation
 from tvmbisect.probe.observations import Observations
-from tvmbisect.probe.workers import ThisProcess, Workers
 from tvmbisect.sandbox.choose import open_sandbox
 from tvmbisect.sandbox.model import Sandbox
 from tvmbisect.spec.config import Docker
+from tvmbisect.spec.load import Spec
 from tvmbisect.spec.options import Options
 from tvmbisect.store.cache import Cache
 from tvmbisect.util.files import remove
 
 
+class Workers(Protocol):
+    """The processes that build revisions and run repros: this one, or a cluster's."""
+
+    def width(self) -> int:
+        """Return how many assignments can run at once."""
+
+    def execute(
+        self, executor: Executor, assignments: Sequence[Assignment]
+    ) -> Iterator[tuple[Assignment, Observation | Unavailable]]:
+        """Yield the outcome of each assignment as soon as it is known."""
+
+    def close(self) -> None: ...
+
+
+class ThisProcess(Workers):
+    def width(self) -> int:
+        return 1
+
+    def execute(
+        self, executor: Executor, assignments: Sequence[Assignment]
+    ) -> Iterator[tuple[Assignment, Observation | Unavailable]]:
+        return ((assignment, executor.execute(assignment)) for assignment in assignments)
+
+    def close(self) -> None:
+        pass
+
+
 class Session:
     def __init__(self, options: Options, progress: Progress, task: str = "unnamed") -> None:
-        """`task` is the same whenever the same thing is asked for."""
+        """Start a session. `task` must be the same whenever the same thing is asked for."""
         self.options = options
         self.progress = progress
         self.started = time.time()
         self.cache = Cache(options.cache_dir)
         self._forgotten = self.cache.folder("fresh") / task
-        self._workers: Workers | None = None
         self._sandboxes: dict[Docker, Sandbox] = {}
+        self._histories: dict[tuple[str, str | None], History] = {}
+        self._services: list[BuildService] = []
         self._observations: dict[str, Observations] = {}
         self._contents: dict[str, bytes] = {}
         self._has_worked = False
 
-    @property
+    @cached_property
     def workers(self) -> Workers:
-        self._workers = self._workers or self._connect()
-        return self._workers
+        if not self.options.cluster:
+            return ThisProcess()
+        try:
+            from tvmbisect.probe.cluster import Cluster
+        except ImportError as error:
+            remedy = "Install tvmbisect with its 'cluster' extra."
+            raise BadInput(f"--cluster needs Dask: {error}", remedy) from error
+        return Cluster(self.options, self.cache, self.progress)
 
-    def sandbox(self, settings: Docker) -> Sandbox:
-        if settings not in self._sandboxes:
+    def history(self, spec: Spec) -> History:
+        if (key := (spec.repo, spec.config.index)) not in self._histories:
+            self._histories[key] = open_history(*key, self.cache, self.progress)
+        return self._histories[key]
+
+    def builds(self, spec: Spec) -> BuildService:
+        """Return the one build service for the case's repository and config."""
+        for service in self._services:
+            if (service.repo, service.config) == (spec.repo, spec.config):
+                return service
+        if (docker := spec.config.docker) not in self._sandboxes:
             backend = self.options.backend
-            self._sandboxes[settings] = open_sandbox(backend, settings, self.cache, self.progress)
-        return self._sandboxes[settings]
+            self._sandboxes[docker] = open_sandbox(backend, docker, self.cache, self.progress)
+        shared = self._sandboxes[docker], self.cache, self.options, self.progress
+        self._services.append(BuildService(spec.repo, spec.config, self.history(spec), *shared))
+        return self._services[-1]
 
     def observations(self, repro_key: str, private: Iterable[str]) -> Observations:
-        """Under `fresh`, a task forgets earlier runs once, however often it is stopped."""
+        """Return a repro's stored runs. `--fresh` forgets them once, even if the task resumes."""
         if repro_key not in self._observations:
             mark = self._forgotten / repro_key
             forget = self.options.fresh and not mark.exists()
@@ -52,11 +104,11 @@ class Session:
                 mark.parent.mkdir(exist_ok=True)
                 mark.touch()
             elif self.options.fresh:
-                self.progress.say("going on with the runs that were made since the last --fresh")
+                self.progress.say("resuming with the runs that were made since the last --fresh")
         return self._observations[repro_key]
 
     def check_budget(self) -> None:
-        """The first step is always taken, so that running again always gets further."""
+        """Raise if time is up. The first step is always allowed, so every call makes progress."""
         if self._has_worked and self.options.seconds_left() == 0:
             raise BudgetSpent
         self._has_worked = True
@@ -64,16 +116,6 @@ class Session:
     def close(self, *, will_resume: bool) -> None:
         if not will_resume:
             remove(self._forgotten)
-        if self._workers:
-            self._workers.close()
+        if "workers" in vars(self):
+            self.workers.close()
         self.cache.release()
-
-    def _connect(self) -> Workers:
-        if not self.options.cluster:
-            return ThisProcess()
-        try:
-            from tvmbisect.probe.cluster import Cluster
-        except ImportError as error:
-            remedy = "Install tvmbisect with its 'cluster' extra."
-            raise BadInput(f"--cluster needs Dask: {error}", remedy) from error
-        return Cluster(self.options, self.cache, self.progress)

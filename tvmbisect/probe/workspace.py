@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tvmbisect.build.builder import Built
+from tvmbisect.build.plan import Plan
 from tvmbisect.build.slots import holds, mark, swap
 from tvmbisect.events import Progress
 from tvmbisect.probe.downloads import fetch_downloads
-from tvmbisect.probe.model import Instrumentation, Plan
+from tvmbisect.probe.model import Instrumentation
 from tvmbisect.probe.repro import Repro
 from tvmbisect.sandbox.model import Job, Mount, Sandbox, layered, with_names_for_paths
 from tvmbisect.spec.config import UnderTest

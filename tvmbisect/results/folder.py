@@ -26,55 +26,48 @@ class JournalWriter:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._journal = Journal(folder / JOURNAL)
-        self._search = -1
-        self._is_searching = False
-        self._written: dict[str, Any] = {}
-        """Of the current search: each field and each probe as the journal has it."""
+        self._written: dict[tuple[int | None, str], Any] = {}
+        """The journal last got these values for each search's fields, notes and probes."""
         self._logs: dict[str, int] = {}
         self._journal.append({"started": datetime.now().astimezone().isoformat()})
 
     def __call__(self, event: Event) -> None:
         match event:
-            case events.SearchBegan(result):
-                self._search, self._is_searching, self._written = self._search + 1, True, {}
-                self._write_result(result)
-            case events.SearchAdvanced(result):
-                self._write_result(result)
-            case events.SearchEnded():
-                self._is_searching = False
+            case events.SearchBegan(result) | events.SearchAdvanced(result):
+                self._write_result(event.search, result)
             case events.Explained(result, files, withdrawn):
                 for path in withdrawn:
                     (self._folder / path).unlink(missing_ok=True)
                 for path, content in files.items():
                     write_bytes(self._folder / path, content)
-                self._write_result(result)
+                self._write_result(event.search, result)
             case events.SearchWithdrawn():
-                self._journal.append({"withdrawn": self._search})
+                self._journal.append({"withdrawn": event.search})
             case events.Probed():
                 self._write_probe(event)
             case events.CaseStopped(problem):
                 self._journal.append({"problem": problem.model_dump(mode="json")})
 
-    def _write_result(self, result: Result) -> None:
+    def _write_result(self, search: int | None, result: Result) -> None:
         fields = result.model_dump(mode="json", exclude={"probes", "checks", "notes"})
-        if changed := {name: new for name, new in fields.items() if self._is_new(name, new)}:
-            self._journal.append({"search": self._search, "set": changed})
+        if changed := {key: new for key, new in fields.items() if self._is_new(search, key, new)}:
+            self._journal.append({"search": search, "set": changed})
         for note in result.notes:
-            if self._is_new(f"note {note}", True):
-                self._journal.append({"search": self._search, "note": note})
+            if self._is_new(search, f"note {note}", True):
+                self._journal.append({"search": search, "note": note})
 
     def _write_probe(self, event: events.Probed) -> None:
         for path, text in event.logs.items():
             if self._logs.get(path) != hash(text):
                 write_text(self._folder / path, text)
                 self._logs[path] = hash(text)
-        probe = event.probe.model_dump(mode="json")
-        if self._is_searching and self._is_new(event.key, probe):
-            self._journal.append({"search": self._search, "identity": event.key, "probe": probe})
+        search, probe = event.search, event.probe.model_dump(mode="json")
+        if search is not None and self._is_new(search, event.key, probe):
+            self._journal.append({"search": search, "identity": event.key, "probe": probe})
 
-    def _is_new(self, name: str, value: Any) -> bool:
-        is_new = name not in self._written or self._written[name] != value
-        self._written[name] = value
+    def _is_new(self, search: int | None, name: str, value: Any) -> bool:
+        is_new = (search, name) not in self._written or self._written[search, name] != value
+        self._written[search, name] = value
         return is_new
 
 

@@ -18,7 +18,7 @@ from tvmbisect.spec.case import Case
 from tvmbisect.spec.keywords import read_keywords
 from tvmbisect.spec.load import Overrides, Spec, load_spec, name_of
 from tvmbisect.util.files import digest
-from tvmbisect.workflows.bisect import SearchOutcome
+from tvmbisect.workflows.bisect import FinishedSearch
 from tvmbisect.workflows.case import OpenCase
 
 T = TypeVar("T")
@@ -70,18 +70,18 @@ class Batch:
             if self._may_go_on(keep_going):
                 with self._isolating(name_of(source)):
                     cases.append(self.open(source, opener))
-                    cases[-1].runner.history.stop_processes()
+                    cases[-1].history.stop_processes()
         for case in cases:
             if self._may_go_on(keep_going):
                 with self._isolating(case.spec.name):
                     work(case)
-                case.runner.history.stop_processes()
+                case.history.stop_processes()
         self._report()
         if self.errors and not keep_going:
             raise KeyboardInterrupt if isinstance(self.errors[0], Interrupted) else self.errors[0]
         return self.findings
 
-    def add(self, searched: SearchOutcome) -> None:
+    def add(self, searched: FinishedSearch) -> None:
         """Keep a result, then raise whatever stopped its search."""
         self.findings.append(self.redacted(searched.result))
         if searched.error:

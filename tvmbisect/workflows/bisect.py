@@ -1,4 +1,4 @@
-"""One search, from its ends to its result: calibrate, narrow, verify, descend."""
+"""Finds the commit that broke or fixed a case. `_Search._bisect` has the steps in order."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,67 +12,92 @@ from tvmbisect.bisection.rewording import search_through_rewordings
 from tvmbisect.bisection.slowdown import divide
 from tvmbisect.bisection.verify import (
     Boundary,
-    Verification,
+    SearchAgain,
     confirm,
     verify,
     verify_ambiguity,
     yanked_first,
 )
 from tvmbisect.errors import EXPECTED, BadInput, Error, as_error
+from tvmbisect.events import Progress
 from tvmbisect.history.model import Range, Step, short
-from tvmbisect.oracle.automatic import JudgingOracle
+from tvmbisect.oracle.automatic import AutomaticOracle
 from tvmbisect.oracle.calibration import (
     Calibration,
     calibrate,
     describe_end,
     raise_trouble,
     recalibrate,
-    try_yanked,
     uncalibrated,
     with_good_end,
 )
-from tvmbisect.oracle.manual import Guidance, PersonOracle, Undone, marks_of
+from tvmbisect.oracle.manual import Asker, ManualOracle, Undone
 from tvmbisect.oracle.marks import Marks
+from tvmbisect.oracle.protocol import Oracle
+from tvmbisect.oracle.yanked import try_yanked
 from tvmbisect.probe.model import Request
-from tvmbisect.probe.runner import Runner
 from tvmbisect.results.events import SearchWithdrawn
 from tvmbisect.results.result import Result
 from tvmbisect.search.decide import outward, strides
 from tvmbisect.search.model import Floats
+from tvmbisect.spec.bisect_log import BisectLog
 from tvmbisect.util.units import count
 from tvmbisect.verdict.failure import Failure
 from tvmbisect.verdict.judge import Judge
 from tvmbisect.workflows.case import OpenCase
 from tvmbisect.workflows.costs import CostEstimator, question_costs
 from tvmbisect.workflows.hints import gather_hints
-from tvmbisect.workflows.search_log import ResultSoFar
+from tvmbisect.workflows.mark import marks_of
+from tvmbisect.workflows.provenance import source_range
+from tvmbisect.workflows.search_log import (
+    Ambiguous,
+    BadEnds,
+    CulpritFound,
+    Ending,
+    NoGoodVersion,
+    SearchLog,
+    Stopped,
+)
 
-VERIFYING = "trying to refute"
+VERIFYING = "verifying"
 _MOST_SEARCHES = 4
-_WHY_AMBIGUOUS = {
-    "blocked": "The commits round the boundary cannot be tested. Patches in the case may help.",
-    "blocked wheels": "The releases round the boundary cannot be tested. Make the repro run there.",
-    "unclear": "Repeated runs did not settle on one commit: the change is gradual, or too noisy.",
-}
+_NOISY = "Repeated runs did not settle on one commit: the change is gradual, or too noisy."
+_GRADUAL = "No commit causes a tenth of the difference between the ends: the slowdown is gradual."
+_NEVER_REPEATS = "Each commit that the search found behaved as its parent when it was run again."
 
 
 @dataclass(frozen=True)
-class SearchOutcome:
+class Guidance:
+    """The options with which the caller steers a case's searches."""
+
+    confirm: bool = False
+    ask: Asker | None = None
+    log: BisectLog | None = None
+    paths: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class FinishedSearch:
     result: Result
-    error: Error | None = None
-    """What stopped the search, if its result is incomplete."""
-    calibration: Calibration | None = None
-    boundary: Boundary | None = None
-    """The flip, if it was proved."""
+    ending: Ending
+    calibration: Calibration | None
+    progress: Progress
+    """Events that are sent through this belong to the search."""
+
+    @property
+    def error(self) -> Error | None:
+        return self.ending.error if isinstance(self.ending, Stopped) else None
+
+    def withdraw(self) -> None:
+        """Take the search out of the run's results, since it turned out to have nothing to tell."""
+        self.progress.send(SearchWithdrawn())
 
 
-def search_case(case: OpenCase, guidance: Guidance) -> Iterator[SearchOutcome]:
-    """The searches that a case asks for: from its good end or without one, then for its fix."""
+def search_case(case: OpenCase, guidance: Guidance) -> Iterator[FinishedSearch]:
+    """Run the searches that a case asks for: one from each good end, or outward if it has none."""
     if guidance.ask and not case.good_ends:
         raise BadInput("--ask needs both ends", "Give good, or pass --good.")
-    searcher = Searcher(
-        case.runner, marks_of(case, guidance.log), guidance, case.yanked_beside_bad()
-    )
+    searcher = Searcher(case, marks_of(case, guidance.log), guidance, case.yanked_beside_bad())
     if not (case.good or case.spec.case.needs_good_end or guidance.ask):
         yield from _search_both_ways(case, searcher)
     for good in case.good_ends:
@@ -81,31 +106,39 @@ def search_case(case: OpenCase, guidance: Guidance) -> Iterator[SearchOutcome]:
 
 @dataclass(frozen=True)
 class Searcher:
-    """What the searches of one case share."""
+    """Starts the searches of one case."""
 
-    runner: Runner
+    case: OpenCase
     marks: Marks
     guidance: Guidance = field(default_factory=Guidance)
     yanked: Sequence[str] = ()
-    """The releases to try in place of a bad end that passes."""
+    """These releases are tried in place of a bad end that passes."""
 
-    def between(self, good: str, bad: str) -> SearchOutcome:
+    def between(self, good: str, bad: str) -> FinishedSearch:
         while True:
-            search = _Search(self, good, bad)
+            search = _Search(self, log := SearchLog(self.case, good, bad))
             try:
-                return search.conclude(partial(search.between, good))
+                return _finish(log, partial(search.between, good))
             except Undone:
-                self.runner.progress.send(SearchWithdrawn())
+                log.progress.send(SearchWithdrawn())
 
-    def outward(self, bad: str, around: Callable[[str], Sequence[str]]) -> SearchOutcome:
+    def outward(self, bad: str, around: Callable[[str], Sequence[str]]) -> FinishedSearch:
         """Search from the first good revision of those that `around` lists for the bad end."""
-        search = _Search(self, None, bad)
-        return search.conclude(partial(search.outward, around))
+        search = _Search(self, log := SearchLog(self.case, None, bad))
+        return _finish(log, partial(search.outward, around))
 
 
-def _search_both_ways(case: OpenCase, searcher: Searcher) -> Iterator[SearchOutcome]:
-    """The second way gives a result only if it has a good version too."""
-    runner, releases_around = case.runner, cache(case.runner.history.releases_around)
+def _finish(log: SearchLog, search: Callable[[], Ending]) -> FinishedSearch:
+    try:
+        ending = search()
+    except EXPECTED as error:
+        ending = Stopped(as_error(error))
+    return FinishedSearch(log.finish(ending), ending, log.calibration, log.progress)
+
+
+def _search_both_ways(case: OpenCase, searcher: Searcher) -> Iterator[FinishedSearch]:
+    """Look for the break and the fix. The second is reported only if it has a good version too."""
+    releases_around = cache(case.history.releases_around)
 
     def either_way(bad: str) -> list[str]:
         older, newer = releases_around(bad)
@@ -116,237 +149,255 @@ def _search_both_ways(case: OpenCase, searcher: Searcher) -> Iterator[SearchOutc
         return
     older, newer = releases_around(first.result.bad or case.bad)
     way, others = ("newer", newer) if first.result.good in older else ("older", older)
-    is_cheap = not runner.require_plan(Request(case.bad)).builds
+    is_cheap = not case.runner.require_plan(Request(case.bad)).builds
     if not (tried := outward(others, []) if is_cheap else strides(others)):
         return
     second = searcher.outward(case.bad, lambda _: tried)
-    if second.result.status == "no_good_version":
-        runner.progress.send(SearchWithdrawn())
-        runner.progress.say(f"{case.spec.name}: no {way} version that was tried passes")
+    if isinstance(second.ending, NoGoodVersion):
+        second.withdraw()
+        case.progress.say(f"{case.spec.name}: no {way} version that was tried passes")
     else:
         yield second
 
 
 class _Search:
-    """Puts the stages in order, and hands what each returns to the result."""
+    def __init__(self, searcher: Searcher, log: SearchLog) -> None:
+        self._case, self._marks, self._guidance = searcher.case, searcher.marks, searcher.guidance
+        self._runner, self._history = searcher.case.runner, searcher.case.history
+        self._untried_yanked = searcher.yanked
+        self._log = log
 
-    def __init__(self, searcher: Searcher, good: str | None, bad: str) -> None:
-        self._runner = searcher.runner
-        self._marks = searcher.marks
-        self._guidance = searcher.guidance
-        self._yanked = searcher.yanked
-        self._bad = bad
-        self._so_far = ResultSoFar(searcher.runner, good, bad)
-        self._proved: Boundary | None = None
-
-    def conclude(self, stages: Callable[[], None]) -> SearchOutcome:
-        error = None
-        try:
-            stages()
-        except EXPECTED as caught:
-            error = as_error(caught)
-            self._so_far.update(
-                status="incomplete", reason=f"Stopped: {error.cause}. {error.remedy}"
-            )
-        return SearchOutcome(self._so_far.finish(), error, self._so_far.calibration, self._proved)
-
-    def between(self, good: str) -> None:
-        span = self._so_far.choose_range(good)
+    def between(self, good: str) -> Ending:
+        span = self._log.choose_range(good)
         if self._guidance.ask:
-            self._ask_between(good, span)
-            return
+            return self._ask_between(good, span)
         self._marks.check_order(span)
         try:
-            calibration = calibrate(self._runner, good, self._bad)
-        except EXPECTED:
-            self._so_far.add_measurements(uncalibrated(self._runner, good, self._bad), span)
+            calibration = calibrate(self._runner, good, self._log.bad)
+        except EXPECTED:  # a slowdown's measurements so far are worth showing
+            if (start := uncalibrated(self._runner, good, self._log.bad)).judge.metric:
+                measured = [end for end in start.ends if self._runner.known(end)]
+                self._log.recorder.judging(start, span).ask(measured)
             raise
-        self._so_far.add_ends(calibration, span)
+        self._log.add_ends(calibration, span)
         if not calibration.complaint:
-            self._search(calibration, span)
-        elif self._move_to_yanked(calibration):
-            self.between(good)
+            return self._bisect(calibration, span)
+        return self.between(good) if self._move_to_yanked(calibration) else _bad_ends(calibration)
 
-    def outward(self, around: Callable[[str], Sequence[str]]) -> None:
-        at_bad = calibrate(self._runner, None, self._bad)
-        self._so_far.add_ends(at_bad, None)
+    def outward(self, around: Callable[[str], Sequence[str]]) -> Ending:
+        at_bad = calibrate(self._runner, None, self._log.bad)
+        self._log.add_ends(at_bad, None)
         if at_bad.complaint:
-            if self._move_to_yanked(at_bad):
-                self.outward(around)
-            return
-        tried = [one for one in around(self._bad) if self._marks.get(one) in (None, "good")]
-        oracle = JudgingOracle(self._runner, at_bad, self._so_far.probes)
+            return self.outward(around) if self._move_to_yanked(at_bad) else _bad_ends(at_bad)
+        tried = [one for one in around(at_bad.bad) if self._marks.get(one) in (None, "good")]
         for revision in tried:
             if not (calibration := with_good_end(self._runner, at_bad, revision)):
-                oracle.ask([at_bad.request(revision)])
+                self._log.recorder.judging(at_bad).ask([at_bad.request(revision)])
                 continue
-            span = self._so_far.choose_range(revision)
-            self._so_far.add_ends(calibration, span)
-            self._search(calibration, span)
-            if self._so_far.result.status != "bad_endpoints":
-                return
-        reason = f"None of the {count(len(tried), 'other version')} that were tried passes."
-        self._so_far.update(status="no_good_version", good=None, candidates=[], reason=reason)
-        self._so_far.note(*self._doubtful_passes(at_bad, tried))
+            span = self._log.choose_range(revision)
+            self._log.add_ends(calibration, span)
+            if not isinstance(ending := self._bisect(calibration, span), BadEnds):
+                return ending
+        self._log.note(*self._doubtful_passes(at_bad, tried))
+        return NoGoodVersion(
+            f"The repro passes at no other version, with {count(len(tried), 'version')} tried."
+            " If you know of a revision without the bug, give it with --good."
+        )
 
-    def _move_to_yanked(self, given: Calibration) -> bool:
-        """Return True if the bad end passes, and a yanked release beside it is now the bad end."""
-        versions = [one for one in self._yanked if self._marks.get(one) in (None, "bug")]
-        self._yanked = ()
-        self._so_far.add_yanked(yanked := try_yanked(self._runner, given, versions))
-        self._bad = yanked.bad or self._bad
-        return bool(yanked.bad)
-
-    def _ask_between(self, good: str, span: Range) -> None:
-        """Nothing is learned at the ends: the person knows the bug."""
-        start = replace(uncalibrated(self._runner, good, self._bad), judge=Judge())
-        oracle = self._oracle(start, span)
-        [at_bad], [at_good] = (oracle.ask([end]) for end in start.ends[::-1])
-        if self._so_far.add_asked_ends(start, at_good, at_bad):
-            self._search(start, span)
-
-    def _oracle(self, calibration: Calibration, span: Range) -> PersonOracle:
-        probes, ask = self._so_far.probes, self._guidance.ask
-        return PersonOracle(self._runner, calibration, probes, span, self._marks, ask)
-
-    def _search(self, calibration: Calibration, span: Range) -> None:
-        """Each time that the proof refutes an answer, it goes on without the shortcut at fault."""
+    def _bisect(self, calibration: Calibration, span: Range) -> Ending:
+        """Search between two ends that are known to be good and bad."""
         self._marks.check_order(span)
-        probes, paths = self._so_far.probes, self._guidance.paths
-        hints = gather_hints(self._runner, calibration, span, probes, paths)
-        self._so_far.note(*hints.notes)
+        hints = gather_hints(self._case, calibration, span, self._log.probes, self._guidance.paths)
+        self._log.note(*hints.notes)
         for _ in range(_MOST_SEARCHES):
-            if not (refuted := self._search_once(calibration, span, hints.prior)):
-                return
-            assert refuted.search_like
-            self._runner.progress.say(f"{refuted.doubt} Searching again.")
-            self._so_far.note(refuted.doubt)
-            self._so_far.set_aside(self._so_far.probes.requests(), "before the flip went")
-            like = replace(refuted.search_like, repairs=None, backports=())
-            calibration = recalibrate(self._runner, calibration, like)
-            self._so_far.add_ends(calibration, span)
+            finding, descent = self._narrow(calibration, span, hints.prior)
+            template = replace(calibration.request_template, backports=finding.backports)
+            ending: Ending | SearchAgain
+            if not finding.step:
+                ending = self._explain_no_commit(calibration, finding, descent.oracle)
+            elif largest := self._largest_step(calibration, span, template, finding, descent):
+                ending = self._verify(calibration, template, *largest)
+            else:
+                return self._give_up(span, _GRADUAL)
+            if not isinstance(ending, SearchAgain):
+                return ending
+            # One of the search's shortcuts misled it, so it starts again without that one.
+            calibration = self._restart(calibration, span, ending)
             if calibration.complaint:
-                self._so_far.update(candidates=[], marks={}, confidence=0)
-                return
-        self._so_far.give_up(span, "Each flip that the search found went when it was tried again.")
+                return _bad_ends(calibration)
+        return self._give_up(span, _NEVER_REPEATS)
 
-    def _search_once(
-        self, calibration: Calibration, span: Range, prior: Floats
-    ) -> Verification | None:
-        """The proof, if it calls for another search."""
-        finding, descent = self._locate(calibration, span, prior)
-        if finding.conclusion.outcome == "good_end_has_it":
-            [answer] = descent.oracle.ask(calibration.ends[:1])
-            said = describe_end("good", span.revisions[0], answer)
-            reason = f"{said} It passed at first: the bug is flaky."
-            self._so_far.update(status="bad_endpoints", reason=reason)
-            return None
-        if not finding.step:
-            for position, answer in finding.answers.items():
-                if finding.conclusion.low < position < finding.conclusion.high:
-                    raise_trouble(finding.span.revisions[position], answer)
-            if refuted := verify_ambiguity(finding, descent.oracle, calibration.bad_end):
-                return refuted
-            why: str = finding.conclusion.outcome
-            if why == "blocked" and not self._runner.require_plan(calibration.bad_end).tree:
-                why = "blocked wheels"
-            self._so_far.update(status="ambiguous", reason=_WHY_AMBIGUOUS[why])
-            return None
-        carrying = replace(
-            calibration,
-            request_template=replace(calibration.request_template, backports=finding.backports),
-        )
-        is_all_measured = not any(
-            a.is_by_person and a.tally().decisive for a in finding.answers.values()
-        )
-        if (metric := calibration.judge.metric) and is_all_measured:
-            division = divide(descent, span, carrying.request, metric, finding)
-            self._so_far.update(steps=division.shares)
-            self._so_far.note(*division.notes)
-            if not division.largest:
-                self._so_far.give_up(
-                    span, "No commit makes a tenth of the difference: it creeps in."
-                )
-                return None
-            finding, descent = division.largest, replace(descent, oracle=division.oracle)
-            self._so_far.add_finding(finding)
-        return self._accuse(carrying, descent, finding)
-
-    def _locate(
+    def _narrow(
         self, calibration: Calibration, span: Range, prior: Floats
     ) -> tuple[Finding, Descent]:
-        runner = self._runner
+        """Narrow the range as far as possible: through merges, rewordings and broken commits."""
+        costs = partial(question_costs if self._guidance.ask else CostEstimator, self._case)
 
         def descent_for(wordings: Sequence[Failure] | None) -> Descent:
             judged = calibration if wordings is None else calibration.accepting(wordings)
             oracle = self._oracle(judged, span)
-            costs = partial(question_costs if self._guidance.ask else CostEstimator, runner)
-            return Descent(runner.history, oracle, costs, self._pins, runner.progress)
+            return Descent(self._history, oracle, costs, self._pins, self._log.progress)
 
         def find(wordings: Sequence[Failure] | None) -> Finding:
             return descent_for(wordings).find(span, calibration.request, prior)
 
         try:
             finding, wordings = search_through_rewordings(
-                find, runner.history, calibration.judge.bug
+                find, self._history, calibration.judge.bug
             )
         except EXPECTED:
             candidates = [calibration.request(revision) for revision in span.revisions]
             so_far = narrowed_so_far(candidates, descent_for(None).oracle, prior)
-            self._so_far.add_finding(interpret(runner.history, span, so_far))
+            self._log.add_finding(interpret(self._history, span, so_far))
             raise
-        self._so_far.add_finding(finding)
+        self._log.add_finding(finding)
         descent = descent_for(wordings)
         if not self._guidance.ask:  # it would take many more questions
-            finding = Unblocker(descent, calibration.request, runner.plan).get_through(finding)
-            self._so_far.add_finding(finding)
+            finding = Unblocker(descent, calibration.request, self._runner.plan).get_through(
+                finding
+            )
+            self._log.add_finding(finding)
         return finding, descent
 
-    def _accuse(
-        self, calibration: Calibration, descent: Descent, finding: Finding
-    ) -> Verification | None:
-        history, step, rate = self._runner.history, finding.step, finding.conclusion.rate
+    def _explain_no_commit(
+        self, calibration: Calibration, finding: Finding, oracle: Oracle
+    ) -> Ending | SearchAgain:
+        conclusion = finding.conclusion
+        if conclusion.outcome == "good_end_has_it":
+            [answer] = oracle.ask(calibration.ends[:1])
+            said = describe_end("good", calibration.ends[0].revision, answer)
+            return BadEnds(f"{said} It passed at first, so the bug is flaky. Give another --good.")
+        for position, answer in finding.answers.items():
+            if conclusion.low < position < conclusion.high:
+                raise_trouble(finding.span.revisions[position], answer)
+        if again := verify_ambiguity(finding, oracle, calibration.bad_end):
+            return again
+        if conclusion.outcome == "unclear":
+            return Ambiguous(_NOISY)
+        errors = "; ".join(dict.fromkeys(one.summary for one in finding.blockers if one.summary))
+        if self._runner.require_plan(calibration.bad_end).tree:
+            kind, remedy = "commits", "To test them, add a fix for that to the case's patches."
+        else:
+            kind, remedy = "releases", "To test them, change the repro so that it runs there."
+        failure = f"fail with another error: {errors[:600]}" if errors else "cannot be tested"
+        return Ambiguous(f"The {kind} next to the change {failure.rstrip('.')}. {remedy}")
+
+    def _largest_step(
+        self,
+        calibration: Calibration,
+        span: Range,
+        template: Request,
+        finding: Finding,
+        descent: Descent,
+    ) -> tuple[Finding, Descent] | None:
+        """Pick the largest step of a slowdown, or None if it is gradual. Other bugs have one."""
+        metric, answers = calibration.judge.metric, finding.answers.values()
+        if not metric or any(one.is_by_person and one.tally().decisive for one in answers):
+            return finding, descent
+        division = divide(descent, span, template.at, metric, finding)
+        self._log.shares = division.shares
+        self._log.note(*division.notes)
+        if not division.largest:
+            return None
+        self._log.add_finding(division.largest)
+        return division.largest, replace(descent, oracle=division.oracle)
+
+    def _verify(
+        self, calibration: Calibration, template: Request, finding: Finding, descent: Descent
+    ) -> CulpritFound | Ambiguous | SearchAgain:
+        """Rule out other causes of the change, and follow it into a submodule if it is a bump."""
+        log, step, rate = self._log, finding.step, finding.conclusion.rate
         assert step
-        parent, child = calibration.request(step.parent), calibration.request(step.child)
+        parent, child = template.at(step.parent), template.at(step.child)
         if finding.backports:
             blocked = [replace(side, backports=()) for side in (parent, child)]
-            self._so_far.set_aside(
-                [r for r in self._so_far.probes.requests() if r in blocked], "as it stands"
-            )
+            unpatched = [request for request in log.probes.of_search() if request in blocked]
+            log.probes.set_aside(unpatched, "without the backport")
         plan, bug = self._runner.require_plan, calibration.judge.bug
-        boundary = Boundary(step, parent, child, descent.oracle, history, plan, rate, bug)
-        self._runner.progress.step(f"{VERIFYING} {short(step.child)}")
-        proof = verify(boundary)
-        if proof.search_like:
-            return proof
-        self._so_far.note(*proof.notes)
-        doubt, rests_on_person = proof.doubt, boundary.rests_on_person()
-        if self._guidance.confirm and not (doubt or rests_on_person):
-            confirmation = confirm(boundary, calibration.bad_end)
-            self._so_far.update(confirmation=confirmation)
-            if not confirmation.faithful:
-                doubt = "The flip does not hold under upstream's compiler flags."
-        if doubt:
-            candidates = [step.child, *proof.other_candidates]
-            self._so_far.update(status="ambiguous", reason=doubt, candidates=candidates)
-            return None
+        boundary = Boundary(step, parent, child, descent.oracle, self._history, plan, rate, bug)
+        log.progress.step(f"{VERIFYING} {short(step.child)}")
+        if isinstance(verified := verify(boundary), SearchAgain):
+            return verified
+        log.note(*verified.notes)
+        if verified.doubt:
+            return Ambiguous(verified.doubt, [step.child, *verified.other_candidates])
+        is_by_person = boundary.rests_on_person()
+        if self._guidance.confirm and not is_by_person:
+            log.confirmation = confirm(boundary, template.at(calibration.bad))
+            if not log.confirmation.faithful:
+                reason = f"With upstream's flags, {short(step.child)} behaves as its parent does."
+                return Ambiguous(f"{reason} Search again with --profile faithful.", [step.child])
 
         def doubt_inside(inner: Step, old: Request, new: Request) -> str:
             return verify(replace(boundary, step=inner, parent=old, child=new)).doubt
 
         bump = Bump()
-        if self._guidance.ask or not rests_on_person:  # else no run is known to tell the two apart
+        if self._guidance.ask or not is_by_person:  # else no run is known to tell the two apart
             bump = replace(descent, doubt=doubt_inside).follow_bump(parent, child, step.kind, rate)
-        self._so_far.note(*bump.notes, *yanked_first(boundary))
-        self._so_far.add_environment(child)
-        self._so_far.update(submodule=bump.submodule, ruled_out=list(proof.ruled_out))
-        self._so_far.add_culprit(boundary)
-        self._proved = None if rests_on_person else boundary
-        return None
+        log.note(*bump.notes, *yanked_first(boundary))
+        log.add_environment(child)
+        return CulpritFound(
+            boundary,
+            self._history.describe(step.child),
+            self._history.first_release(step.child),
+            source_range(self._runner, boundary),
+            bump.submodule,
+            verified.ruled_out,
+            is_by_person,
+        )
+
+    def _restart(self, calibration: Calibration, span: Range, again: SearchAgain) -> Calibration:
+        log = self._log
+        log.progress.say(f"{again.doubt} Searching again.")
+        log.finding = None
+        log.note(again.doubt)
+        log.probes.set_aside(log.probes.of_search(), "before the search was restarted")
+        template = replace(again.template, repairs=None, backports=())
+        log.add_ends(calibration := recalibrate(self._runner, calibration, template), span)
+        return calibration
+
+    def _give_up(self, span: Range, reason: str) -> Ambiguous:
+        self._log.finding = None
+        steps = span.steps() if span.kind == "break" else span.steps()[::-1]
+        return Ambiguous(reason, self._history.with_merged_sides(steps, span.oldest_first()[0]))
+
+    def _move_to_yanked(self, given: Calibration) -> bool:
+        """Return True if the bad end passes, and a yanked release beside it is now the bad end."""
+        versions = [one for one in self._untried_yanked if self._marks.get(one) in (None, "bug")]
+        self._untried_yanked = ()
+        log, yanked = self._log, try_yanked(self._runner, given, versions)
+        for trial in yanked.trials:
+            log.recorder.judging(trial).ask([trial.bad_end], "yanked")
+        if yanked.bad:
+            log.progress.say(yanked.notes[0])
+            passing = [one for one in log.probes.of_search() if one.revision == log.bad]
+            log.probes.set_aside(passing, "given as bad")
+            log.bad = yanked.bad
+        log.note(*yanked.notes)
+        return bool(yanked.bad)
+
+    def _ask_between(self, good: str, span: Range) -> Ending:
+        """Search by a person's verdicts. Nothing is learned at the ends: they know the bug."""
+        start = replace(uncalibrated(self._runner, good, self._log.bad), judge=Judge())
+        self._log.calibration, oracle = start, self._oracle(start, span)
+        [at_bad], [at_good] = (oracle.ask([end]) for end in start.ends[::-1])
+        if (at_good.verdict, at_bad.verdict) == ("good", "bug"):
+            return self._bisect(start, span)
+        said = f"{describe_end('good', good, at_good)} {describe_end('bad', start.bad, at_bad)}"
+        return BadEnds(f"{said} To take an answer back: tvmbisect mark CASE REV forget")
+
+    def _oracle(self, calibration: Calibration, span: Range) -> Oracle:
+        oracle: Oracle
+        if ask := self._guidance.ask:
+            oracle = ManualOracle(self._runner, self._history, self._marks, ask)
+        else:
+            oracle = AutomaticOracle(self._runner, calibration.judge, calibration.good_end)
+            oracle = self._marks.ahead_of(oracle, calibration.ends)
+        return self._log.recorder.recording(oracle, span)
 
     def _doubtful_passes(self, calibration: Calibration, tried: Sequence[str]) -> list[str]:
         for request in map(calibration.request, tried):
-            probe = self._so_far.probes[request]
+            probe = self._log.probes[request]
             if probe.verdict == "other" and self._runner.known(request)[-1].run.exited_cleanly:
                 said = f"{short(probe.commit)} exits 0, but prints {probe.summary}."
                 return [f"{said} If that is harmless, give it as the good end."]
@@ -355,3 +406,9 @@ class _Search:
     def _pins(self, request: Request) -> Mapping[str, str]:
         plan = self._runner.plan(request)
         return plan.tree.submodules if plan and plan.tree else {}
+
+
+def _bad_ends(calibration: Calibration) -> BadEnds:
+    usual = "To see what the revisions in between do, run tvmbisect scan with the same arguments."
+    advice = calibration.advice.text if calibration.advice else usual
+    return BadEnds(f"{calibration.complaint} {advice}")

@@ -1,13 +1,16 @@
-"""A case that is ready to be searched: its ends resolved, its machine and downloads checked."""
+"""Opens a case: resolves its ends, and checks its machine, downloads and patches."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise, starmap
 
+from tvmbisect.build.service import BuildService
 from tvmbisect.errors import BadInput, parsed
+from tvmbisect.events import Progress
 from tvmbisect.history.model import short
 from tvmbisect.history.protocol import History
 from tvmbisect.history.revisions import moment_in
+from tvmbisect.oracle.recording import ProbeLog, Recorder
 from tvmbisect.probe.downloads import fetch_downloads
 from tvmbisect.probe.model import Request
 from tvmbisect.probe.runner import Runner
@@ -22,57 +25,80 @@ _WORD = re.compile(r"[\w-]+")
 
 @dataclass(frozen=True)
 class OpenCase:
-    runner: Runner
-    good: str | None
-    bad: str
-    fixed: str | None
+    """A case that is ready to run, with the services that work for it."""
 
-    @property
-    def spec(self) -> Spec:
-        return self.runner.spec
+    spec: Spec
+    session: Session
+    progress: Progress
+    builds: BuildService
+    history: History
+    runner: Runner
+    bad: str = ""
+    good: str | None = None
+    fixed: str | None = None
 
     @property
     def good_ends(self) -> list[str]:
-        """The end of each range that the case names."""
+        """These are the passing ends of the case's ranges: `good`, then `fixed`."""
         return list(dict.fromkeys(filter(None, [self.good, self.fixed])))
+
+    def recorder(self, progress: Progress | None = None) -> Recorder:
+        """Start a new list of probes, which are announced through `progress` if that is given."""
+        return Recorder(self.runner, self.history, ProbeLog(progress or self.progress))
+
+    def resolve(self, text: str, place: str) -> str:
+        """Return the revision that `text` names, after checking that the case can run on it."""
+        revision = find_revision(self.spec, self.history, text, place)
+        told, mark = self.session.cache.recalled, f"date-{text}-{revision}"
+        if (moment := moment_in(text)) and mark not in told:
+            told[mark] = True
+            self.progress.say(f"{text} {self.history.explain_date(moment, revision)}")
+        try:
+            self.runner.require_plan(Request(revision, repairs=()))
+        except BadInput as error:
+            place = _place_of_value_in(error.cause, self.spec) or place
+            raise BadInput(f"{place}: at {short(revision)}, {error.cause}", error.remedy) from error
+        return revision
 
     def yanked_beside_bad(self) -> list[str]:
         """List the yanked releases that could replace the bad end without passing another end."""
-        history = self.runner.history
 
         def lies_between(end: str, version: str) -> bool:
             orders = (version, end, self.bad), (self.bad, end, version)
-            return any(all(starmap(history.is_ancestor, pairwise(order))) for order in orders)
+            return any(all(starmap(self.history.is_ancestor, pairwise(one))) for one in orders)
 
-        versions = history.yanked_beside(self.bad)
+        versions = self.history.yanked_beside(self.bad)
         return [v for v in versions if not any(lies_between(end, v) for end in self.good_ends)]
 
 
 def open_case(spec: Spec, session: Session) -> OpenCase:
-    """Finds every mistake that can be found without building."""
+    """Prepare a case, and raise on every mistake that can be found without building."""
     check_script(spec)
-    runner, case = Runner(spec, session), spec.case
-    check_machine(spec, runner.executor.sandbox, session.cache, session.options)
-    fetch_downloads(case, session.cache, session.progress)
-    good = case.good and resolve(runner, case.good, spec.places["good"])
-    bad = resolve(runner, case.bad, spec.places["bad"])
-    fixed = case.fixed and resolve(runner, case.fixed, spec.places["fixed"])
-    opened = OpenCase(runner, good, bad, fixed)
-    check_patches(runner, opened.good_ends, bad)
-    return opened
+    builds, given, places = session.builds(spec), spec.case, spec.places
+    case = OpenCase(spec, session, session.progress, builds, builds.history, Runner(spec, session))
+    check_machine(spec, builds.sandbox, session.cache, session.options)
+    fetch_downloads(given, session.cache, session.progress)
+    case = replace(
+        case,
+        good=given.good and case.resolve(given.good, places["good"]),
+        bad=case.resolve(given.bad, places["bad"]),
+        fixed=given.fixed and case.resolve(given.fixed, places["fixed"]),
+    )
+    check_patches(case.runner, case.history, case.good_ends, case.bad)
+    return case
 
 
 def open_range(spec: Spec, session: Session) -> OpenCase:
-    """For a command that needs revisions between the ends."""
+    """Prepare a case for a command that needs the revisions between its ends."""
     case = open_case(spec, session)
     for key, end in (("good", case.good), ("fixed", case.fixed)):
         place = spec.places[key]
         if end == case.bad:
             cause = f"{place}: {key} and bad are both {short(case.bad)}"
             raise BadInput(cause, "Give two different revisions.")
-        if end and case.runner.history.between(end, case.bad).kind == "break" and key == "fixed":
+        if end and case.history.between(end, case.bad).kind == "break" and key == "fixed":
             raise BadInput(f"{place}: fixed is older than bad", "An older good version is 'good'.")
-    warn_of_uncommitted(case.runner, [*case.good_ends, case.bad])
+    warn_of_uncommitted(case.history, [*case.good_ends, case.bad], case.progress)
     return case
 
 
@@ -85,28 +111,8 @@ def find_revision(spec: Spec, history: History, text: str, place: str) -> str:
         raise BadInput(f"{place}: {error.cause}", error.remedy) from error
 
 
-def resolve(runner: Runner, text: str, place: str) -> str:
-    """The revision, once it is known to be one that the case can run on."""
-    revision = find_revision(runner.spec, runner.history, text, place)
-    _tell_of_date(runner, text, revision)
-    try:
-        runner.executor.plan(Request(revision))
-    except BadInput as error:
-        place = _place_of_value_in(error.cause, runner.spec) or place
-        raise BadInput(f"{place}: at {short(revision)}, {error.cause}", error.remedy) from error
-    return revision
-
-
-def _tell_of_date(runner: Runner, text: str, revision: str) -> None:
-    """Say what a date resolved to, once in a run."""
-    told, mark = runner.session.cache.recalled, f"date-{text}-{revision}"
-    if (moment := moment_in(text)) and mark not in told:
-        told[mark] = True
-        runner.progress.say(f"{text} {runner.history.explain_date(moment, revision)}")
-
-
 def _place_of_value_in(cause: str, spec: Spec) -> str | None:
-    """Where the feature or the package that an error names was asked for."""
+    """Return where the case asks for the feature or package that an error names."""
     words = set(_WORD.findall(cause))
     for key in ("features", "pip", "packages"):
         if any(_WORD.findall(value)[0] in words for value in getattr(spec.case, key) or ()):

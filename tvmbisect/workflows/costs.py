@@ -8,9 +8,9 @@ import numpy as np
 
 from tvmbisect.history.model import Range
 from tvmbisect.probe.model import Request
-from tvmbisect.probe.runner import Runner
 from tvmbisect.search.model import Costs
 from tvmbisect.store.local import BuildSummary
+from tvmbisect.workflows.case import OpenCase
 
 _LEAST_BUILD_SECONDS = 20  # a quick build was lucky with ccache; the next may not be
 _PROBE_OVERHEAD_SECONDS = 0.5
@@ -20,8 +20,8 @@ _MOST_PLANNED = 32
 class CostEstimator:
     """Called with the positions that have been probed, it gives the costs of all."""
 
-    def __init__(self, runner: Runner, span: Range, candidates: Sequence[Request]) -> None:
-        self._runner = runner
+    def __init__(self, case: OpenCase, span: Range, candidates: Sequence[Request]) -> None:
+        self._case, self._runner = case, case.runner
         self._span = span
         self._candidates = candidates
         self._builds = np.cumsum([0, *self._needs_new_build()])
@@ -30,7 +30,7 @@ class CostEstimator:
 
     def __call__(self, probed: Collection[int]) -> Costs:
         seen = [o for at in probed for o in self._runner.known(self._candidates[at])]
-        tests = [observation.seconds for observation in seen if observation.run.built]
+        tests = [observation.run.seconds for observation in seen if observation.run.built]
         builds = [o.build_seconds for o in seen] + [s.seconds for s in self.stored.values()]
         return Costs(
             self._builds,
@@ -47,14 +47,12 @@ class CostEstimator:
         plans = list(filter(None, map(self._runner.plan, ends)))
         reads = sorted({path for plan in plans if plan.builds for path in plan.reads})
         has_wheels = not all(plan.tree for plan in plans)
-        changing = (
-            self._runner.history.changing(self._span, reads) if reads or has_wheels else set()
-        )
+        changing = self._case.history.changing(self._span, reads) if reads or has_wheels else set()
         return [changing is None or step.child in changing for step in steps]
 
     def _find_stored(self) -> dict[int, BuildSummary]:
         """A store may have every revision, and planning each to learn its key would be slow."""
-        known = self._runner.executor.builder.known()
+        known = self._case.builds.stored_builds()
         first_built = {stored.revision: stored for stored in known.values()}
         revisions = self._span.revisions
         likely = [at for at, revision in enumerate(revisions) if revision in first_built]
@@ -72,8 +70,8 @@ class CostEstimator:
 
 
 def question_costs(
-    runner: Runner, span: Range, candidates: Sequence[Request]
+    case: OpenCase, span: Range, candidates: Sequence[Request]
 ) -> Callable[[Collection[int]], Costs]:
     """A person's time is dearer than any build, so every revision costs the same."""
-    costs = CostEstimator(runner, span, candidates)([])
+    costs = CostEstimator(case, span, candidates)([])
     return lambda _: replace(costs, stored=frozenset())

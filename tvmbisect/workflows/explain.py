@@ -9,63 +9,65 @@ from tvmbisect.explaining.hunks import reduce_diff
 from tvmbisect.explaining.passes import find_pass
 from tvmbisect.explaining.shrink import shrink_repro
 from tvmbisect.explaining.subject import CannotApply, Found, SameBug, Sides, Subject
-from tvmbisect.oracle.automatic import QuietOracle
+from tvmbisect.oracle.automatic import AutomaticOracle
 from tvmbisect.oracle.calibration import Calibration
 from tvmbisect.probe.model import Request
 from tvmbisect.probe.named import files_beside
-from tvmbisect.probe.runner import Runner
 from tvmbisect.results.events import Explained
 from tvmbisect.results.explanation import Explanation, Part
 from tvmbisect.results.result import Result
 from tvmbisect.spec.load import Spec
 from tvmbisect.util.files import as_filename
 from tvmbisect.verdict.failure import TIMEOUT
-from tvmbisect.workflows.bisect import SearchOutcome
+from tvmbisect.workflows.bisect import FinishedSearch
+from tvmbisect.workflows.case import OpenCase
+from tvmbisect.workflows.search_log import CulpritFound, Stopped
 
 # Those that need no build go first, so that a short budget has something to show.
-_SEARCHES: dict[Part, tuple[str, Callable[[Subject], Iterator[Found]]]] = {
-    "pass": ("pass_", find_pass),
-    "repro": ("repro", shrink_repro),
-    "hunks": ("hunks", reduce_diff),
+_SEARCHES: dict[Part, Callable[[Subject], Iterator[Found]]] = {
+    "pass": find_pass,
+    "repro": shrink_repro,
+    "hunks": reduce_diff,
 }
 PARTS = tuple(_SEARCHES)
-# A run that lacks a statement, a pass or a hunk may never end.
+# A run that lacks a statement, a pass or a hunk may never end, so it gets a shorter timeout.
 _SLOWEST, _LEAST_SECONDS = 10, 30
 
 
 def explain(
-    runner: Runner, searched: SearchOutcome, parts: Sequence[Part], folder: str
-) -> SearchOutcome:
-    """The same answer with its explanation, and with the error if that was stopped."""
+    case: OpenCase, searched: FinishedSearch, parts: Sequence[Part], folder: str
+) -> FinishedSearch:
+    """Add an explanation to a search's result. If that is stopped, the parts so far are kept."""
     if searched.error or not (searched.calibration and searched.result.error):
         return searched
-    result, explanation = searched.result, Explanation()
+    result, progress = searched.result, searched.progress
+    explained: dict[Part, object] = {}
+    why_not: dict[Part, str] = {}
 
-    def record(files: Mapping[str, bytes], withdrawn: Collection[str], **changes: object) -> None:
-        nonlocal result, explanation
-        explanation = explanation.model_copy(update=changes)
-        masked = [path for path, text in files.items() if runner.progress.redact(text) != text]
-        notes = [
-            f"{path} has *** in place of a secret. Put that back to use it." for path in masked
-        ]
-        notes = list(dict.fromkeys([*result.notes, *notes]))
-        result = result.model_copy(update={"explanation": explanation, "notes": notes})
-        runner.progress.send(Explained(result, files, withdrawn))
+    def announce(files: Mapping[str, bytes], withdrawn: Collection[str] = ()) -> None:
+        nonlocal result
+        masked = [path for path, text in files.items() if progress.redact(text) != text]
+        notes = [f"{one} has *** in place of a secret. Put that back to use it." for one in masked]
+        result = result.model_copy()
+        result.explanation = Explanation.model_validate({**explained, "why_not": why_not})
+        result.notes = list(dict.fromkeys([*result.notes, *notes]))
+        progress.send(Explained(result, files, withdrawn))
 
     try:
-        subject = _subject(runner, searched, searched.calibration, folder)
+        subject = _subject(case, searched, searched.calibration, folder)
         for part in (part for part in PARTS if part in parts):
-            field, search = _SEARCHES[part]
             written: set[str] = set()
             try:
-                for found in search(subject):
-                    record(found.files, (), **{field: found.part})
+                for found in _SEARCHES[part](subject):
+                    explained[part] = found.part
+                    announce(found.files)
                     written.update(found.files)
             except (CannotApply, Unavailable) as error:
-                why = f"{error.cause}." if isinstance(error, Unavailable) else str(error)
-                record({}, written, why_not=explanation.why_not | {part: why}, **{field: None})
-    except EXPECTED as caught:
-        return replace(searched, result=result, error=as_error(caught))
+                explained[part] = None
+                why_not[part] = f"{error.cause}." if isinstance(error, Unavailable) else str(error)
+                announce({}, written)
+    except EXPECTED as error:
+        return replace(searched, result=result, ending=Stopped(as_error(error)))
     return replace(searched, result=result)
 
 
@@ -81,10 +83,14 @@ def folder_for(spec: Spec, result: Result, out: Path | None, is_only: bool) -> s
 
 
 def _subject(
-    runner: Runner, searched: SearchOutcome, calibration: Calibration, folder: str
+    case: OpenCase, searched: FinishedSearch, calibration: Calibration, folder: str
 ) -> Subject:
-    judge, boundary, repro = calibration.judge, searched.boundary, runner.executor.repro
-    searching = QuietOracle(runner, judge, calibration.good_end)
+    runner, judge, repro = case.runner, calibration.judge, case.runner.repro
+    ending = searched.ending
+    boundary = (
+        ending.boundary if isinstance(ending, CulpritFound) and not ending.is_by_person else None
+    )
+    searching = AutomaticOracle(runner, judge, calibration.good_end)
     buggy, clean = calibration.bad_end, calibration.good_end
     if clean and (not searched.result.good or searching.ask([clean])[0].verdict != "good"):
         clean = None
@@ -99,7 +105,7 @@ def _subject(
         else tuple(filter(None, (judge.failure(o.run) for o in seen)))
     )
     is_hang = any(failure.kind == TIMEOUT for failure in failures)
-    enough = max(_SLOWEST * round(max(one.seconds for one in seen)), _LEAST_SECONDS)
+    enough = max(_SLOWEST * round(max(one.run.seconds for one in seen)), _LEAST_SECONDS)
     if not (is_hang or judge.metric) and enough < repro.case.timeout:
         repro = replace(repro, case=repro.case.model_copy(update={"timeout": enough}))
 
@@ -120,9 +126,11 @@ def _subject(
         ends,
         repro,
         SameBug(judge, failures),
-        lambda same_bug: QuietOracle(runner, same_bug, calibration.good_end if is_hang else None),
+        lambda same_bug: AutomaticOracle(
+            runner, same_bug, calibration.good_end if is_hang else None
+        ),
         runner.require_plan,
-        runner.history,
+        case.history,
         runner.progress,
         folder,
     )

@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 from math import ceil, floor
 
 from tvmbisect.errors import BadInput, MachineTrouble
-from tvmbisect.history.index import index_url
 from tvmbisect.history.model import Range
 from tvmbisect.history.releases import Releases
-from tvmbisect.oracle.automatic import JudgingOracle, ProbeList
 from tvmbisect.oracle.calibration import Calibration
 from tvmbisect.oracle.protocol import Oracle, settle
+from tvmbisect.oracle.recording import ProbeLog, Recorder
 from tvmbisect.probe.model import Request
 from tvmbisect.probe.runner import Runner
 from tvmbisect.search.model import Floats
 from tvmbisect.search.prior import prior
 from tvmbisect.util.files import digest
 from tvmbisect.verdict.failure import Failure
+from tvmbisect.workflows.case import OpenCase
 
 _SHORTEST_WORTH_WHEELS = 12  # commits
 
@@ -28,25 +28,25 @@ class Hints:
 
 
 def gather_hints(
-    runner: Runner,
+    case: OpenCase,
     calibration: Calibration,
     span: Range,
-    probes: ProbeList,
+    probes: ProbeLog,
     paths: Sequence[str],
 ) -> Hints:
-    suspects, window, notes = _suspects(runner, span, calibration.judge.bug), None, []
-    touching = (runner.history.changing(span, paths) if paths else None) or set()
+    suspects, window, notes = _suspects(case, span, calibration.judge.bug), None, []
+    touching = (case.history.changing(span, paths) if paths else None) or set()
     named = [at for at, step in enumerate(span.steps(), 1) if step.child in touching]
     if paths and not named:
         notes.append(f"--path gave no hint: no commit is known to touch {', '.join(paths)}.")
     try:
-        window = _try_wheels(runner, calibration, span, probes)
+        window = _try_wheels(case, calibration, span, probes)
     except (BadInput, MachineTrouble) as error:
-        notes.append(f"The wheels of {runner.spec.config.releases} gave no hint: {error.cause}")
+        notes.append(f"The wheels of {case.spec.config.releases} gave no hint: {error.cause}")
     return Hints(prior(span.last, suspects, window, named), tuple(notes))
 
 
-def _suspects(runner: Runner, span: Range, bug: Failure | None) -> list[list[int]]:
+def _suspects(case: OpenCase, span: Range, bug: Failure | None) -> list[list[int]]:
     """Positions, strongest group first: those that add or remove the failing check's text, those
     that touch the innermost file, those that touch any other file of the traceback."""
     if bug is None:
@@ -56,12 +56,12 @@ def _suspects(runner: Runner, span: Range, bug: Failure | None) -> list[list[int
         paths = [f":(glob)**/{name}" for name in names]
         key = digest(span.revisions[0], span.revisions[-1], paths, text)
         return set(
-            runner.session.cache.remember(
-                "suspects", key, lambda: sorted(runner.history.changing(span, paths, text) or ())
+            case.session.cache.remember(
+                "suspects", key, lambda: sorted(case.history.changing(span, paths, text) or ())
             )
         )
 
-    runner.progress.step("looking for commits that the failure points at")
+    case.progress.step("looking for commits that the failure points at")
     innermost, outer = bug.files[-1:], bug.files[:-1]
     groups = [
         {commit for quote in bug.quotes() for commit in changing(innermost, quote)},
@@ -73,23 +73,24 @@ def _suspects(runner: Runner, span: Range, bug: Failure | None) -> list[list[int
 
 
 def _try_wheels(
-    runner: Runner, calibration: Calibration, span: Range, probes: ProbeList
+    case: OpenCase, calibration: Calibration, span: Range, probes: ProbeLog
 ) -> range | None:
     """Published wheels cost seconds, where a build costs minutes."""
-    spec, package = runner.spec, runner.spec.config.releases
+    spec, package = case.spec, case.spec.config.releases
     needs_source = spec.case.test or spec.case.metric or spec.case.expect == "build_failure"
     if not package or needs_source or span.last < _SHORTEST_WORTH_WHEELS:
         return None
-    components = runner.require_plan(calibration.bad_end).components
+    components = case.runner.require_plan(calibration.bad_end).components
     is_downstream = any(component.folder != "." for component in components[-1:])
     if is_downstream or not calibration.judge.knows_bug:
         return None
-    index, cache = index_url(spec.config.index), runner.session.cache
-    releases = Releases(cache, index, package, runner.progress, from_source=False)
-    if not (placed := runner.history.place_releases(releases, span)):
+    wheels = replace(spec, repo=f"pypi:{package}")
+    releases = case.session.history(wheels)
+    assert isinstance(releases, Releases)
+    if not (placed := case.history.place_releases(releases, span)):
         return None
-    wheels = Runner(replace(spec, repo=f"pypi:{package}"), runner.session)
-    oracle = JudgingOracle(wheels, replace(calibration, good=None), probes)
+    recorder = Recorder(Runner(wheels, case.session), releases, probes)
+    oracle = recorder.judging(replace(calibration, good=None))
     return _window(oracle, placed, span.last, f"{package} wheel")
 
 

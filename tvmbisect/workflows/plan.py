@@ -41,17 +41,17 @@ def forecast(case: OpenCase) -> list[Forecast]:
 
 def _forecast(case: OpenCase, good: str) -> Forecast:
     runner, start = case.runner, uncalibrated(case.runner, good, case.bad)
-    span = runner.history.between(good, case.bad)
+    span = case.history.between(good, case.bad)
     candidates = [start.request(revision) for revision in span.revisions]
-    plans = [runner.executor.plan(end) for end in start.ends]
-    known = [at for at, one in enumerate(candidates) if runner.may_know(one) and runner.known(one)]
-    estimator = CostEstimator(runner, span, candidates)
+    plans = [runner.require_plan(end) for end in start.ends]
+    known = [at for at, one in enumerate(candidates) if runner.has_observed(one)]
+    estimator = CostEstimator(case, span, candidates)
     costs = estimator(known)
     ends = {int(costs.builds[0]), int(costs.builds[-1])}
     builds, tests = expected_work(replace(costs, stored=costs.stored | ends), 0, span.last)
     compiles = any(plan.builds for plan in plans)
     builds = math.ceil(builds) + len(ends - costs.stored) if compiles else 0
-    cores = runner.session.options.jobs or os.cpu_count() or 1
+    cores = case.session.options.jobs or os.cpu_count() or 1
     each = costs.build_seconds if estimator.stored else _UNTIMED_BUILD_CPU_SECONDS / cores
     return Forecast(
         case.spec.name,

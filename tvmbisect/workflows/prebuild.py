@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from itertools import compress, zip_longest
 
 from tvmbisect.bisection.verify import touched
+from tvmbisect.build.plan import Plan
 from tvmbisect.errors import BadInput
 from tvmbisect.history.model import Range
 from tvmbisect.oracle.calibration import uncalibrated
-from tvmbisect.probe.model import Plan, Request
+from tvmbisect.probe.model import Request
 from tvmbisect.probe.runner import Runner
 from tvmbisect.store.local import BuildSummary
 from tvmbisect.util.units import count
@@ -34,7 +35,7 @@ class Prebuilt:
 
 
 def prebuild(case: OpenCase) -> Prebuilt:
-    runner, store = case.runner, case.runner.executor.builder.remote
+    runner, store = case.runner, case.builds.shared_store
     if not store:
         raise BadInput("prebuild has no store to fill", "Pass --store with a folder or a bucket.")
     if not case.good_ends:
@@ -43,7 +44,7 @@ def prebuild(case: OpenCase) -> Prebuilt:
     if not runner.require_plan(like).builds:
         raise BadInput(f"{case.spec.path} needs no builds", "Give a repo with source.")
     store.publish()  # one that cannot be written shows before any build
-    spans = [runner.history.between(good, case.bad) for good in case.good_ends]
+    spans = [case.history.between(good, case.bad) for good in case.good_ends]
     revisions = {revision for span in spans for revision in span.revisions}
     runner.progress.step(f"finding the builds of {count(len(revisions), 'revision')}")
     requests = _distinct(runner, [one for span in spans for one in _in_order(runner, span, like)])
@@ -55,12 +56,12 @@ def prebuild(case: OpenCase) -> Prebuilt:
     def is_due(request: Request, outcome: bool | None) -> bool:
         # A stored failure may be one that a repair cures, which this machine has yet to learn.
         is_settled = outcome or (outcome is False and runner.known(request))
-        return runner.session.options.fresh or not is_settled
+        return case.session.options.fresh or not is_settled
 
     due = list(compress(requests, map(is_due, requests, outcomes(before))))
     runner.progress.say(f"{len(due)} of {count(len(requests), 'build')} to go")
     try:
-        for batch in _batches(due, runner.session.workers.width() if due else 1):
+        for batch in _batches(due, runner.width() if due else 1):
             runner.observe(batch)
     finally:
         store.publish()  # workers that wrote it at the same time may have missed each other

@@ -2,9 +2,16 @@
 
 import re
 import shlex
+from dataclasses import replace
 
 from tvmbisect import __version__
-from tvmbisect.probe.model import Observation, Plan
+from tvmbisect.bisection.verify import Boundary
+from tvmbisect.build.plan import Plan
+from tvmbisect.history.protocol import Wheel
+from tvmbisect.history.releases import commit_named_in
+from tvmbisect.probe.model import Observation, Request
+from tvmbisect.probe.runner import Runner
+from tvmbisect.results.result import SourceRange
 from tvmbisect.spec.load import Spec
 from tvmbisect.util.redact import SECRET_NAME, redact
 
@@ -66,3 +73,26 @@ def _python_command(spec: Spec, good: str | None, bad: str) -> str:
     env = f", env={forwarded!r}" if forwarded else ""
     call = f"import tvmbisect as t; print(t.bisect(t.Case(**{keys!r}){config}{env})[0].culprit)"
     return shlex.join(["python", "-c", redact(call, spec.secrets)])
+
+
+def source_range(runner: Runner, boundary: Boundary) -> SourceRange | None:
+    """None unless the config names the wheels' repository."""
+    wheel, spec = boundary.history.content(boundary.step.child), runner.spec
+    about = spec.config.wheels.get(wheel.package) if isinstance(wheel, Wheel) else None
+    if not (about and about.repo):
+        return None
+    old, new = (_built_from(runner, side) for side in (boundary.parent, boundary.child))
+    good, bad = (old, new) if boundary.step.kind == "break" else (new, old)
+    command = command_for(replace(spec, repo=about.repo), good, bad) if old != new else ""
+    return SourceRange(repo=about.repo, old=old, new=new, command=command)
+
+
+def _built_from(runner: Runner, wheel: Request) -> str:
+    """The commit that the installed wheel names, or else its version's tag."""
+    version = shlex.quote(f"'{wheel.revision}'")
+    packages = map(shlex.quote, runner.spec.config.under_test.packages)
+    paths = " ".join(f'"$SITE"/{package}/_version.py' for package in packages)
+    files = f"grep -slF -e {version} {paths} /dev/null"
+    listing = replace(wheel, repro=runner.repro.with_only(f"{files} | xargs -rd'\\n' cat"))
+    runner.ensure([listing])
+    return commit_named_in(runner.known(listing)[-1].run.output) or f"v{wheel.revision}"

@@ -1,199 +1,219 @@
-"""A search's result while its stages fill it in, so that one that is stopped keeps its part."""
+"""How a search can end, and the `Result` that is made of that and of the evidence on the way."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass, field
+from functools import cache, partial
 
 from tvmbisect.bisection.finding import Finding
 from tvmbisect.bisection.verify import Boundary
-from tvmbisect.history.model import Range, short
-from tvmbisect.oracle.automatic import JudgingOracle, ProbeList
-from tvmbisect.oracle.calibration import Calibration, YankedTrials, describe_end
-from tvmbisect.oracle.protocol import Answer
+from tvmbisect.errors import Error
+from tvmbisect.history.model import Change, Range, short
+from tvmbisect.oracle.calibration import Calibration
 from tvmbisect.probe.model import Request
-from tvmbisect.probe.runner import Runner
-from tvmbisect.results.events import Probed, RangeChosen, SearchAdvanced, SearchBegan, SearchEnded
-from tvmbisect.results.result import Probe, Result
+from tvmbisect.results.events import RangeChosen, SearchAdvanced, SearchBegan, SearchEnded
+from tvmbisect.results.result import Confirmation, Result, Share, SourceRange, Status, Submodule
 from tvmbisect.verdict.parse import last_traceback
+from tvmbisect.workflows.case import OpenCase
 from tvmbisect.workflows.provenance import command_for, environment_of, ignored_options
-from tvmbisect.workflows.source_range import source_range
 from tvmbisect.workflows.standalone import source_of, standalone_command
 
-_USUAL_ADVICE = "To see what happens in between, run tvmbisect scan."
+
+@dataclass(frozen=True)
+class CulpritFound:
+    """One commit changes the outcome, and verification found no other explanation."""
+
+    boundary: Boundary
+    change: Change
+    first_release: str | None
+    source_range: SourceRange | None
+    submodule: Submodule | None
+    ruled_out: Sequence[str]
+    is_by_person: bool
+    """If true, a person gave the verdict on the culprit or on its parent."""
 
 
-class ResultSoFar:
-    """Each change is sent on as an event."""
+@dataclass(frozen=True)
+class Ambiguous:
+    """The search cannot name a single commit."""
 
-    def __init__(self, runner: Runner, good: str | None, bad: str) -> None:
-        spec = runner.spec
-        self._runner = runner
-        self._bad = bad
-        self.probes = ProbeList()
-        self.calibration: Calibration | None = None
-        self.result = Result(
-            case=spec.name,
-            repo=spec.repo,
-            bad=bad,
-            issue=spec.case.issue,
-            post_to=spec.case.post_to,
-            repro_source=source_of(runner.executor.repro),
-            **self._commands(good),
-        )
-        runner.progress.send(SearchBegan(self.result))
+    reason: str
+    candidates: Sequence[str] | None = None
+    """These commits remain. If None, the search's last finding lists them."""
+
+
+@dataclass(frozen=True)
+class BadEnds:
+    """The good end does not pass, or the bad end does not show the bug."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class NoGoodVersion:
+    """The case has no good end, and no revision that was tried passes."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Stopped:
+    """An error, the budget or an interrupt ended the search early. The same call resumes it."""
+
+    error: Error
+
+    @property
+    def reason(self) -> str:
+        return f"Stopped: {self.error.cause}. {self.error.remedy}"
+
+
+Ending = CulpritFound | Ambiguous | BadEnds | NoGoodVersion | Stopped
+_STATUSES: dict[type, Status] = {
+    CulpritFound: "found",
+    Ambiguous: "ambiguous",
+    BadEnds: "bad_endpoints",
+    NoGoodVersion: "no_good_version",
+}
+
+
+@dataclass
+class SearchLog:
+    """The evidence of one search so far. Each addition is announced, so a crash loses none."""
+
+    case: OpenCase
+    good: str | None
+    bad: str
+    calibration: Calibration | None = None
+    finding: Finding | None = None
+    shares: list[Share] | None = None
+    confirmation: Confirmation | None = None
+    _span: Range | None = None
+    _error: str = ""
+    _traceback: str = ""
+    _environment: dict[str, str] = field(default_factory=dict)
+    _notes: dict[str, None] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        case, repro = self.case, self.case.runner.repro
+        self.progress = case.progress.for_new_search()
+        self.recorder = case.recorder(self.progress)
+        self.probes = self.recorder.probes
+        repo = case.history.public_address or case.spec.repo
+        self._command = cache(partial(command_for, case.spec))
+        self._standalone = cache(partial(standalone_command, case.spec, repro, repo))
+        self.progress.send(SearchBegan(self._result(None)))
 
     def choose_range(self, good: str) -> Range:
-        spec, span = self._runner.spec, self._runner.history.between(good, self._bad)
-        self.update(good=good, kind=span.kind, span=span.last, **self._commands(good))
-        self._runner.progress.send(RangeChosen(spec.name, span.kind, span.last))
+        span = self.case.history.between(good, self.bad)
+        self.good, self._span, self.finding = good, span, None
+        self.note()
+        self.progress.send(RangeChosen(self.case.spec.name, span.kind, span.last))
         return span
 
     def add_ends(self, calibration: Calibration, span: Range | None) -> None:
+        """Record the runs of the ends, and the bug as the bad end shows it."""
         self.calibration = calibration
         if rejected := calibration.rejected:
-            oracle = JudgingOracle(self._runner, rejected, self.probes)
-            oracle.ask(rejected.ends[::-1], "under the fast profile")
-        oracle = JudgingOracle(self._runner, calibration, self.probes, span)
+            self.recorder.judging(rejected).ask(rejected.ends[::-1], "under the fast profile")
+        oracle = self.recorder.judging(calibration, span)
         if calibration.has_setup_error:  # the other end is not built
             oracle.ask(calibration.ends[:1])
-            self._complain(calibration)
             return
         # Probes from before the good end was known are judged again, with what it has taught.
-        at_bad, *_ = oracle.ask([*calibration.ends[::-1], *self.probes.requests()])
-        metric, has_bug = calibration.judge.metric, at_bad.verdict == "bug"
-        self.update(
-            profile=calibration.profile,
-            threshold=metric.threshold if metric else None,
-            unit=metric.unit if metric else "",
-            error=at_bad.deciding.summary if has_bug else "",
-            traceback=last_traceback(at_bad.observation.run.output) if has_bug else "",
-        )
+        at_bad, *_ = oracle.ask([*calibration.ends[::-1], *self.probes.of_search()])
+        has_bug = at_bad.verdict == "bug"
+        self._error = at_bad.deciding.summary if has_bug else ""
+        self._traceback = last_traceback(at_bad.observation.run.output) if has_bug else ""
         self.note(*calibration.notes)
         self.add_environment(calibration.bad_end)
-        if calibration.complaint:
-            self._complain(calibration)
-
-    def add_yanked(self, yanked: YankedTrials) -> None:
-        """If one of them has the bug, start again with it as the bad end."""
-        for trial in yanked.trials:
-            JudgingOracle(self._runner, trial, self.probes).ask([trial.bad_end], "yanked")
-        self.note(*yanked.notes)
-        if yanked.bad:
-            self._runner.progress.say(yanked.notes[0])
-            given = [request for request in self.probes.requests() if request.revision == self._bad]
-            self.set_aside(given, "given as bad")
-            self._bad = yanked.bad
-            commands = self._commands(self.result.good)
-            self.update(bad=yanked.bad, status="incomplete", reason="", **commands)
-
-    def add_asked_ends(self, start: Calibration, good: Answer, bad: Answer) -> bool:
-        """Whether a person has found them to be as the case says."""
-        self.update(profile=start.profile)
-        if (good.verdict, bad.verdict) == ("good", "bug"):
-            return True
-        said = describe_end("good", start.good or "", good), describe_end("bad", start.bad, bad)
-        remedy = "To take an answer back: tvmbisect mark CASE REV forget"
-        self.update(status="bad_endpoints", reason=" ".join([*said, remedy]))
-        return False
-
-    def add_measurements(self, start: Calibration, span: Range) -> None:
-        """Those of the ends, for a search that was stopped before it had a threshold."""
-        if start.judge.metric:
-            measured = [end for end in start.ends if self._runner.known(end)]
-            JudgingOracle(self._runner, start, self.probes, span).ask(measured)
 
     def add_finding(self, finding: Finding) -> None:
-        conclusion = finding.conclusion
+        self.finding = finding
         self.note(*finding.notes)
-        self.update(
-            kind=finding.kind,
-            candidates=finding.candidates,
-            marks=finding.marks,
-            blockers=finding.blockers,
-            confidence=round(min(conclusion.confidence, 0.9999), 4),
-            failure_rate=round(conclusion.rate, 2) if conclusion.rate < 1 else None,
-        )
-
-    def add_culprit(self, boundary: Boundary) -> None:
-        history, step = self._runner.history, boundary.step
-        self.update(
-            source_range=source_range(self._runner, boundary),
-            status="found",
-            reason="",
-            culprit=step.child,
-            parent=step.parent,
-            change=history.describe(step.child),
-            first_release=history.first_release(step.child),
-        )
+        if names := "; ".join(one.name for one in finding.backports):
+            self.note(
+                f"To test commits that fail for another reason, this was backported: {names}."
+            )
 
     def add_environment(self, request: Request) -> None:
-        known = self._runner.known(request) or self._runner.known(
-            self._runner.only_building(request)
-        )
-        if not (known and (plan := self._runner.plan(request))):
+        runner = self.case.runner
+        known = runner.known(request) or runner.known(runner.only_building(request))
+        if not (known and (plan := runner.plan(request))):
             return
-        observation = known[0]
-        self.update(environment=environment_of(self._runner.spec, plan, observation))
-        if ignored := ignored_options(observation.build_log):
+        self._environment = environment_of(self.case.spec, plan, known[0])
+        if ignored := ignored_options(known[0].build_log):
             warning = f"cmake ignored these options: {', '.join(ignored)}."
-            if warning not in self.result.notes:
-                self._runner.progress.say(f"warning: {warning}")
-            self.note(warning)
-
-    def give_up(self, span: Range, reason: str) -> None:
-        steps = span.steps() if span.kind == "break" else span.steps()[::-1]
-        candidates = self._runner.history.with_merged_sides(steps, span.oldest_first()[0])
-        self.update(
-            status="ambiguous", reason=reason, candidates=candidates, marks={}, confidence=0
-        )
-
-    def set_aside(self, requests: Sequence[Request], purpose: str) -> None:
-        for request in requests:
-            probe = self.probes.set_aside(request, purpose)
-            self._runner.progress.send(Probed(request.key, probe, {}))
+            if warning not in self._notes:
+                self.progress.say(f"warning: {warning}")
+            self._notes[warning] = None
+        self.note()
 
     def note(self, *notes: str) -> None:
-        if notes:
-            self.update(notes=list(dict.fromkeys([*self.result.notes, *notes])))
+        """Add these notes, and announce the result as it now stands."""
+        self._notes |= dict.fromkeys(notes)
+        self.progress.send(SearchAdvanced(self._result(None)))
 
-    def update(self, **fields: Any) -> None:
-        probes = self.probes.all()
-        fields["probes"] = [probe for probe in probes if not probe.purpose]
-        fields["checks"] = [probe for probe in probes if probe.purpose]
-        fields["repairs"] = list(dict.fromkeys(one for probe in probes for one in probe.repairs))
-        self.result = self.result.model_copy(update=fields)
-        self._runner.progress.send(SearchAdvanced(self.result))
+    def finish(self, ending: Ending) -> Result:
+        self._notes |= dict.fromkeys([*self._notes_on_fallbacks(), *self._notes_on_people()])
+        self.progress.send(SearchAdvanced(result := self._result(ending)))
+        self.progress.send(SearchEnded(result))
+        return result
 
-    def finish(self) -> Result:
-        self.note(*_fallbacks(self.probes.all()), *_by_person(self.probes.all()))
-        self.update()
-        self._runner.progress.send(SearchEnded(self.result))
-        return self.result
+    def _result(self, ending: Ending | None) -> Result:
+        spec, probes, span = self.case.spec, list(self.probes.values()), self._span
+        good = None if isinstance(ending, NoGoodVersion) else self.good
+        result = Result(
+            case=spec.name,
+            status=_STATUSES.get(type(ending), "incomplete"),
+            reason="" if ending is None or isinstance(ending, CulpritFound) else ending.reason,
+            repo=spec.repo,
+            good=good,
+            bad=self.bad,
+            kind=span.kind if span else "break",
+            span=span.last if span else 0,
+            probes=[probe for probe in probes if not probe.purpose],
+            checks=[probe for probe in probes if probe.purpose],
+            repairs=list(dict.fromkeys(one for probe in probes for one in probe.repairs)),
+            notes=list(self._notes),
+            error=self._error,
+            traceback=self._traceback,
+            steps=self.shares,
+            confirmation=self.confirmation,
+            environment=self._environment,
+            issue=spec.case.issue,
+            post_to=spec.case.post_to,
+            repro_source=source_of(self.case.runner.repro),
+            command=self._command(good, self.bad),
+            standalone_command=self._standalone(good, self.bad),
+        )
+        if calibration := self.calibration:
+            result.profile = calibration.profile
+            if metric := calibration.judge.metric:
+                result.threshold, result.unit = metric.threshold, metric.unit
+        if (finding := self.finding) and good:
+            conclusion = finding.conclusion
+            result.kind, result.candidates = finding.kind, finding.candidates
+            result.marks, result.blockers = finding.marks, finding.blockers
+            result.confidence = round(min(conclusion.confidence, 0.9999), 4)
+            result.failure_rate = round(conclusion.rate, 2) if conclusion.rate < 1 else None
+        if isinstance(ending, Ambiguous) and ending.candidates is not None:
+            result.candidates = list(ending.candidates)
+        if isinstance(ending, CulpritFound):
+            result.culprit, result.parent = ending.boundary.step.child, ending.boundary.step.parent
+            result.change, result.first_release = ending.change, ending.first_release
+            result.source_range, result.submodule = ending.source_range, ending.submodule
+            result.ruled_out = list(ending.ruled_out)
+        return result
 
-    def _complain(self, calibration: Calibration) -> None:
-        advice = calibration.advice.text if calibration.advice else _USUAL_ADVICE
-        self.update(status="bad_endpoints", reason=f"{calibration.complaint} {advice}")
+    def _notes_on_fallbacks(self) -> list[str]:
+        commits: dict[str, dict[str, None]] = {}
+        for probe in self.probes.values():
+            if probe.fallback and probe.verdict != "unbuildable":
+                commits.setdefault(probe.fallback, {})[short(probe.commit)] = None
+        return [
+            f"Upstream's flags were used at {', '.join(where)}, since {why}"
+            for why, where in commits.items()
+        ]
 
-    def _commands(self, good: str | None) -> dict[str, Any]:
-        spec, repro = self._runner.spec, self._runner.executor.repro
-        repo = self._runner.history.public_address or spec.repo
-        return {
-            "command": command_for(spec, good, self._bad),
-            "standalone_command": standalone_command(spec, repro, repo, good, self._bad),
-        }
-
-
-def _fallbacks(probes: Sequence[Probe]) -> list[str]:
-    """A note for each reason why upstream's flags had to rescue a build."""
-    commits: dict[str, list[str]] = {}
-    for probe in probes:
-        if probe.fallback and probe.verdict != "unbuildable":
-            commits.setdefault(probe.fallback, []).append(short(probe.commit))
-    return [
-        f"Upstream's flags were used at {', '.join(dict.fromkeys(where))}, since {why}"
-        for why, where in commits.items()
-    ]
-
-
-def _by_person(probes: Sequence[Probe]) -> list[str]:
-    given = [probe for probe in probes if probe.by_person]
-    return [f"A person gave {len(given)} of the {len(probes)} verdicts."] if given else []
+    def _notes_on_people(self) -> list[str]:
+        given = sum(probe.by_person for probe in self.probes.values())
+        return [f"A person gave {given} of the {len(self.probes)} verdicts."] if given else []

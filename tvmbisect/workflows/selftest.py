@@ -7,7 +7,6 @@ from typing import Any
 
 from tvmbisect.errors import EXPECTED, BadInput, ExitCode, as_error, parsed
 from tvmbisect.events import Listener
-from tvmbisect.oracle.automatic import JudgingOracle, ProbeList
 from tvmbisect.oracle.calibration import uncalibrated
 from tvmbisect.spec.case import Case
 from tvmbisect.spec.config import Config, Era
@@ -79,9 +78,9 @@ def _try(batch: Batch, era: Era, features: list[str] | None, command: str) -> Tr
     spec = batch.load(case)
     spec = replace(spec, path=Path("selftest"), places=spec.places | {"bad": era.name})
     opened = open_case(spec, batch.session)
-    start, probes = uncalibrated(opened.runner, None, opened.bad), ProbeList()
-    JudgingOracle(opened.runner, start, probes).ask([start.bad_end])
-    probe, plan = probes[start.bad_end], opened.runner.plan(start.bad_end)
+    start, recorder = uncalibrated(opened.runner, None, opened.bad), opened.recorder()
+    recorder.judging(start).ask([start.bad_end])
+    probe, plan = recorder.probes[start.bad_end], opened.runner.plan(start.bad_end)
     seen = opened.runner.known(start.bad_end)[-1]
     if not seen.run.built:
         outcome, detail = "does not build", probe.summary

@@ -4,13 +4,12 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from tvmbisect.bisection.verify import Boundary, verify
+from tvmbisect.bisection.verify import Boundary, SearchAgain, verify
 from tvmbisect.build.patches import paths_in
 from tvmbisect.build.planner import ChangeConflicts
 from tvmbisect.errors import BadInput
 from tvmbisect.history.checkout import uncommitted_diffs
 from tvmbisect.history.model import Step, short
-from tvmbisect.oracle.automatic import JudgingOracle, ProbeList
 from tvmbisect.oracle.calibration import Calibration, calibrate, raise_trouble
 from tvmbisect.oracle.protocol import Answer, Oracle, settle
 from tvmbisect.probe.model import Request
@@ -31,7 +30,7 @@ class Proposal:
     is_uncommitted: bool = False
 
 
-def read_proposal(runner: Runner, text: str) -> Proposal:
+def read_proposal(case: OpenCase, text: str) -> Proposal:
     """A folder is a checkout only if it is the top of one, since a branch may share its name."""
     path = Path(os.path.expanduser(text))  # noqa: PTH111 (raises on an unknown user)
     try:
@@ -41,7 +40,7 @@ def read_proposal(runner: Runner, text: str) -> Proposal:
         elif os.path.exists(path) and not path.is_dir():  # noqa: PTH110
             proposal = Proposal(path.name, (read_diff(path),))
         else:
-            proposal = Proposal(text, (runner.history.proposed(text),))
+            proposal = Proposal(text, (case.history.proposed(text),))
     except BadInput as error:
         remedy = f"{error.remedy} A patch can also be a diff file, or the top folder of a checkout."
         raise BadInput(f"--patch: {error.cause}", remedy) from error
@@ -51,14 +50,14 @@ def read_proposal(runner: Runner, text: str) -> Proposal:
 
 
 def try_patch(case: OpenCase, revision: str, proposal: Proposal) -> Trial:
-    runner, probes = case.runner, ProbeList()
+    runner, recorder = case.runner, case.recorder()
     files = _checked_files(runner, revision, proposal)
     if not proposal.is_uncommitted:
-        warn_of_uncommitted(runner, [revision])
+        warn_of_uncommitted(case.history, [revision], case.progress)
     calibration = _calibrate(case, revision, proposal)
     plain = calibration.request(revision)
     patched = replace(plain, changes=proposal.diffs)
-    oracle = JudgingOracle(runner, calibration, probes)
+    oracle = recorder.judging(calibration)
     before, after, rate = _run_both(oracle, plain, patched)
     raise_trouble(revision, before)
     raise_trouble(revision, after)
@@ -68,10 +67,10 @@ def try_patch(case: OpenCase, revision: str, proposal: Proposal) -> Trial:
     if outcome == "cures":
         step = Step(revision, revision, "fix")
         plan = runner.require_plan
-        proof = verify(Boundary(step, plain, patched, oracle, runner.history, plan, rate))
-        notes += [proof.doubt, *proof.notes]
+        proof = verify(Boundary(step, plain, patched, oracle, case.history, plan, rate))
+        notes += [proof.doubt, *(() if isinstance(proof, SearchAgain) else proof.notes)]
         outcome = "does_not_cure" if proof.doubt else outcome
-    with_patch = probes[patched]
+    with_patch = recorder.probes[patched]
     return Trial(
         case=runner.spec.name,
         repo=runner.spec.repo,
@@ -79,7 +78,7 @@ def try_patch(case: OpenCase, revision: str, proposal: Proposal) -> Trial:
         patch=proposal.name,
         files=files,
         outcome=outcome,
-        without_patch=probes[plain],
+        without_patch=recorder.probes[plain],
         with_patch=with_patch.model_copy(update={"patches": [proposal.name, *with_patch.patches]}),
         notes=list(filter(None, notes)),
     )

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from tvmbisect.errors import BadInput
 from tvmbisect.history.model import short
 from tvmbisect.oracle.calibration import answer_on, calibrate
-from tvmbisect.oracle.manual import marks_of
-from tvmbisect.results.events import SearchWithdrawn
 from tvmbisect.results.result import Probe
 from tvmbisect.results.state import State
 from tvmbisect.search.decide import outward
 from tvmbisect.verdict.failure import gist
-from tvmbisect.workflows.bisect import Searcher, SearchOutcome
-from tvmbisect.workflows.case import OpenCase, resolve
+from tvmbisect.workflows.bisect import FinishedSearch, Searcher
+from tvmbisect.workflows.case import OpenCase
 from tvmbisect.workflows.check import check
+from tvmbisect.workflows.mark import marks_of
+from tvmbisect.workflows.search_log import BadEnds, NoGoodVersion
 
 _FURTHEST_STEP_BACK = 64  # commits; a change that lies deeper is hardly the latest news
 
@@ -23,15 +23,13 @@ _FURTHEST_STEP_BACK = 64  # commits; a change that lies deeper is hardly the lat
 class News:
     state: State
     """To be saved once the news is out, so that none is lost."""
-    searched: SearchOutcome | None = None
+    searched: FinishedSearch | None = None
     remarks: tuple[str, ...] = ()
     """News that is no search's result."""
 
 
 def watch(case: OpenCase, state: State, branch: str | None) -> News:
-    tip = resolve(
-        case.runner, branch or case.runner.history.tip(), "--branch" if branch else "the tip"
-    )
+    tip = case.resolve(branch or case.history.tip(), "--branch" if branch else "the tip")
     before = _previous_tip(case, state, tip)
     probe = _check_tip(case, state, before, tip)
     if probe.verdict not in ("good", "bug"):
@@ -53,7 +51,7 @@ def watch(case: OpenCase, state: State, branch: str | None) -> News:
 
 def _previous_tip(case: OpenCase, state: State, tip: str) -> str | None:
     """None if it is no longer in the branch, as after a force-push."""
-    history = case.runner.history
+    history = case.history
     try:
         before = state.revision and history.resolve(state.revision)
     except BadInput:
@@ -74,22 +72,22 @@ def _check_tip(case: OpenCase, state: State, before: str | None, tip: str) -> Pr
 
 
 def _find_break(case: OpenCase, before: str | None, now: State) -> News:
-    runner, tip = case.runner, now.revision
+    tip = now.revision
     assert tip
     since: Sequence[str] = ()
     if before:
         searched = _searcher(case).between(before, tip)
-        if searched.result.status != "bad_endpoints":
+        if not isinstance(searched.ending, BadEnds):
             return News(now, searched)
-        runner.progress.send(SearchWithdrawn())
+        searched.withdraw()
         has_it_too = any(p.commit == before and p.bug_runs for p in searched.result.probes)
         if has_it_too and not case.spec.case.needs_good_end:
             return _find_earlier_break(case, before, tip, now)
         since = _commits_since(case, before, tip)
     if case.spec.case.needs_good_end:
         return News(now, _searcher(case).between(case.good_ends[0], tip))
-    declared = [end for end in case.good_ends[::-1] if runner.history.is_ancestor(end, tip)]
-    releases = outward(runner.history.releases_around(tip)[0], [])
+    declared = [end for end in case.good_ends[::-1] if case.history.is_ancestor(end, tip)]
+    releases = outward(case.history.releases_around(tip)[0], [])
     ends = dict.fromkeys([*since, *_steps_back(case, before or tip), *declared, *releases])
     others = [end for end in ends if end not in (before, tip)]
     return News(now, _searcher(case).outward(tip, lambda _: others))
@@ -98,9 +96,9 @@ def _find_break(case: OpenCase, before: str | None, now: State) -> News:
 def _find_earlier_break(case: OpenCase, before: str, tip: str, now: State) -> News:
     """The previous tip has the bug after all: it passed by luck, or something else has changed."""
     searched = _searcher(case).outward(tip, lambda _: _steps_back(case, before))
-    if searched.result.status != "no_good_version":
+    if not isinstance(searched.ending, NoGoodVersion):
         return News(now, searched)
-    case.runner.progress.send(SearchWithdrawn())
+    searched.withdraw()
     remark = "the tip has the bug, and so now have commits that passed before"
     return News(now, remarks=(f"{remark}: the case or the machine has changed",))
 
@@ -119,9 +117,9 @@ def _find_fix(case: OpenCase, state: State, before: str | None, now: State) -> N
         if not _shows_bug(case, state, bad, tip):
             continue
         searched = _searcher(case).between(tip, bad)
-        if searched.result.status != "bad_endpoints":
+        if not isinstance(searched.ending, BadEnds):
             return News(now, searched)
-        runner.progress.send(SearchWithdrawn())  # the tip has the bug too, and passed by luck
+        searched.withdraw()  # the tip has the bug too, and passed by luck
         return News(now.model_copy(update={"has_bug": True, "bug": state.bug}))
     remark = f"the tip, {short(tip)}, passes, but no recent revision is left that shows the bug"
     return News(now, remarks=(f"{remark}, so the fix cannot be searched for",))
@@ -138,17 +136,17 @@ def _shows_bug(case: OpenCase, state: State, revision: str, good: str | None) ->
 
 
 def _searcher(case: OpenCase) -> Searcher:
-    return Searcher(case.runner, marks_of(case, None))
+    return Searcher(case, marks_of(case, None))
 
 
 def _commits_since(case: OpenCase, before: str, tip: str) -> list[str]:
     """Some of those between two tips, the oldest first."""
-    since = case.runner.history.between(before, tip).revisions[1:-1]
+    since = case.history.between(before, tip).revisions[1:-1]
     return list(dict.fromkeys([*_doubling(since), *since[-1:]]))
 
 
 def _steps_back(case: OpenCase, revision: str) -> list[str]:
-    return _doubling(case.runner.history.before(revision)[:_FURTHEST_STEP_BACK])
+    return _doubling(case.history.before(revision)[:_FURTHEST_STEP_BACK])
 
 
 def _doubling(revisions: Sequence[str]) -> list[str]:
@@ -158,4 +156,4 @@ def _doubling(revisions: Sequence[str]) -> list[str]:
 
 def _words(case: OpenCase, summary: str) -> str:
     """Return a failure as the state keeps it. The state may be pushed to a public branch."""
-    return " ".join(gist(case.runner.progress.redact(summary)))
+    return " ".join(gist(case.progress.redact(summary)))

@@ -1,0 +1,92 @@
+"""Maps the outcomes of a case over a range, without searching for one commit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+from tvmbisect.oracle.calibration import (
+    Calibration,
+    answer_on,
+    calibrate,
+    with_good_end,
+)
+from tvmbisect.oracle.protocol import Answer
+from tvmbisect.probe.runner import Runner
+from tvmbisect.verdict.model import Verdict
+from tvmbisect.workflows.case import OpenCase
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Neighbouring revisions whose probes all ended alike. Only `probed` of the `size` were run."""
+
+    first: str
+    last: str
+    size: int
+    probed: int
+    verdict: Verdict
+    summary: str
+
+
+def scan(case: OpenCase, points: int) -> list[Stretch]:
+    """Probe evenly, then bisect between each two neighbours that differ."""
+    ranges = _ranges(case)
+    answers: dict[str, Answer] = {}
+    for good, revisions in ranges.items():
+        answers |= _scan_range(case, good, revisions, max(points // len(ranges), 2))
+    whole = list(dict.fromkeys(revision for revisions in ranges.values() for revision in revisions))
+    probed = [at for at, revision in enumerate(whole) if revision in answers]
+    groups = [list(group) for _, group in groupby(probed, lambda at: _outcome(answers[whole[at]]))]
+    return [_stretch(whole, group, answers[whole[group[-1]]]) for group in groups]
+
+
+def _scan_range(
+    case: OpenCase, good: str | None, revisions: Sequence[str], points: int
+) -> dict[str, Answer]:
+    calibration = calibrate(case.runner, good, case.bad, retry=False, rebuild=False)
+    answers: dict[int, Answer] = {}
+    recorder = case.recorder()
+    oracle = recorder.judging(calibration)
+    wanted = {round((len(revisions) - 1) * point / (points - 1)) for point in range(points)}
+    while wanted:
+        for at in sorted(wanted, reverse=True):
+            asked = [at]
+            if better := _recalibrate(case.runner, calibration, revisions[at]):
+                calibration, asked = better, [*answers, at]
+                oracle = recorder.judging(calibration)
+            requests = [calibration.request(revisions[position]) for position in asked]
+            answers.update(zip(asked, oracle.ask(requests), strict=True))
+        pairs = pairwise(sorted(answers))
+        flips = ((a, b) for a, b in pairs if _outcome(answers[a]) != _outcome(answers[b]))
+        wanted = {(a + b) // 2 for a, b in flips} - answers.keys()
+    return {revisions[at]: answer for at, answer in answers.items()}
+
+
+def _outcome(answer: Answer) -> tuple[Verdict, str]:
+    return answer.verdict, "" if answer.verdict in ("good", "bug") else answer.tally().obstacle
+
+
+def _recalibrate(runner: Runner, calibration: Calibration, revision: str) -> Calibration | None:
+    """A scan's ends may be missing or misbehave, so a revision on the way may serve as one."""
+    request, judge = calibration.request(revision), calibration.judge
+    runner.ensure([request], calibration.good_end)
+    if not judge.knows_bug:
+        if answer_on(runner, calibration, request).verdict != "bug":
+            return None
+        return calibrate(runner, calibration.good, revision, retry=False, rebuild=False)
+    return None if calibration.good else with_good_end(runner, calibration, revision, retry=False)
+
+
+def _ranges(case: OpenCase) -> dict[str | None, Sequence[str]]:
+    """By good end, oldest first: between the case's ends, or all releases if it has only one."""
+    history = case.history
+    if not case.good_ends:
+        older, newer = history.releases_around(case.bad)
+        return {None: [*older[::-1], case.bad, *newer]}
+    return {good: history.between(good, case.bad).oldest_first() for good in case.good_ends}
+
+
+def _stretch(revisions: Sequence[str], probed: Sequence[int], answer: Answer) -> Stretch:
+    first, last = probed[0], probed[-1]
+    size, summary = last - first + 1, answer.deciding.summary
+    return Stretch(revisions[first], revisions[last], size, len(probed), answer.verdict, summary)
