@@ -41,7 +41,8 @@ _TOKEN_SHAPES = (
     r"(?<![\w-])eyJ[\w-]{8,}+\.eyJ[\w-]++\.[\w-]*",  # JSON web tokens
     r"-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s\\+/=:,]*(?:-----END [A-Z ]*PRIVATE KEY-----)?",
 )
-_TOKEN = re.compile("|".join(_TOKEN_SHAPES))
+# Each shape starts a word, or with one of "g/-". Checking that first is quicker on long logs.
+_TOKEN = re.compile(rf"(?=[g/-]|\b\w)(?:{'|'.join(_TOKEN_SHAPES)})")
 _HEADER = re.compile(r"""(?i)(authorization['"]?: *['"]?(?:bearer|basic|token) +)[\w.~+/=-]{8,}""")
 # Over HTTP a token may stand as the user's name. Elsewhere, as in ssh://git@, a name is no secret.
 _URL_USER = re.compile(r"(?i)(https?://|://(?=[^/\s:@]*:))[^/\s]+@")
