@@ -1,3 +1,4 @@
+import gc
 import os
 import socket
 import sys
@@ -21,17 +22,21 @@ settings.load_profile("seeded")
 # The toy's `python3` would otherwise be whatever the machine has, such as pyenv's slow wrapper.
 os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
 
-_REAL_FIXTURES = {"toolchain_cache", "docker_engine"}
+_REAL_FIXTURES = {"toolchain_cache", "docker_engine", "browser"}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Mark as `real` each test that needs a conda toolchain, a wheel of TVM or Docker."""
+    """Mark as `real` each test that needs a conda toolchain, a wheel of TVM, Docker or Chromium."""
     for item in items:
         parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
         on_docker = any(isinstance(value, str) and value == "docker" for value in parameters)
         if on_docker or not _REAL_FIXTURES.isdisjoint(item.fixturenames):
             item.add_marker(pytest.mark.real)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each garbage collection goes through every module and collected test
 
 
 @pytest.fixture

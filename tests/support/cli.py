@@ -11,6 +11,7 @@ from pathlib import Path
 from tests.support.forked import run_forked
 
 _NOT_INHERITED = ("GITHUB_", "TVMBISECT_", "PYTHONDONTWRITEBYTECODE")
+_READ_ON_IMPORT = ("GIT_", "GITHUB_ACTIONS", "PYTHON")  # by GitPython, typer and Python itself
 
 
 @dataclass
@@ -63,10 +64,12 @@ class Cli:
         )
 
     def __call__(self, *args, env=None, stdin=""):
-        """A call with variables of its own starts from nothing, as some are read on import."""
-        if env or self.env.get("PATH") != os.environ["PATH"]:
+        """Run the command in a fork, or in a new Python if a variable matters on import."""
+        whole = self.env | (env or {})
+        sets_early = any(name.startswith(_READ_ON_IMPORT) for name in env or ())
+        if sets_early or whole.get("PATH") != os.environ["PATH"]:
             return finish(self.start(*args, env=env), stdin)
-        return _checked(Outcome(*run_forked(list(map(str, args)), self.folder, self.env, stdin)))
+        return _checked(Outcome(*run_forked(list(map(str, args)), self.folder, whole, stdin)))
 
     def run(self, *args, env=None):
         return self("run", *args, "--json", env=env)
