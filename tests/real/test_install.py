@@ -38,7 +38,7 @@ def test_an_installed_copy_runs_a_case_and_ships_its_data(toy, tmp_path_factory,
     )
     (folder / "alone.yaml").write_text("bad: main\nrun: 'true'")  # its repo is the shipped config's
     assert installed("tvmbisect", "validate", "alone.yaml") == "alone.yaml: ok\n"
-    listing = "from tvmbisect import shipped; print(*shipped.DOCKER.iterdir(), sep='\\n')"
+    listing = "from tvmbisect.util.shipped import DOCKER; print(*DOCKER.iterdir(), sep='\\n')"
     shipped = [Path(line) for line in installed("python", "-c", listing).splitlines()]
     assert all(path.is_relative_to(folder) for path in shipped)
     assert {path.name for path in shipped} == {path.name for path in (ROOT / "docker").iterdir()}
