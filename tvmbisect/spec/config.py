@@ -257,7 +257,7 @@ def over_shipped(own: Config, shipped: Config) -> Config:
     """
     given = {key: getattr(own, key) for key in own.model_fields_set}
     if "under_test" in given:  # whatever else is under test, TVM still loads its add-ons
-        add_ons = [*shipped.under_test.add_ons, *own.under_test.add_ons]
+        add_ons = list(dict.fromkeys([*shipped.under_test.add_ons, *own.under_test.add_ons]))
         given["under_test"] = own.under_test.model_copy(update={"add_ons": add_ons})
     is_extending = own.extends or any(own.undefined())
     if "recipes" in given and not is_extending:
