@@ -1,4 +1,4 @@
-# The message was reworded on the way, which is not the fix.
+# One release only rewords the error, and must not be taken for the fix.
 repo: pypi:apache-tvm-ffi
 bad: 0.1.0
 good: 0.1.16

@@ -1,5 +1,5 @@
 # GluonNLP's models did not import once their attention mask became boolean. GluonNLP worked
-# round it, and no good version of TVM is known, so the run looks for one.
+# around it, and no good version of TVM is known, so the run looks for one.
 issue: dmlc/gluon-nlp#1425
 bad: 7649075f # the commit that the thread links to, 2020-11
 script: mxnet_mask_dtype.py

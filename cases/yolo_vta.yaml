@@ -6,8 +6,8 @@ fixed: v0.8.0 # the first release after the reporter saw it work again
 script: yolo_vta.py
 match:
   - 172380 vs. 173056
-  # From 2021-04, graph_pack should trip over nn.pad's new argument before it gets that far.
-  # The tutorial is no less broken, and those commits would otherwise hide the fix.
+  # From 2021-04, graph_pack should fail on nn.pad's new argument before it gets that far.
+  # The tutorial is still broken there, and those commits would otherwise hide the fix.
   - too many values to unpack (expected 1)
 features: [llvm, vta_fsim]
 pip: [cffi]

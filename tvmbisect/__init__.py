@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from tvmbisect.workflows.prebuild import Prebuilt
     from tvmbisect.workflows.scan import Stretch
 
-__version__ = "1.2.0"
+__version__ = "1.3.0"
 __all__ = [
     "BadInput",
     "BudgetSpent",

@@ -1,4 +1,4 @@
-# No release passes yet. Add post_to to be told of the first that does.
+# No release passes yet. Add post_to to get a comment when one does.
 repo: pypi:apache-tvm
 bad: 0.25.0
 script: tvm_deconv_nwc.py

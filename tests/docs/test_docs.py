@@ -7,10 +7,12 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import Cli
+from tvmbisect import __version__
 from tvmbisect.spec.case import Case
 from tvmbisect.spec.config import Config, Docker, Settings, When
 
 ROOT = Path(__file__).parents[2]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 
 
 @pytest.mark.parametrize(
@@ -21,11 +23,29 @@ def test_every_key_is_in_the_reference(page, models):
     assert {key for model in models for key in model.model_fields} - documented == set()
 
 
+def _anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links_to_sections_name_a_heading():
+    broken = [
+        (page.name, path, anchor)
+        for page in PAGES
+        for path, anchor in re.findall(r"\]\(([^:)#]*)#([^)]+)\)", page.read_text())
+        if anchor not in _anchors(page.parent / (path or page.name))
+    ]
+    assert broken == []
+
+
+def test_the_changelog_begins_with_this_version():
+    assert re.findall(r"(?m)^## (.*)", (ROOT / "CHANGELOG.md").read_text())[0] == __version__
+
+
 def test_links_lead_somewhere():
-    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
     links = [
         (page, link)
-        for page in pages
+        for page in PAGES
         for link in re.findall(r"\]\(([^:)#]+)[#)]", page.read_text())
     ]
     assert links
