@@ -1,4 +1,4 @@
-# One release only rewords the error, and must not be taken for the fix.
+# The error was reworded before the fix, and the rewording must not be taken for the fix.
 repo: pypi:apache-tvm-ffi
 bad: 0.1.0
 good: 0.1.16
