@@ -75,7 +75,7 @@ def check(toy, commit, **keys):
     ).json
 
 
-def test_files_that_refuse_the_tricks_are_compiled_plainly(toy, project):
+def test_files_that_fail_in_a_chunk_or_with_the_header_are_compiled_plainly(toy, project):
     refusing = {
         f"src/twin{n}.cc": f"static int same() {{ return 1; }} int t{n}() {{ return same(); }}"
         for n in range(3)
@@ -240,7 +240,7 @@ def test_the_headers_code_is_compiled_once_and_what_nothing_calls_may_dangle(toy
     assert (probe["verdict"], probe["profile"]) == ("good", "fast")
 
 
-def test_a_store_has_the_proofs_builds_and_serves_another_cache_folder(
+def test_a_store_has_the_verifications_builds_and_serves_another_cache_folder(
     toy, project, toolchain_cache
 ):
     commits = toy.repo.commits([project, {"src/answer.cc": ANSWER(2)}])
@@ -333,7 +333,7 @@ def test_a_bug_that_needs_optimisation_switches_the_search_to_the_faithful_profi
     assert "Under the fast profile" in outcome.result["notes"][0]
 
 
-def test_confirm_withdraws_a_flip_that_only_the_fast_profile_has(toy, project):
+def test_confirm_withdraws_a_change_in_outcome_that_only_the_fast_profile_has(toy, project):
     commits = toy.repo.commits(
         [project, {"src/answer.cc": only_if("__OPTIMIZE__", ANSWER(1), ANSWER(2))}]
     )
@@ -342,7 +342,7 @@ def test_confirm_withdraws_a_flip_that_only_the_fast_profile_has(toy, project):
     assert result["notes"] == ["cmake ignored these options: USE_NOTHING."]
 
 
-def test_a_flip_that_a_unity_chunk_made_sends_the_search_on_without_it(toy, project):
+def test_an_outcome_that_a_unity_chunk_caused_sends_the_search_on_without_it(toy, project):
     """In one chunk, `answer` finds the better overload of its neighbour."""
     own = "static int size(long) {{ return {}; }}\n".format
     changes = [
@@ -487,8 +487,8 @@ def test_static_initialisers_run_in_the_order_of_an_ordinary_build(awkward, era)
     tree.configure("ordinary", CMAKE_C_COMPILER="gcc", CMAKE_CXX_COMPILER="g++")
     compilers = {"gcc 9": ("gcc", "g++"), "clang 23": ("clang-23", "clang++-23")}
     c, cxx = compilers.get(era, ("clang", "clang++"))
-    apart = "src/a/35.cc;objects/3.cc"
-    tree.configure_fast(CMAKE_C_COMPILER=c, CMAKE_CXX_COMPILER=cxx, TVMBISECT_APART=apart)
+    alone = "src/a/35.cc;objects/3.cc"
+    tree.configure_fast(CMAKE_C_COMPILER=c, CMAKE_CXX_COMPILER=cxx, TVMBISECT_APART=alone)
     ordinary = tree.initialised("ordinary")
     assert len(ordinary[0]) == 97
     assert tree.initialised("fast") == ordinary
@@ -502,7 +502,7 @@ def test_static_initialisers_run_in_the_order_of_an_ordinary_build(awkward, era)
     assert {Path(cut).stem for cut in cuts} == {"04", "08", "20", "21"}
 
 
-def test_a_file_set_apart_or_cut_before_disturbs_only_its_own_chunk(awkward):
+def test_a_file_compiled_alone_or_cut_before_disturbs_only_its_own_chunk(awkward):
     tree = awkward("clang 23")
     notices = tree.configure_fast()
     before = tree.units()

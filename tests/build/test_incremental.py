@@ -1,4 +1,4 @@
-"""Synthetic trees, built for real by the Compiler with cmake, Ninja, ccache, clang and gcc."""
+"""Synthetic trees, built for real by the TreeCompiler with cmake, Ninja, ccache, clang and gcc."""
 
 import random
 import re
@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import pytest
 
 from tests.support.repos import GitRepo
-from tvmbisect.build.compiler import Compiler
+from tvmbisect.build.compiler import TreeCompiler
 from tvmbisect.build.component import Component
 from tvmbisect.build.recipe import PROFILES, ResolvedRecipe
 from tvmbisect.events import Progress
@@ -118,7 +118,7 @@ class Project:
         """What the program prints, what Ninja ran the launcher for, and how often ccache missed."""
         build = self.plan(self.component(files), profile, no_unity_files)
         build = replace(build, env={"CCACHE_STATSLOG": "$WORK/stats"})
-        compiler = Compiler(self.sandbox, self.cache, self.options, Progress())
+        compiler = TreeCompiler(self.sandbox, self.cache, self.options, Progress())
         finished, folder = compiler.compile(build, self.cache.folder("slots", slot))
         assert finished.exit_code == 0, finished.output
         log = folder.parent / "work/stats"
@@ -210,7 +210,7 @@ def test_a_header_that_could_not_be_precompiled_is_tried_again(project):
     assert project.build(files, "fast").printed["COMMON"] == "1"
 
 
-def test_sources_set_apart_leave_their_chunk_and_keep_the_other_objects(project):
+def test_no_unity_files_leave_their_chunk_and_keep_the_other_objects(project):
     many = {f"src/a/b/{n:0100}.cc": "" for n in range(1500)} | {
         "src/A/b/[.cc": "",
         'src/a/b/$"é.cc': "",
@@ -222,14 +222,14 @@ def test_sources_set_apart_leave_their_chunk_and_keep_the_other_objects(project)
     assert len(launched) == 2  # and the rest of its chunk
 
 
-def test_only_a_components_own_sources_count_as_apart(project):
+def test_only_a_components_own_sources_count_as_no_unity_files(project):
     files = {"CMakeLists.txt": "", "src/a.cc": "", "src/b.cpp": "", "src/a.h": "", "other/c.cc": ""}
     whole = project.component(files, inputs=["CMakeLists.txt", "src"])
     plain = project.plan(whole, "fast")
     assert project.plan(whole, "fast", ["src/a.h", "other/c.cc", "src/gone.cc"]).key == plain.key
-    apart = project.plan(whole, "fast", ["src/b.cpp", "src/a.cc"])
-    assert apart.key == project.plan(whole, "fast", ["src/a.cc", "src/b.cpp"]).key != plain.key
-    assert (apart.method_key, apart.fallback.key) == (plain.method_key, plain.fallback.key)
+    alone = project.plan(whole, "fast", ["src/b.cpp", "src/a.cc"])
+    assert alone.key == project.plan(whole, "fast", ["src/a.cc", "src/b.cpp"]).key != plain.key
+    assert (alone.method_key, alone.fallback.key) == (plain.method_key, plain.fallback.key)
     part = replace(whole, part="ffi", folder="3rdparty/ffi/")
     assert project.plan(part, "fast", ["3rdparty/ffi/src/a.cc", "src/b.cpp"]).no_unity_files == (
         "src/a.cc",

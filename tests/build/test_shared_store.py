@@ -119,7 +119,7 @@ def test_a_store_is_used_only_when_it_is_named(machines, site):
     assert (site.requests, machines.toy.builds) == ([], 4)
 
 
-def flip(path):
+def corrupt(path):
     content = path.read_bytes()
     path.write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
 
@@ -127,7 +127,7 @@ def flip(path):
 @pytest.mark.parametrize(
     ("harm", "said"),
     [
-        ("flip", "the wrong checksum"),
+        ("corrupt", "the wrong checksum"),
         ("unlink", "is missing"),
         ("500", "500"),
         ("record", "checksum"),
@@ -136,25 +136,25 @@ def flip(path):
 def test_a_damaged_entry_is_built_here(machines, site, harm, said):
     frame = machines.file(machines.record(3)["packed"][0]["frames"][-1])
     {
-        "flip": lambda: flip(frame),
+        "corrupt": lambda: corrupt(frame),
         "unlink": frame.unlink,
         "500": lambda: setattr(site, "fault", lambda path: 500 * path.endswith(frame.name)),
-        "record": lambda: flip(machines.file(machines.entry(3)["record"])),
+        "record": lambda: corrupt(machines.file(machines.entry(3)["record"])),
     }[harm]()
     assert (machines.culprit("reader", site.store), machines.toy.builds) == (2, 1)
     [remark] = [text for text in machines.said if "cannot be used" in text]
     assert machines.commits[3][:10] in remark and said in remark
 
 
-def test_a_writer_mends_the_damage_that_it_finds(machines, site):
-    flip(machines.file(machines.record(0)["packed"][0]["frames"][0]))
+def test_a_writer_repairs_the_damage_that_it_finds(machines, site):
+    corrupt(machines.file(machines.record(0)["packed"][0]["frames"][0]))
     tvmbisect.check(machines.case, at=machines.commits[0], **machines.on("writer"))
     assert (machines.culprit("reader", site.store), machines.toy.builds) == (2, 1)
 
 
 @pytest.mark.parametrize("machine", ["maker", "another"])
-@pytest.mark.parametrize("harm", [flip, Path.unlink])
-def test_a_fresh_prebuild_mends_the_store(machines, site, machine, harm):
+@pytest.mark.parametrize("harm", [corrupt, Path.unlink])
+def test_a_fresh_prebuild_repairs_the_store(machines, site, machine, harm):
     harm(machines.file(machines.record(0)["packed"][0]["frames"][0]))
     assert machines.prebuild(machine, fresh=True).added == 0
     built = machines.toy.builds

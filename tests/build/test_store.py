@@ -59,7 +59,7 @@ def test_the_limit_spares_a_part_that_the_next_probe_needs(toy):
     assert (toy.folder / "main.txt").read_text() == "built\n"
 
 
-def test_a_part_is_stored_apart_from_the_main_build(toy):
+def test_a_part_is_stored_separately_from_the_main_build(toy):
     configure_parts(toy, "true")
     changes = [
         PACKAGE | {"src/a": "0", "ffi/src/core.py": GOOD},

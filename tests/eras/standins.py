@@ -320,7 +320,7 @@ def _tutorial(site, imports="util", uses="util", stop=185):
 
 
 def yolo_range(folder, site=None):
-    """2020-02 to 2021-11, with the reported bug and the slips round it. Commits by name.
+    """2020-02 to 2021-11, with the reported bug and the set-up errors near it. Commits by name.
 
     The tutorial and the tuning logs look for their files at `site`, by default an absent folder.
     """

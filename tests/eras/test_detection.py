@@ -222,7 +222,7 @@ def trees(folder, *changes):
 def resolved(tree):
     features = ["llvm", "cuda", *(["vta_fsim"] if tree.entry("vta") else [])]
     found = resolve_recipe(CONFIG, choose_recipe(CONFIG, tree), tree, features, "faithful")
-    assert set(found.proofs) == set(features)
+    assert set(found.feature_checks) == set(features)
     return found
 
 

@@ -143,12 +143,12 @@ def test_the_yolo_cases_find_the_break_and_the_fix(
     assert not [path for path in index.requests if path.startswith("/rotted")]
 
 
-@pytest.mark.parametrize("slip", ["the stop op moves", "the import breaks"])
-def test_the_yolo_script_gets_past_the_tutorials_slips(cli, yolo, on_loopback, slip):
+@pytest.mark.parametrize("setup_error", ["the stop op moves", "the import breaks"])
+def test_the_yolo_script_gets_past_the_tutorials_setup_errors(cli, yolo, on_loopback, setup_error):
     repo, commits = yolo
     # Without the bug, so that graph_pack must return.
     unchecked = repo.git("show", f"{commits['topi in tvm']}:src/tvm.cc") + "\n"
-    commit = repo.commit({"src/tvm.cc": unchecked}, parents=[commits[slip]])
+    commit = repo.commit({"src/tvm.cc": unchecked}, parents=[commits[setup_error]])
     flags = ["--repo", repo, "--good", commits["2020-02"], "--bad", commit, "--fresh", "--json"]
     probe = cli("check", on_loopback("yolo_vta"), "--at", commit, *flags).json
     assert (probe["verdict"], probe["profile"]) == ("good", "fast"), probe

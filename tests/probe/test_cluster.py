@@ -42,7 +42,7 @@ def test_a_store_that_is_down_is_trouble_and_one_that_is_unknown_is_bad_input(to
     assert toy.cli.run(case, "--store", "nonsense://x").code == 2
 
 
-def test_each_worker_prebuilds_a_stretch_of_its_own(toy):
+def test_each_worker_prebuilds_a_range_of_its_own(toy):
     toy.configure(build=f'{BUILD}echo "$SRC" >"$LEDGER.$(cat src/serial.txt)"')
     commits = toy.history((3, GOOD), (3, BUG))
     case, store = toy.case(commits[0], commits[-1]), ["--store", toy.folder / "store"]

@@ -8,7 +8,7 @@ import pytest
 
 from tvmbisect.errors import BadInput, MachineTrouble
 from tvmbisect.events import Progress
-from tvmbisect.probe.downloads import fetch_downloads
+from tvmbisect.probe.inputs import fetch_downloads
 from tvmbisect.spec.case import Case, Download
 from tvmbisect.store.cache import Cache
 

@@ -55,13 +55,13 @@ def test_what_python_alone_gets_wrong_costs_no_rebuild(toy):
     assert built(toy, "faithful") == 0
 
 
-def test_a_trick_that_keeps_failing_is_given_up(toy):
+def test_a_fast_profile_that_keeps_failing_is_given_up(toy):
     culprit, result = bisect(toy, *[ABORTS_IF_FAST + core for core in [GOOD] * 3 + [BUG] * 5])
     assert (culprit, built(toy, "fast")) == (3, 2)
     assert "is no longer tried" in result.notes[-1]
 
 
-def test_a_trick_that_has_worked_is_not_given_up(toy):
+def test_a_fast_profile_that_has_worked_is_not_given_up(toy):
     commits = toy.history((1, GOOD), (4, ABORTS_IF_FAST + GOOD), (1, BUG))
     tvmbisect.scan(toy.case(commits[0], commits[-1]), **toy.machine)
     assert (built(toy, "fast"), built(toy, "faithful")) == (6, 4)
@@ -82,7 +82,7 @@ def test_an_end_that_fails_under_both_profiles_spares_the_other(toy, at_good, at
     assert (result.status, built(toy, "faithful")) == ("bad_endpoints", 1)
 
 
-def test_a_real_crash_at_import_does_not_excuse_one_that_the_tricks_cause(toy):
+def test_a_real_crash_at_import_does_not_excuse_one_that_the_fast_profile_causes(toy):
     assert bisect(toy, GOOD, ABORTS_IF_FAST + GOOD, ABORTS_IF_FAST + GOOD, ABORTS)[0] == 3
 
 

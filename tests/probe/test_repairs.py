@@ -1,6 +1,7 @@
 """Recipes that are wrong for a synthetic history, and what is and is not done about it."""
 
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -47,6 +48,14 @@ def test_a_missing_input_is_taken_from_the_tree_once_and_for_all(toy, recipe, sa
     assert bisect(toy, commits).repairs == result.repairs
     assert bisect(toy, commits, repro="import tvm\ntvm.work()  # another").culprit == commits[3]
     assert toy.builds == len(result.probes) + 1
+
+
+def test_rewording_a_recipes_why_keeps_its_repairs(toy):
+    commits = history(toy, lambda n: {"tools/gen/make.py": ""}, [GOOD, BUG])
+    for why in ("Old words.", "New words."):
+        toy.configure(build=f"{BUILD}python3 tools/gen/make.py", why=why, rules=[{"why": why}])
+        assert bisect(toy, commits).repairs
+    assert len(list(Path(toy.cli.cache).glob("*/repairs/*.jsonl"))) == 1
 
 
 def test_the_commit_that_brings_a_new_input_is_not_blamed_for_a_build_failure(toy):
@@ -105,7 +114,7 @@ def test_the_code_under_test_is_never_installed(toy, packages, index):
     assert (probe.repairs, index.requests) == ([], [])
 
 
-def test_a_flip_that_a_repair_made_blames_nobody(toy, packages):
+def test_an_outcome_that_a_repair_caused_blames_nobody(toy, packages):
     """The child needs the module, whose mere presence is what brings out the bug in both."""
     toy.configure(packages)
     sensitive = f"import importlib.util as u\n{GOOD}if u.find_spec('helper'):\n work = None\n"
@@ -139,7 +148,7 @@ def with_two_toolchains(toy):
     )
 
 
-def test_a_toolchain_that_cannot_compile_a_stretch_gives_way_to_its_neighbour(toy):
+def test_a_toolchain_that_cannot_compile_a_range_gives_way_to_its_neighbour(toy):
     with_two_toolchains(toy)
     commits = history(toy, lambda n: {"src/accepts": "new" if n in (1, 2) else "old new"})
     result = bisect(toy, commits)
@@ -153,7 +162,7 @@ def test_a_neighbour_that_gives_the_same_error_is_tried_only_once(toy):
     with_two_toolchains(toy)
     commits = history(toy, lambda n: {"src/accepts": "old" if n in (0, 4) else "neither"})
     result = bisect(toy, commits)
-    assert (result.culprit, result.repairs) == (commits[3], [])  # by carrying the mend back
+    assert (result.culprit, result.repairs) == (commits[3], [])  # by backporting the fix
     assert (toy.folder / "compilers").read_text().split().count("new") == 1
 
 
@@ -165,7 +174,7 @@ def test_a_module_that_pytest_cannot_collect_without_is_added(toy, packages):
     assert bisect(toy, commits, run=f"{sys.executable} -m pytest test_it.py").culprit == commits[2]
 
 
-def test_a_stored_failure_is_mended_once_the_config_allows_it(toy, packages):
+def test_a_stored_failure_is_repaired_once_the_config_allows_it(toy, packages):
     toy.configure(packages)
     commits = history(toy, cores=[GOOD, f"import helper\n{GOOD}", f"import helper\n{BUG}"])
     assert bisect(toy, commits).error.startswith("ModuleNotFoundError")
@@ -181,13 +190,13 @@ def test_a_declaration_for_another_python_is_passed_over(toy, packages):
     assert tvmbisect.check(toy.case(None, commit), at=commit, **toy.machine).verdict == "good"
 
 
-def test_a_match_for_the_repro_does_not_stop_a_build_from_being_mended(toy):
+def test_a_match_for_the_repro_does_not_stop_a_build_from_being_repaired(toy):
     toy.configure(build=f"{BUILD}echo Building shapes.cc.o; cat tools/x")
     commits = history(toy, lambda n: {"tools/x": ""}, [GOOD, BUG])
     assert bisect(toy, commits, match="shapes").culprit == commits[1]
 
 
-def test_a_flip_that_a_repair_made_inside_a_submodule_blames_nobody_there(toy):
+def test_an_outcome_that_a_repair_caused_inside_a_submodule_blames_nobody_there(toy):
     """Under the new "compiler", which two commits need, every commit has the bug."""
     ffi = GitRepo(toy.folder / "ffi")
     accepted = ["old new", "old new", "new", "new", "old new"]

@@ -1,1 +1,1 @@
-"""Recipe choice, compiling, and the store of finished builds."""
+"""Plans and compiles builds, and repairs their recipes."""

@@ -8,7 +8,7 @@ from datetime import date
 from functools import partial
 from pathlib import Path
 
-from tvmbisect.build.compiler import Compiler
+from tvmbisect.build.compiler import TreeCompiler
 from tvmbisect.build.model import Build
 from tvmbisect.build.neighbours import most_alike, refused_source, suspects, why_missing
 from tvmbisect.errors import MachineTrouble
@@ -33,7 +33,7 @@ class Built:
     log: str
     unpack: Callable[[Path], None]
     seconds: float
-    """Spent now; zero if it was stored."""
+    """The time spent compiling in this call, or zero for a stored build."""
 
 
 class Builder:
@@ -43,7 +43,7 @@ class Builder:
         self.remote = RemoteStore(options.store, progress) if options.store else None
         self._may_push = bool(self.remote and self.remote.is_writable)
         self._store = Store(cache)
-        self._compiler = Compiler(sandbox, cache, options, progress)
+        self._compiler = TreeCompiler(sandbox, cache, options, progress)
         self._history = history
         self._sandbox = sandbox
         self._cache = cache
@@ -51,30 +51,30 @@ class Builder:
         self._progress = progress
 
     def known(self) -> dict[str, BuildSummary]:
-        """By key: every build that can be had without compiling."""
+        """Return, by key, every build that the cache or the shared store has."""
         shared = self.remote.entries() if self.remote else {}
         return {**shared, **{stored.key: stored for stored in self._store.records()}}
 
     @contextmanager
     def built(
-        self, build: Build, revision: str, slot: Path, doubt: RebuildPolicy
+        self, build: Build, revision: str, slot: Path, rebuild: RebuildPolicy
     ) -> Iterator[Built]:
-        """The build stays in the store while the block runs."""
-        # The next probe often needs a part again, and asks only after another part was compiled.
+        """Fetch or compile a build, and keep it in the cache while the block runs."""
+        # Or compiling the next probe's other parts could evict this one, which it often needs.
         self._cache.hold(f"latest build of {build.part}", self._cache.using(build.key))
         with self._cache.using(build.key):
-            stored, seconds = self._obtain(build, revision, slot, doubt)
+            stored, seconds = self._obtain(build, revision, slot, rebuild)
             unpack = partial(self._store.unpack, stored)
             yield Built(build.part, stored, self._store.log(stored.key), unpack, seconds)
 
     def _obtain(
-        self, build: Build, revision: str, slot: Path, doubt: RebuildPolicy
+        self, build: Build, revision: str, slot: Path, rebuild: RebuildPolicy
     ) -> tuple[StoredBuild, float]:
         with self._cache.lock(f"build-{build.key}"):
             known, seconds = self._store.verified(build.key), 0.0
-            if is_new := not known or doubt.covers(known) or self._has_built_elsewhere(known):
+            if is_new := not known or rebuild.covers(known) or self._has_built_elsewhere(known):
                 known = self._fetch(build, revision) or known
-            if not known or doubt.covers(known):
+            if not known or rebuild.covers(known):
                 known = self._compile(build, revision, slot, known.attempts if known else 0)
                 seconds = known.seconds
             is_checking_store = self._options.fills_store and self._options.fresh
@@ -103,7 +103,7 @@ class Builder:
         return None
 
     def _share(self, build: Build, stored: StoredBuild, *, replaces: bool) -> None:
-        """A success always takes the place of a failure, and never the other way round."""
+        """Upload a build to the shared store, where a failure never replaces a success."""
         if not (self.remote and self._may_push):
             return
         try:
@@ -116,7 +116,7 @@ class Builder:
             if self._options.fills_store:
                 raise
             self._may_push = False
-            self._progress.say(f"from now on the store is only read, since {error.cause}")
+            self._progress.say(f"the shared store is only read from now on, since {error.cause}")
 
     def _compile(self, build: Build, revision: str, slot: Path, failures: int) -> StoredBuild:
         self._sandbox.install(build.toolchain)
@@ -147,19 +147,19 @@ class Builder:
             return self._store.add(summary, log, folder, outputs, like)
 
     def _base(self, alike: list[BuildSummary], in_use: ExitStack) -> StoredBuild | None:
-        """A build to store another against. It is fetched only if that makes the store smaller."""
+        """Pick a build to store a delta against. Fetch one only to shrink the shared store."""
         for number, other in enumerate(alike):
-            if stored := self._held(other.key, in_use, may_fetch=self._may_push and not number):
+            if stored := self._pinned(other.key, in_use, may_fetch=self._may_push and not number):
                 return stored
         return None
 
-    def _held(self, key: str, in_use: ExitStack, *, may_fetch: bool) -> StoredBuild | None:
+    def _pinned(self, key: str, in_use: ExitStack, *, may_fetch: bool) -> StoredBuild | None:
         if not (may_fetch or self._store.record(key)):
             return None
         in_use.enter_context(self._cache.using(key))
         if (stored := self._store.verified(key)) or not (self.remote and may_fetch):
             return stored
-        lock = self._cache.lock(f"build-{key}")  # whoever holds it may be waiting for ours
+        lock = self._cache.lock(f"build-{key}")  # do not wait: its holder may want our lock
         with suppress(DamagedBuild, MachineTrouble, TimeoutError), lock.acquire(blocking=False):
             return self._store.verified(key) or self.remote.pull(key, self._store)
         return None

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from tvmbisect.build.model import GUEST, GUEST_VERSIONS, Build
-from tvmbisect.build.script import APART_FILE, apart_setting, without_faulty_cython_cache
+from tvmbisect.build.script import NO_UNITY_FILE, no_unity_setting, without_faulty_cython_cache
 from tvmbisect.build.slots import holds, mark
 from tvmbisect.errors import BudgetSpent
 from tvmbisect.events import Progress
@@ -22,18 +22,18 @@ from tvmbisect.util.files import empty_folder, remove, write_text
 from tvmbisect.verdict.model import Run
 
 _MEMORY_PER_JOB = 2 * 1024**3
-_GRACE_SECONDS = 60  # past the budget, so that a run with a tiny one still gets somewhere
+_GRACE_SECONDS = 60  # past the budget, so that even a tiny budget makes progress
 
 
 @dataclass(frozen=True)
-class Compiler:
+class TreeCompiler:
     sandbox: Sandbox
     cache: Cache
     options: Options
     progress: Progress
 
     def compile(self, build: Build, slot: Path, suspects: Sequence[str] = ()) -> tuple[Run, Path]:
-        """Return how it went, and the folder with the results. `suspects` are compiled first."""
+        """Compile a build, `suspects` first, and return the run and its output folder."""
         work_folder = slot / f"{build.part or 'main'}-{build.profile}"
         folder = work_folder / "build"
         build.inputs.check_out(work_folder / "src")
@@ -44,7 +44,7 @@ class Compiler:
         mark(folder, build.method_key)
         home = empty_folder(work_folder / "work")
         if build.uses_cmake:
-            write_text(home / APART_FILE, apart_setting(build.no_unity_files))
+            write_text(home / NO_UNITY_FILE, no_unity_setting(build.no_unity_files))
         mounts = {
             "SRC": Mount(work_folder / "src", writable=True),
             "BUILD": Mount(folder, writable=True),
@@ -71,7 +71,7 @@ class Compiler:
     def _environment(self, build: Build, work_folder: Path) -> dict[str, str]:
         memory_allows = psutil.virtual_memory().total // _MEMORY_PER_JOB
         remote = self.options.ccache_remote
-        # An entry is only as sound as the code that listed what it depends on.
+        # A ccache entry is only as sound as the lookups.py that listed its dependencies.
         compiler = f"{build.toolchain.conda_key} {build.machine} {GUEST_VERSIONS['faithful']}"
         is_in_cache = self.sandbox.name == "local" and build.toolchain.layers
         link_flags = f"{build.env.get('LDFLAGS', '')} {ROOM}".strip()
@@ -95,8 +95,10 @@ class Compiler:
 
 
 def _keep_only_objects(folder: Path) -> None:
-    """The compiler and lookups.py say what an object depends on. For the rest (cmake's cache,
-    generated sources, libraries) we would have to trust the tree's rules, so they are made anew."""
+    """Delete all but the objects, whose dependencies the compiler and lookups.py track.
+
+    Keeping cmake's cache, generated sources or libraries would mean trusting the tree's rules.
+    """
     for path in folder.iterdir():
         is_objects = folder.name == "CMakeFiles" and path.suffix == ".dir"
         if is_objects or path.name in (".ninja_deps", ".ninja_log"):

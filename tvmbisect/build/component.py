@@ -1,13 +1,12 @@
-"""A folder of a tree with the recipe that builds it: the main build, or a part stored apart."""
+"""Pairs a folder of a tree with its recipe: the main build, or a separately stored part."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from string import Template
 
-from tvmbisect.build.model import Build
+from tvmbisect.build.model import Build, Repair
 from tvmbisect.build.recipe import PROFILES, ResolvedRecipe, resolve_recipe
-from tvmbisect.build.repair import Repair
 from tvmbisect.build.script import build_script
 from tvmbisect.errors import Unavailable
 from tvmbisect.history.tree import Tree
@@ -31,7 +30,7 @@ class Component:
         cls, whole: Tree, config: Config, name: str, folder: str, repairs: Sequence[Repair]
     ) -> "Component":
         if not (tree := whole.folder(folder)):
-            raise Unavailable(f"the tree has no folder {folder} for the part {name}")
+            raise Unavailable(f"the tree has no folder {folder} for the recipe's part {name}")
         recipe = next(recipe for recipe in config.recipes if recipe.name == name)
         resolved = {p: resolve_recipe(config, recipe, tree, [], p, repairs) for p in PROFILES}
         return cls(tree, resolved, name, folder)
@@ -41,12 +40,9 @@ class Component:
         profile: Profile,
         toolchain: Toolchain,
         machine: Callable[[Toolchain], str],
-        apart: Sequence[str] = (),
+        no_unity_files: Sequence[str] = (),
     ) -> Build | None:
-        """None if there is nothing to build.
-
-        `apart` are paths in the whole tree that the fast profile compiles outside any unity chunk.
-        """
+        """Describe this component's build, or return None if it has nothing to build."""
         resolved = self.resolved[profile]
         settings = resolved.settings
         has_cmake = bool(settings.cmake or self.tree.entry("CMakeLists.txt"))
@@ -56,7 +52,7 @@ class Component:
         if self.part:  # features are the main build's, so that all cases share the part
             toolchain = replace(toolchain, layers=toolchain.layers[:1])
         inputs = self.tree.only(resolved.inputs)
-        has_chunks = uses_cmake and profile == "fast"
+        has_chunks = no_unity_files and uses_cmake and profile == "fast"
         build = Build(
             self.part,
             inputs,
@@ -67,18 +63,20 @@ class Component:
             machine(toolchain),
             profile,
             uses_cmake,
-            no_unity_files=self._sources_among(apart, inputs) if apart and has_chunks else (),
+            no_unity_files=self._sources_among(no_unity_files, inputs) if has_chunks else (),
             secrets=layer_secrets(settings),
         )
         faithful = self.build("faithful", toolchain, machine) if profile == "fast" else None
-        return build.backed_by(faithful) if faithful else build
+        if faithful and faithful.key != build.key:
+            return replace(build, fallback=faithful)
+        return build
 
     def path_of(self, inner: str) -> str:
-        """A path or a glob of its own tree, as the whole tree has it."""
+        """Make a path or glob of this component relative to the whole tree."""
         return inner if self.folder == "." else str(PurePosixPath(self.folder, inner))
 
     def settings_in_whole(self, profile: Profile) -> Settings:
-        """With its paths as the whole tree and the whole build see them."""
+        """Return the settings, with paths relative to the whole tree and the whole build."""
         settings = self.resolved[profile].settings
         if self.folder == "." and not self.part:
             return settings
@@ -95,7 +93,7 @@ class Component:
         )
 
     def _sources_among(self, paths: Sequence[str], inputs: Tree) -> tuple[str, ...]:
-        """Those that could be in a chunk, as the component's own tree names them."""
+        """Return this component's C++ sources among `paths`, relative to its own folder."""
         wanted = {PurePosixPath(path) for path in paths}
         sources = (path for path in inputs.paths() if path.endswith(_CHUNKED_SUFFIXES))
         return tuple(path for path in sources if PurePosixPath(self.folder, path) in wanted)

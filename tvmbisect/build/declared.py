@@ -1,9 +1,8 @@
-"""The Python packages that a tree says it needs, read without running any of it."""
+"""Reads the Python packages that a tree declares, without running its code."""
 
 import ast
 import re
 import tomllib
-import warnings
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 
@@ -11,13 +10,14 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from tvmbisect.history.tree import Tree
+from tvmbisect.spec.scripts import parse
 
 _ARCHIVES = (".whl", ".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _MALFORMED = (SyntaxError, ValueError, TypeError, AttributeError, RecursionError, MemoryError)
 
 
 def declared_requirements(tree: Tree) -> list[str]:
-    """PEP 508 requirements, optional ones included. A package may appear with several bounds."""
+    """Return a tree's PEP 508 requirements, optional ones included. A package may recur."""
     readers: dict[str, Callable[[str], Iterator[str]]] = {
         "pyproject.toml": _in_pyproject,
         "gen_requirements.py": _in_gen_requirements,
@@ -55,7 +55,7 @@ def _in_pyproject(text: str) -> Iterator[str]:
 
 
 def _in_setup(text: str) -> Iterator[str]:
-    module = _parse(text)
+    module = parse(text.encode())
     assigned = _assignments(module)
 
     def literals(node: ast.expr | None) -> Iterator[str]:
@@ -63,7 +63,7 @@ def _in_setup(text: str) -> Iterator[str]:
             case ast.Constant(str(requirements)):
                 yield from requirements.splitlines()
             case ast.Name(name):
-                yield from literals(assigned.pop(name, None))  # once, so that a circle ends
+                yield from literals(assigned.pop(name, None))  # once, so that a cycle ends
             case ast.BinOp(left, ast.Add(), right) if not isinstance(left, ast.Constant):
                 yield from literals(left)
                 yield from literals(right)
@@ -77,8 +77,8 @@ def _in_setup(text: str) -> Iterator[str]:
 
 
 def _in_gen_requirements(text: str) -> Iterator[str]:
-    """TVM's own format: `(piece, (description, names))`, with the bounds in a list apart."""
-    assigned = _assignments(_parse(text))
+    """Read TVM's own format: `(piece, (description, names))`, and a list of version bounds."""
+    assigned = _assignments(parse(text.encode()))
     pieces, constraints = (
         ast.literal_eval(assigned.get(name, "[]"))
         for name in ("REQUIREMENTS_BY_PIECE", "CONSTRAINTS")
@@ -90,7 +90,7 @@ def _in_gen_requirements(text: str) -> Iterator[str]:
 
 
 def _without_caret(bound: str) -> str:
-    """`^0.4.1` allows any later version with the same first non-zero number."""
+    """Turn a bound like `^0.4.1` into one that keeps the first non-zero number fixed."""
     if caret := re.fullmatch(r"\^((?:0\.)*\d+)[\d.]*", bound):
         return f">={bound[1:]},=={caret[1]}.*"
     return bound
@@ -99,11 +99,6 @@ def _without_caret(bound: str) -> str:
 def _in_requirements(text: str) -> Iterator[str]:
     for line in text.replace("\\\n", " ").splitlines():
         yield re.split(r"(?:^|\s)(?:#|--)", line)[0]
-
-
-def _parse(source: str) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):  # old files have escapes that Python now scolds
-        return ast.parse(source)
 
 
 def _assignments(module: ast.Module) -> dict[str, ast.expr]:

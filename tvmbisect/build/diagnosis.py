@@ -1,7 +1,7 @@
-"""Reads from a failure which repairs of the recipe could cure it.
+"""Works out from a failure which repairs of the recipe could cure it.
 
-The code under test writes the failure, so a name in it only ever selects among what the tree has,
-what the tree declares, and what the config lists. It is never installed itself.
+The code under test writes the failure, so a name in it is never installed as it stands. It only
+selects among what the tree has, what the tree declares, and what the config lists.
 """
 
 import platform
@@ -17,8 +17,8 @@ from packaging.utils import canonicalize_name
 
 from tvmbisect.build.component import Component
 from tvmbisect.build.declared import declared_requirements
+from tvmbisect.build.model import Repair
 from tvmbisect.build.plan import Plan
-from tvmbisect.build.repair import Repair
 from tvmbisect.history.repository import FOLDER, GITLINK
 from tvmbisect.spec.load import Spec
 from tvmbisect.toolchain.pins import package_name
@@ -27,19 +27,18 @@ from tvmbisect.verdict import build_log
 from tvmbisect.verdict.judge import Judge
 from tvmbisect.verdict.model import Run
 
-_MOST_NAMESAKES = 2  # of a missing header
+_MOST_CANDIDATES = 2  # files with the name of a missing header
 _LAST_LINES = 20  # pytest follows an error with its summary
 _PYTHON_ALONE = re.compile(r"(Syntax|Indentation|Tab|ModuleNotFound)Error\b")
 
 
 @dataclass(frozen=True)
 class Symptom:
-    """The output of the first step of a probe that failed."""
+    """Holds the output of a probe's first failed step, and the reason in one line."""
 
     step: Literal["build", "smoke", "repro"]
     output: str
     reason: str
-    """In one line."""
     part: str = ""
 
     @classmethod
@@ -48,7 +47,7 @@ class Symptom:
 
     @classmethod
     def of_run(cls, step: Literal["smoke", "repro"], run: Run) -> "Symptom":
-        """For a run that failed. Only how it ended counts: it may print a traceback and go on."""
+        """Read only the end of a failed run, since it may print a traceback and go on."""
         start = run.output.rfind("Traceback (most recent call last)")
         ending = (
             run.output[start:] if start >= 0 else "\n".join(run.output.splitlines()[-_LAST_LINES:])
@@ -58,7 +57,7 @@ class Symptom:
 
 
 def may_depend_on_flags(smoke_failure: str) -> bool:
-    """What Python alone gets wrong is the same however the libraries were compiled."""
+    """Tell whether compiler flags could cause a failure. Python's own errors rule that out."""
     return bool(smoke_failure) and not _PYTHON_ALONE.match(smoke_failure)
 
 
@@ -66,11 +65,10 @@ def may_depend_on_flags(smoke_failure: str) -> bool:
 class Diagnosis:
     spec: Spec
     plan: Plan
-    day: str
-    """Of the commit."""
+    commit_date: str
 
     def repairs_for(self, symptom: Symptom) -> Iterator[Repair]:
-        """The surest first."""
+        """Yield the repairs that could cure a symptom, the likeliest first."""
         case, output, in_build = self.spec.case, symptom.output, symptom.step == "build"
         may_be_the_bug = in_build == (case.expect == "build_failure")
         is_the_bug = may_be_the_bug and any(text.strip() in output for text in case.match)
@@ -83,12 +81,12 @@ class Diagnosis:
         kind: Literal["build_pip", "pip"] = "build_pip" if in_build else "pip"
         for program in build_log.missing_programs(output):
             if package := self._conda_package(program):
-                yield Repair("packages", self.plan.recipe, package, as_of=self.day)
+                yield Repair("packages", self.plan.recipe, package, as_of=self.commit_date)
             elif requirement := self._requirement(program):
-                yield Repair(kind, recipe, requirement, as_of=self.day)
+                yield Repair(kind, recipe, requirement, as_of=self.commit_date)
         for module in build_log.missing_modules(output):
             if requirement := self._requirement(module):
-                yield Repair(kind, recipe, requirement, as_of=self.day)
+                yield Repair(kind, recipe, requirement, as_of=self.commit_date)
         if in_build and self._may_be_the_toolchain(output):
             for layer, neighbours in self.plan.components[-1].resolved["fast"].neighbours.items():
                 yield from (
@@ -96,7 +94,7 @@ class Diagnosis:
                 )
 
     def adapted(self, repair: Repair) -> Repair | None:
-        """Another commit's repair of a build, if it has any meaning for this one."""
+        """Adapt another commit's build repair to this commit, or return None if it cannot apply."""
         component = next((c for c in self.plan.components if _recipe_of(c) == repair.recipe), None)
         case = self.spec.case
         if component is None or (case.match and case.expect == "build_failure"):
@@ -105,11 +103,17 @@ class Diagnosis:
             return next(_inputs(component, f"$SRC/{repair.value}"), None)
         if repair.kind == "build_pip":
             requirement = self._requirement(Requirement(repair.value).name)
-            return replace(repair, value=requirement, as_of=self.day) if requirement else None
+            return (
+                replace(repair, value=requirement, as_of=self.commit_date) if requirement else None
+            )
         is_listed = repair.value in self.spec.config.programs.values() or self._conda_package(
             repair.value
         )
-        return replace(repair, as_of=self.day) if repair.kind == "packages" and is_listed else None
+        return (
+            replace(repair, as_of=self.commit_date)
+            if repair.kind == "packages" and is_listed
+            else None
+        )
 
     def _may_be_the_toolchain(self, output: str) -> bool:
         if self.spec.case.expect == "build_failure":  # another compiler would only hide the bug
@@ -124,7 +128,7 @@ class Diagnosis:
         return config.programs.get(program) or (program if program in listed else None)
 
     def _requirement(self, module: str) -> str | None:
-        """With the tree's bounds if it declares any. Those of another era's recipe do not apply."""
+        """Return the requirement for a module, with only the bounds that the tree declares."""
         config = self.spec.config
         declared = (
             r for one in self.plan.components[::-1] for r in declared_requirements(one.tree)
@@ -150,7 +154,7 @@ def _recipe_of(component: Component) -> str:
 
 
 def _inputs(component: Component, named: str) -> Iterator[Repair]:
-    """The outermost folder that is left out, since a build may glob whatever lies beside a file."""
+    """Yield repairs that add a missing file's outermost omitted folder: a build may glob it."""
     recipe, tree = component.resolved["fast"], component.tree
     for path in _paths_meant(component, named):
         lineage = [str(folder) for folder in [*path.parents[::-1][1:], path]]
@@ -165,7 +169,7 @@ def _inputs(component: Component, named: str) -> Iterator[Repair]:
 
 
 def _paths_meant(component: Component, named: str) -> list[PurePosixPath]:
-    """A header is named as it was included, and a command's argument from where the command ran."""
+    """Find the tree's files for a name that is relative to an unknown include or work folder."""
     path = PurePosixPath(named.removeprefix("$SRC/"))
     parts = [part for part in path.parts if part != ".."]
     if not parts or path.is_absolute() or parts[0].startswith("$"):
@@ -176,4 +180,4 @@ def _paths_meant(component: Component, named: str) -> list[PurePosixPath]:
     found = [
         p for p in component.tree.paths() if f"/{p}".endswith(ending) and not inputs.touches(p)
     ]
-    return [PurePosixPath(one) for one in sorted(found, key=len)[:_MOST_NAMESAKES]]
+    return [PurePosixPath(one) for one in sorted(found, key=len)[:_MOST_CANDIDATES]]

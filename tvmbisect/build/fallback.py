@@ -1,4 +1,4 @@
-"""Gets a plan's builds, and gives up the fast profile's tricks where they may be what fails."""
+"""Gets a plan's builds, with upstream's flags where the fast profile may be what fails."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -19,18 +19,18 @@ SmokeTest = Callable[[Sequence[Built]], Symptom | None]
 
 @dataclass(frozen=True)
 class BuildOutcome:
-    """Builds that have been through their smoke test, or as many as there were until one failed."""
+    """Holds a plan's smoke-tested builds, up to the first that failed."""
 
     builds: list[Built]
     symptom: Symptom | None = None
     why_fell_back: str = ""
     seconds: float = 0
-    """Spent on compiling now, attempts that were given up included."""
+    """The time spent compiling in this call, including abandoned attempts."""
 
 
 @dataclass(frozen=True)
 class BuildSteps:
-    """The steps of one request that `Fallbacks` puts in order."""
+    """Holds the callbacks with which `Fallbacks` builds and tests one request."""
 
     name: str
     obtain: Callable[[Build], Built]
@@ -39,15 +39,15 @@ class BuildSteps:
 
 
 class Fallbacks:
-    """Remembers, for one run, where the tricks have proved useless and where blameless."""
+    """Falls back to upstream's flags, and remembers for a session where that helped."""
 
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
         self._worked: set[str] = set()
         self._wasted: dict[str, set[str]] = defaultdict(set)
-        """By method: the fast builds that failed where upstream's flags then worked."""
+        """The fast builds that failed where upstream's flags worked, by method key."""
         self._own_failures: set[tuple[str, ...]] = set()
-        """Smoke failures that upstream's flags have given as well."""
+        """The smoke-test failures that also happen with upstream's flags."""
 
     def build(self, builds: Sequence[Build], steps: BuildSteps) -> BuildOutcome:
         compiled = self._compile(builds, steps)
@@ -55,15 +55,15 @@ class Fallbacks:
             return compiled
         symptom = steps.smoke_test(compiled.builds)
         pairs = zip(builds, compiled.builds, strict=True)
-        tricked = [build for build, got in pairs if build.fallback and got.stored.key == build.key]
-        if not (symptom and tricked and self._may_be_the_tricks(symptom, steps)):
-            self._worked |= {build.method_key for build in tricked if not symptom}
+        fast = [build for build, got in pairs if build.fallback and got.stored.key == build.key]
+        if not (symptom and fast and self._may_be_the_profile(symptom, steps)):
+            self._worked |= {build.method_key for build in fast if not symptom}
             return BuildOutcome(compiled.builds, symptom, compiled.why_fell_back, compiled.seconds)
         why = self._announce(steps, f"the fast build fails its smoke test: {symptom.reason}")
         plain = self._compile([build.fallback or build for build in builds], steps)
         again = plain.symptom or steps.smoke_test(plain.builds)
         if not again:
-            for build in tricked:
+            for build in fast:
                 self._wasted[build.method_key].add(build.key)
         elif again.step == "smoke":
             self._own_failures.add(tuple(gist(again.reason)))
@@ -83,7 +83,7 @@ class Fallbacks:
         return BuildOutcome(kept, symptom, why, sum(built.seconds for built in attempts))
 
     def _compile_one(self, build: Build, steps: BuildSteps) -> tuple[list[Built], str]:
-        """Each attempt, and why the last was not under the fast profile."""
+        """Return each attempt at a build, and the reason for any fallback."""
         method = build.method_key
         is_useless = method not in self._worked and len(self._wasted[method]) >= _MOST_WASTED_BUILDS
         if build.fallback and is_useless and build.key not in self._wasted[method]:
@@ -100,12 +100,12 @@ class Fallbacks:
             self._wasted[method].add(build.key)
         return [fast, plain], why
 
-    def _may_be_the_tricks(self, symptom: Symptom, steps: BuildSteps) -> bool:
+    def _may_be_the_profile(self, symptom: Symptom, steps: BuildSteps) -> bool:
         is_known = tuple(gist(symptom.reason)) in self._own_failures
         return may_depend_on_flags(symptom.reason) and not (
             is_known or steps.is_repairable(symptom)
         )
 
     def _announce(self, steps: BuildSteps, why: str) -> str:
-        self._progress.say(f"{steps.name} gets upstream's flags, since {why[:400]}")
+        self._progress.say(f"{steps.name} is built with upstream's flags, since {why[:400]}")
         return why[:400]

@@ -1,4 +1,4 @@
-"""What other builds say about one that is still to be made."""
+"""Uses stored builds of nearby commits to guide a new build."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -13,13 +13,13 @@ _READABLE_PARTS = ("machine", "profile")
 
 
 def refused_source(log: str) -> str:
-    """The file that a failed build could not compile, as a path in its tree."""
+    """Return the source file that a failed build could not compile."""
     found = _REFUSED_BY_LAUNCHER.search(log) or _REFUSED_BY_NINJA.search(log)
     return found[1] if found else ""
 
 
 def suspects(build: Build, day: date | None, known: Iterable[BuildSummary]) -> list[str]:
-    """The sources that failed at the nearest revision that has been built, on either side."""
+    """Return the sources that failed to compile at the nearest built revision on each side."""
     others = _nearest_first([other for other in known if other.part == build.part], day)
     earlier = [other for other in others if _days_after(other, day) <= 0]
     later = [other for other in others if _days_after(other, day) > 0]
@@ -28,7 +28,7 @@ def suspects(build: Build, day: date | None, known: Iterable[BuildSummary]) -> l
 
 
 def most_alike(build: Build, day: date | None, known: Iterable[BuildSummary]) -> list[BuildSummary]:
-    """The builds whose outputs may have much in common with its own, the likeliest first."""
+    """Return the builds whose outputs may resemble this build's, the likeliest first."""
     kind = build.part, build.profile
     others = [other for other in known if other.succeeded and (other.part, other.profile) == kind]
     return sorted(
@@ -38,7 +38,7 @@ def most_alike(build: Build, day: date | None, known: Iterable[BuildSummary]) ->
 
 
 def why_missing(build: Build, known: Iterable[BuildSummary]) -> str:
-    """The parts of its key in which the most similar build differs."""
+    """Say how a missing build differs from the most similar stored one."""
     ours = build.key_parts
 
     def differing(other: BuildSummary) -> list[str]:
@@ -47,7 +47,7 @@ def why_missing(build: Build, known: Iterable[BuildSummary]) -> str:
 
     others = [other for other in known if other.part == build.part and differing(other)]
     if not others:
-        return "it has none to compare"
+        return "it has no similar build either"
     nearest = min(others, key=lambda other: (SOURCES in differing(other), len(differing(other))))
     named = [
         f"the {name} ({nearest.key_parts.get(name)} there, {ours[name]} here)"
@@ -55,11 +55,11 @@ def why_missing(build: Build, known: Iterable[BuildSummary]) -> str:
         else f"the {name}"
         for name in differing(nearest)
     ]
-    return f"the most similar differs in {', and in '.join(named)}"
+    return f"its most similar build differs in {', and in '.join(named)}"
 
 
 def _nearest_first(others: Sequence[BuildSummary], day: date | None) -> list[BuildSummary]:
-    """Within a day, the order of commits is not known, and the latest build is the best guess."""
+    """Sort builds by distance in days. Within a day, the latest built is the best guess."""
     return sorted(others, key=lambda other: (abs(_days_after(other, day)), -other.made))
 
 

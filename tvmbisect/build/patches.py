@@ -1,4 +1,4 @@
-"""Applies the patches and cherry-picks that make a broken stretch testable."""
+"""Applies the patches and cherry-picks that make a broken range testable."""
 
 import os
 import tempfile
@@ -22,11 +22,11 @@ class Patched:
     names: tuple[str, ...] = ()
     commits: tuple[str, ...] = ()
     contained: tuple[str, ...] = ()
-    """The names of those that were not applied because the tree has their change already."""
+    """The names of the patches whose change the tree already has."""
     digests: frozenset[tuple[str, str]] = frozenset()
-    """Of those applied, each with its name. Files in two folders may share a name."""
+    """The name and checksum of each applied patch, since two may share a name."""
 
-    def offered(self, name: str, diff: bytes, *, may_apply: bool = True) -> "Patched":
+    def with_diff(self, name: str, diff: bytes, *, may_apply: bool = True) -> "Patched":
         if may_apply and (tree := self.tree.patched(diff)):
             digests = self.digests | {(name, sha256(diff).hexdigest())}
             return replace(self, tree=tree, names=(*self.names, name), digests=digests)
@@ -51,7 +51,10 @@ class Patcher:
             diff = self._diff_of(patch, done.tree)
             is_too_old = patch.since and not self._descends(revision, patch.since)
             is_too_new = patch.until and self._descends(revision, patch.until)
-            before, done = done, done.offered(name, diff, may_apply=not (is_too_old or is_too_new))
+            before, done = (
+                done,
+                done.with_diff(name, diff, may_apply=not (is_too_old or is_too_new)),
+            )
             if commit and done.names != before.names:
                 done = replace(done, commits=(*done.commits, commit))
         return done
@@ -62,7 +65,7 @@ class Patcher:
         return f"cherry-pick {short(self._resolve(patch.cherry_pick or ''))}"
 
     def applies_within(self, patches: Sequence[Patch], span: Range) -> bool:
-        """Whether the last one does, after the others. Only where its files change is it tried."""
+        """Tell whether the last patch applies anywhere in a range, on top of the others."""
         trees = [self._tree_at(end) for end in (span.revisions[0], span.revisions[-1])]
         paths = paths_in(self._diff_of(patches[-1], trees[0]), trees[0])
         folders = {str(folder) for path in paths for folder in PurePosixPath(path).parents}
@@ -101,7 +104,7 @@ class Patcher:
 
 
 def _has(tree: Tree, diff: bytes) -> bool:
-    """Whether the diff could be undone in the tree."""
+    """Tell whether a tree has a diff's change, by trying to reverse it."""
     with tempfile.TemporaryDirectory() as scratch:
         env = {"GIT_INDEX_FILE": f"{scratch}/index"}
         tree.repository.git("read-tree", tree.sha, env=env)
@@ -110,7 +113,7 @@ def _has(tree: Tree, diff: bytes) -> bool:
 
 
 def paths_in(diff: bytes, tree: Tree, name: str = "the diff") -> list[str]:
-    """Raises `BadInput` if it is no diff."""
+    """Return the paths that a diff changes, or raise `BadInput` if it is not a diff."""
     status, listing, complaint = tree.repository.attempt("apply", "--numstat", "-z", stdin=diff)
     if status:
         raise BadInput(f"{name} is not a patch: {complaint.strip()}", "Make it with git diff.")

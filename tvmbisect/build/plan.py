@@ -1,12 +1,11 @@
-"""What is asked of the build service, and the plan that it answers with."""
+"""Defines requests to the build service, and the plans that it returns."""
 
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Self
 
 from tvmbisect.build.component import Component
-from tvmbisect.build.model import Build
-from tvmbisect.build.repair import Repair
+from tvmbisect.build.model import Build, Repair
 from tvmbisect.history.tree import Tree
 from tvmbisect.spec.case import Profile
 from tvmbisect.spec.load import Spec
@@ -18,7 +17,7 @@ from tvmbisect.util.files import digest
 
 @dataclass(frozen=True)
 class Needs:
-    """The settings of a case that affect its plans. Cases that agree on them share their plans."""
+    """Holds the settings of a case that affect its plans. Equal needs share plans."""
 
     features: tuple[str, ...] | None
     cmake: tuple[tuple[str, str], ...]
@@ -68,13 +67,11 @@ class BuildRequest:
     """These diffs are applied in order. One may bump a submodule, or change files inside one."""
     backports: tuple[Backport, ...] = ()
     without_patches: tuple[str, ...] = ()
-    """The patches with these names are not applied."""
     environment_of: str | None = None
     """The recipe's rules, the toolchain and the Python packages are taken from this revision."""
     repairs: tuple[Repair, ...] | None = None
     """The recipe gets exactly these repairs. If None, it gets whichever it turns out to need."""
     no_unity_files: tuple[str, ...] = ()
-    """These source files are compiled on their own, outside any unity chunk."""
     may_fall_back: bool = True
     """If true, a fast build that fails is tried again with upstream's flags."""
 
@@ -103,7 +100,6 @@ class Plan:
     patches: tuple[str, ...] = ()
     """The names of the patches and backports that were applied."""
     patch_digests: frozenset[tuple[str, str]] = frozenset()
-    """The name and checksum of each applied patch, since two patches may share a name."""
     picked: tuple[str, ...] = ()
     """The commits that were cherry-picked."""
     contained: tuple[str, ...] = ()

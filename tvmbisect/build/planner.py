@@ -1,12 +1,13 @@
-"""Works out, without building, what a request needs."""
+"""Works out a request's builds and toolchain, without building."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
 from tvmbisect.build.component import Component
+from tvmbisect.build.model import Repair
 from tvmbisect.build.patches import Patched, Patcher
-from tvmbisect.build.plan import Backport, BuildRequest, Needs, Plan
+from tvmbisect.build.plan import BuildRequest, Needs, Plan
 from tvmbisect.build.recipe import (
     PROFILES,
     ResolvedRecipe,
@@ -15,7 +16,6 @@ from tvmbisect.build.recipe import (
     merge,
     resolve_recipe,
 )
-from tvmbisect.build.repair import Repair
 from tvmbisect.build.toolchains import Toolchains
 from tvmbisect.errors import Unavailable
 from tvmbisect.history.model import short
@@ -58,14 +58,16 @@ class Planner:
 
     def _plan_source(self, request: BuildRequest, needs: Needs, source: Source) -> Plan:
         repairs = request.repairs or ()
-        lender = request.environment_of and self.plan(
+        donor = request.environment_of and self.plan(
             replace(request, revision=request.environment_of, environment_of=None, changes=()),
             needs,
         )
-        # A diff that moves a pin goes before the submodules are added, one inside them after.
+        # A submodule bump applies before submodules are added, and a diff inside them after.
         tree, waiting = _changed(source.tree, request.changes)
-        patched = _with_backports(Patched(tree), request.backports)
-        main = lender.components[-1] if lender else self._main(patched.tree, request, needs)
+        patched = Patched(tree)
+        for backport in request.backports:
+            patched = patched.with_diff(backport.name, backport.diff)
+        main = donor.components[-1] if donor else self._main(patched.tree, request, needs)
         recipe = main.resolved[request.profile]
         parts = {name: main.path_of(folder) for name, folder in recipe.settings.parts.items()}
         read = Selection(
@@ -89,17 +91,17 @@ class Planner:
             ),
             replace(main, tree=patched.tree.folder(main.folder) or main.tree),
         ]
-        if lender:
-            pairs = zip(components, lender.components, strict=True)
-            components = [replace(own, resolved=lent.resolved) for own, lent in pairs]
+        if donor:
+            pairs = zip(components, donor.components, strict=True)
+            components = [replace(own, resolved=other.resolved) for own, other in pairs]
         layers = [component.settings_in_whole(request.profile) for component in components]
         if main.folder != ".":
             downstream = self._config.downstream
             layers.insert(0, Settings(pip=downstream.pip, env=downstream.env))
         whole = merge(layers)
         toolchain, for_building = (
-            (lender.toolchain, lender.builds[-1].toolchain if lender.builds else lender.toolchain)
-            if lender
+            (donor.toolchain, donor.builds[-1].toolchain if donor.builds else donor.toolchain)
+            if donor
             else self._toolchains.for_source(recipe, whole, source.uploaded, repairs, needs)
         )
         machine = self._toolchains.build_machine
@@ -130,7 +132,7 @@ class Planner:
         )
 
     def _main(self, tree: Tree, request: BuildRequest, needs: Needs) -> Component:
-        """The whole tree. If no recipe fits that: a submodule named after TVM that one does fit."""
+        """Return the whole tree as the main component or, if no recipe fits, its TVM submodule."""
         repairs = request.repairs or ()
         if not self._has_recipe(tree):
             named = (path for path in tree.submodule_paths() if "tvm" in path.lower())
@@ -155,14 +157,8 @@ class Planner:
         return {p: replace(r, settings=merge([r.settings, own])) for p, r in recipes.items()}
 
 
-def _with_backports(patched: Patched, carried: Sequence[Backport]) -> Patched:
-    for one in carried:
-        patched = patched.offered(one.name, one.diff)
-    return patched
-
-
 def _changed(tree: Tree, diffs: Sequence[bytes]) -> tuple[Tree, Sequence[bytes]]:
-    """The tree after the leading diffs that apply to it, and the diffs that are left."""
+    """Apply diffs until one conflicts, and return the tree and the remaining diffs."""
     for number, diff in enumerate(diffs):
         if not (changed := tree.patched(diff)):
             return tree, diffs[number:]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tvmbisect.build.repair import Repair
+from tvmbisect.build.model import Repair
 from tvmbisect.errors import Unavailable
 from tvmbisect.history.tree import Selection, Tree
 from tvmbisect.sandbox.model import layered
@@ -23,11 +23,11 @@ class ResolvedRecipe:
     name: str
     settings: Settings
     package_layers: list[list[str]]
-    """The recipe's own packages, then each feature's."""
-    proofs: dict[str, str]
-    """The command that shows each feature to be on, by the feature's name."""
+    """The conda packages of the recipe itself, then of each feature."""
+    feature_checks: dict[str, str]
+    """The command that checks that a feature is on, by feature name."""
     neighbours: dict[str, list[str]]
-    """For each shared layer in use that has any: the layers to try in its place."""
+    """The layers to try in place of each shared layer that is in use."""
 
     @property
     def inputs(self) -> Selection:
@@ -39,7 +39,7 @@ def choose_recipe(config: Config, tree: Tree) -> Recipe:
         if fits(recipe.when, tree):
             return recipe
     names = ", ".join(recipe.name for recipe in config.recipes) or "none"
-    raise Unavailable(f"no recipe fits its tree (the config has: {names})", "Add one that does.")
+    raise Unavailable(f"no recipe fits the tree (tried: {names})", "Add one to the config.")
 
 
 def fits(when: When, tree: Tree) -> bool:
@@ -91,9 +91,9 @@ def resolve_recipe(
     if settings.refuse:
         raise Unavailable(settings.refuse, "Drop the feature, or pick other revisions.")
     groups = [base, *by_feature.values(), by_profile]
-    proofs = {name: proof for name, group in by_feature.items() if (proof := merge(group).proof)}
+    checks = {name: check for name, group in by_feature.items() if (check := merge(group).proof)}
     packages = [merge(group).packages for group in groups]
-    return ResolvedRecipe(recipe.name, settings, packages, proofs, neighbours)
+    return ResolvedRecipe(recipe.name, settings, packages, checks, neighbours)
 
 
 def merge(layers: Sequence[Settings]) -> Settings:

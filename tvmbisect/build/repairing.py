@@ -8,8 +8,8 @@ from typing import Protocol, TypeVar
 from pydantic import TypeAdapter
 
 from tvmbisect.build.diagnosis import Diagnosis, Symptom
+from tvmbisect.build.model import Repair
 from tvmbisect.build.plan import BuildRequest
-from tvmbisect.build.repair import Repair
 from tvmbisect.errors import Unavailable
 from tvmbisect.events import Progress
 from tvmbisect.history.model import short
@@ -40,7 +40,7 @@ class Repairer:
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
         self._misses: Counter[tuple[Repair, str]] = Counter()
-        """This counts how often another toolchain has failed to cure each error."""
+        """The number of times that another toolchain has failed to cure each error."""
 
     def run(
         self,
@@ -97,8 +97,9 @@ class KnownRepairs:
     """The repairs that a config has needed. The cache keeps them, so each is found only once."""
 
     def __init__(self, cache: Cache, repo: str, config: Config) -> None:
-        # An edited recipe may need none of them.
-        recipes = config.model_dump(include={"recipes", "shared"}, exclude_defaults=True)
+        # An edited recipe may need no repairs, so the recipes are in the key.
+        dump = config.model_dump(include={"recipes", "shared"}, exclude_defaults=True)
+        recipes = _without_why(dump)
         self._journal = Journal(cache.folder("repairs") / f"{digest(redact(repo), recipes)}.jsonl")
         self._by_probe = {
             entry["probe"]: TypeAdapter(tuple[Repair, ...]).validate_python(entry["repairs"])
@@ -117,6 +118,12 @@ class KnownRepairs:
         if tuple(repairs) != self.of(probe_key):
             self._by_probe[probe_key] = tuple(repairs)
             self._journal.append({"probe": probe_key, "repairs": list(map(asdict, repairs))})
+
+
+def _without_why(dump: object) -> object:
+    if isinstance(dump, dict):
+        return {key: _without_why(value) for key, value in dump.items() if key != "why"}
+    return list(map(_without_why, dump)) if isinstance(dump, list) else dump
 
 
 def _with_likely(request: R, likely: Sequence[Repair], diagnose: Callable[[R], Diagnosis]) -> R:

@@ -9,8 +9,8 @@ from tvmbisect.spec.case import Profile
 from tvmbisect.spec.config import Settings
 
 FEATURE_IS_OFF = "error: the build succeeded, but without the feature"
-APART_FILE = "apart.cmake"
-"""In `$WORK`. The list is not in the script, whose text decides which builds share objects."""
+NO_UNITY_FILE = "apart.cmake"
+"""This file in `$WORK` keeps the list out of the script, so that builds still share objects."""
 
 _COMMON_OPTIONS = {
     "CMAKE_PREFIX_PATH": "$TOOLCHAIN",
@@ -22,7 +22,7 @@ launcher=$(command -v ccache || true)
 if command -v python3 >/dev/null; then launcher="python3;-SE;$GUEST/lookups.py;launch"; fi
 export CMAKE_C_COMPILER_LAUNCHER="$launcher" CMAKE_CXX_COMPILER_LAUNCHER="$launcher"\
 """
-# The listings are kept with the objects. Without them, Ninja must trust no object.
+# Without the header listings of lookups.py, Ninja must trust no object.
 _REFRESH_LISTINGS = """\
 if command -v python3 >/dev/null; then
   export TVMBISECT_LISTINGS="$BUILD/CMakeFiles/tvmbisect.dir/listings"
@@ -31,7 +31,7 @@ if command -v python3 >/dev/null; then
 else
   rm -f "$BUILD/.ninja_deps"
 fi"""
-# The newest is the fastest. It may stand beside the one that goes with the toolchain's LLVM.
+# The newest clang is the fastest. The toolchain may also have an older one, for its LLVM.
 _CLANG = """\
 v=$(printf '%s\\n' "$TOOLCHAIN"/bin/clang++-* | grep -oe '-[0-9][0-9]*$' | sort -V | tail -n 1)
 if command -v "clang++$v" >/dev/null; then export CC="${CC:-clang$v}" CXX="${CXX:-clang++$v}"; fi"""
@@ -57,8 +57,8 @@ def build_script(resolved: ResolvedRecipe, profile: Profile, *, uses_cmake: bool
     elif settings.build:
         lines.append(_subshell(settings.build))
     lines += ['cd "$BUILD"', *map(_subshell, settings.after)]
-    for feature, proof in resolved.proofs.items():
-        lines.append(f"{_subshell(proof)} || {{ echo '{FEATURE_IS_OFF} {feature}'; exit 1; }}")
+    for feature, check in resolved.feature_checks.items():
+        lines.append(f"{_subshell(check)} || {{ echo '{FEATURE_IS_OFF} {feature}'; exit 1; }}")
     return "\n".join(lines)
 
 
@@ -67,8 +67,8 @@ def without_faulty_cython_cache(script: str) -> str:
     return script.replace(_CACHE_CYTHON, f"if {_CYTHON_CACHE_WORKS}; then\n{_CACHE_CYTHON}\nfi")
 
 
-def apart_setting(sources: Sequence[str]) -> str:
-    """The text of `APART_FILE`."""
+def no_unity_setting(sources: Sequence[str]) -> str:
+    """Return the cmake code that keeps these sources out of unity chunks."""
     # No target can list a name with a stray bracket, and it would swallow the names after it.
     listed = ";".join(path for path in sources if path.count("[") == path.count("]"))
     escaped = re.sub(r'[\\"$]', r"\\\g<0>", listed)
@@ -76,7 +76,7 @@ def apart_setting(sources: Sequence[str]) -> str:
 
 
 def shell_word(text: str) -> str:
-    """Quoted, except for the variables that name the sandbox's folders."""
+    """Quote text for the shell, except for the variables that name the sandbox's folders."""
     pieces = re.split(r"\$\{?(SRC|BUILD|TOOLCHAIN|SITE|GUEST|WORK)\b\}?", text)
     quoted = (f'"${p}"' if i % 2 else shlex.quote(p) for i, p in enumerate(pieces) if p)
     return "".join(quoted) or "''"
@@ -94,7 +94,7 @@ def _cmake_commands(settings: Settings, profile: Profile) -> list[str]:
         }
     defines = " ".join(shell_word(f"-D{name}={value}") for name, value in options.items())
     if profile == "fast":
-        defines += f' -C "$WORK/{APART_FILE}"'
+        defines += f' -C "$WORK/{NO_UNITY_FILE}"'
     return [
         _LAUNCHER,
         *([_CLANG] if profile == "fast" else []),

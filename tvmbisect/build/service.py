@@ -22,7 +22,7 @@ from tvmbisect.store.local import BuildSummary, RebuildPolicy
 
 
 class BuildService:
-    """What one case teaches it, such as a repair or a useless fast build, serves the others."""
+    """Builds for several cases, so a repair or fallback found for one serves them all."""
 
     def __init__(
         self,
@@ -51,7 +51,6 @@ class BuildService:
         return self._planner.plan(request.build_only(), needs)
 
     def stored_builds(self) -> dict[str, BuildSummary]:
-        """Return, by key, every build that the cache or the shared store has."""
         return self._builder.known()
 
     @contextmanager

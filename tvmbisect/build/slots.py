@@ -1,4 +1,4 @@
-"""Locked work folders at fixed paths, which keep ccache hitting and concurrent runs apart."""
+"""Locks one work folder for each concurrent run. Fixed paths keep ccache hitting."""
 
 import itertools
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ def free_slot(cache: Cache) -> Iterator[Path]:
                 held.enter_context(cache.lock(f"slot-{number}").acquire(blocking=False))
             except Timeout:
                 continue
-            # Between probes too, since the next build starts from what the last one left.
+            # Keep both between probes, since each build starts from what the last one left.
             cache.keep(f"slots-{number}")
             cache.keep("ccache")
             yield cache.folder("slots", number)
@@ -27,7 +27,7 @@ def free_slot(cache: Cache) -> Iterator[Path]:
 
 
 def holds(folder: Path, key: str) -> bool:
-    """Whether `folder` was last marked with `key`."""
+    """Tell whether `folder` was last marked with `key`."""
     return folder.is_dir() and _mark_of(folder).exists() and _mark_of(folder).read_text() == key
 
 

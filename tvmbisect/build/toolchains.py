@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 from functools import cached_property
 
+from tvmbisect.build.model import Repair
 from tvmbisect.build.plan import Needs
 from tvmbisect.build.recipe import ResolvedRecipe
-from tvmbisect.build.repair import Repair
 from tvmbisect.build.slots import free_slot
 from tvmbisect.errors import MachineTrouble, Unavailable
 from tvmbisect.events import Progress
@@ -64,7 +64,7 @@ class Toolchains:
         repairs: Sequence[Repair],
         needs: Needs,
     ) -> tuple[Toolchain, Toolchain]:
-        """For the repro, and for the build."""
+        """Return the toolchains for running the repro and for building."""
         conda = self._with_programs(recipe.package_layers, _of_kind("packages", repairs), needs)
         as_of = end_of(settings.pip_as_of) if settings.pip_as_of else None
         if uploaded:
@@ -77,7 +77,7 @@ class Toolchains:
         )
 
     def machine(self, toolchain: Toolchain) -> str:
-        """What stands under the toolchain. Where that brings no Python, the tools found count."""
+        """Name the machine for a run's key. Its own tools count if the toolchain lacks Python."""
         return self._machine(self.sandbox.identity(), toolchain)
 
     def build_machine(self, toolchain: Toolchain) -> str:
@@ -90,14 +90,14 @@ class Toolchains:
 
     @cached_property
     def _build_identity(self) -> str:
-        """Choose once for a run. Cluster workers start from `recalled`, and so follow it."""
+        """Choose the base image's name once. Cluster workers get it through `recalled`."""
         choice = f"build-identity-{digest(self.sandbox.aliases()[0])}"
         if choice not in self.cache.recalled:
             self.cache.recalled[choice] = self._alias_in_use()
         return str(self.cache.recalled[choice])
 
     def _alias_in_use(self) -> str:
-        """Take the alias that the store's builds use, else the cache's, else the portable one."""
+        """Return the image alias of the store's builds, else the cache's, else the portable one."""
         portable, *others = self.sandbox.aliases()
         if not others:
             return portable
@@ -110,7 +110,7 @@ class Toolchains:
         )
 
     def _alias_in(self, builds: Iterable[BuildSummary]) -> str | None:
-        """Find an alias that some build uses, preferring the one that this engine reports."""
+        """Find an image alias that some build uses, preferring this Docker engine's."""
         machines = {build.key_parts.get("machine", "") for build in builds}
         for alias in (self.sandbox.identity(), *self.sandbox.aliases()):
             if any(f"{one} ".startswith(f"{self.sandbox.name} {alias} ") for one in machines):
@@ -126,7 +126,7 @@ class Toolchains:
     def _with_programs(
         self, layers: Sequence[Sequence[str]], added: Sequence[Repair], needs: Needs
     ) -> Toolchain:
-        """They join the first layer, which is the only one that a part's build gets."""
+        """Add repairs' programs to the first conda layer, the only one that a part's build gets."""
         own, *features = layers
         channel = self.config.channel
         dated = [
@@ -142,7 +142,7 @@ class Toolchains:
     def _with_modules(
         self, toolchain: Toolchain, added: Sequence[Repair], otherwise: datetime | None
     ) -> Toolchain:
-        """What is there already keeps its version."""
+        """Add repairs' Python packages, without changing any version already pinned."""
         for one in added:
             day = end_of(date.fromisoformat(one.as_of)) if one.as_of else otherwise
             try:
@@ -168,7 +168,7 @@ class Toolchains:
         return replace(conda, pip=self._freeze(pins))  # a package may require a local one
 
     def _freeze(self, requirements: Sequence[str]) -> tuple[str, ...]:
-        """Once, so that an edit during a search does not split it."""
+        """Snapshot each local package once, so that an edit cannot affect a running search."""
         for requirement in set(requirements) - self._frozen.keys():
             self._frozen[requirement] = frozen(requirement, self.cache)
         return tuple(self._frozen[requirement] for requirement in requirements)

@@ -1,1 +1,1 @@
-"""A request in, an observation out: plan it, build it, run the repro, remember what happened."""
+"""Builds a revision, runs the repro on it, and stores what happened."""

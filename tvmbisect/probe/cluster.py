@@ -29,7 +29,7 @@ _REMEDY = "Check that the scheduler and its workers are up, then run the same co
 
 @dataclass(frozen=True)
 class _Task:
-    """All that a worker needs: it shares no files with the coordinator."""
+    """Carries all that a worker needs, since it shares no files with the coordinator."""
 
     spec: Spec
     repro: Repro
@@ -52,7 +52,7 @@ class _Task:
         if _portable_key(executor, request) != self.plan_key:
             machine = executor.plan(request).machine
             raise MachineTrouble(
-                f"a worker ({machine}) would not build what this machine would",
+                f"a worker ({machine}) plans a different build from this machine's",
                 "Give all machines the same tvmbisect, architecture and base image.",
             )
         return executor.execute(self.assignment)
@@ -65,8 +65,6 @@ def _portable_key(executor: Executor, request: Request) -> str:
 
 
 class Cluster:
-    """`Workers` on other machines."""
-
     def __init__(self, options: Options, cache: Cache, progress: Progress) -> None:
         try:
             self._client = Client(options.cluster, timeout=_TIMEOUT_SECONDS, set_as_default=False)
@@ -116,11 +114,8 @@ class Cluster:
     def _completed(self, futures: list[Any]) -> Iterator[Any]:
         while futures:
             try:
-                futures.remove(
-                    done := next(
-                        as_completed(futures, loop=self._client.loop, timeout=_TIMEOUT_SECONDS)
-                    )
-                )
+                done = next(as_completed(futures, loop=self._client.loop, timeout=_TIMEOUT_SECONDS))
+                futures.remove(done)
                 yield done
             except TimeoutError:
                 self.width()  # raises if every worker is gone, rather than wait for ever

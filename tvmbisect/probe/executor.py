@@ -1,4 +1,4 @@
-"""Carries out a request on this machine: builds it, tries the build, and runs the repro."""
+"""Builds a request on this machine, smoke-tests the build, and runs the repro."""
 
 import glob
 from collections.abc import Iterator, Sequence
@@ -9,8 +9,8 @@ from functools import partial
 from tvmbisect.build.builder import Built
 from tvmbisect.build.diagnosis import Diagnosis, Symptom
 from tvmbisect.build.fallback import BuildOutcome
+from tvmbisect.build.model import Repair
 from tvmbisect.build.plan import Needs, Plan
-from tvmbisect.build.repair import Repair
 from tvmbisect.build.repairing import IsRepairable
 from tvmbisect.build.service import BuildService
 from tvmbisect.build.slots import free_slot
@@ -19,7 +19,7 @@ from tvmbisect.events import Progress
 from tvmbisect.history.model import short
 from tvmbisect.probe.model import Observation, Request
 from tvmbisect.probe.repro import Repro
-from tvmbisect.probe.workspace import Workspace
+from tvmbisect.probe.workspace import Shell, Workspace
 from tvmbisect.sandbox.model import Job
 from tvmbisect.sandbox.trouble import KILLED, MissingTool, check_repro, trouble_in_repro
 from tvmbisect.spec.load import Spec
@@ -31,10 +31,11 @@ from tvmbisect.util.units import show_duration
 from tvmbisect.verdict.model import Run
 
 _HEADROOM = 3  # a timeout is a hang only if the good end, just then, needs under a third of it
-_MOST_TIMEOUTS = 64  # the longest that a slow machine is allowed, in the case's timeouts
+_MOST_TIMEOUTS = 64  # a slow machine gets at most this many times the case's timeout
+_CONTROL = "control run"
 _KEEP_FAILURES = RebuildPolicy()
-_TRIES_THROUGH_TROUBLE = 3
-_SMOKE_TRIES = 2  # one failure may be a fluke, and what follows it can take hours
+_TRIES_IF_SPOILED = 3
+_SMOKE_TRIES = 2  # a one-off failure must not cost a rebuild of hours
 
 
 def _never(symptom: Symptom) -> bool:
@@ -43,16 +44,24 @@ def _never(symptom: Symptom) -> bool:
 
 @dataclass(frozen=True)
 class Assignment:
-    """One request for a worker, with what the worker cannot look up in its own cache."""
+    """Holds a request for a worker, with what the worker cannot look up in its own cache."""
 
     request: Request
     good_end: Request | None = None
-    """This is run after a timeout, to tell a hang from a slow machine."""
+    """The good revision, run after a timeout to tell a hang from a slow machine."""
     may_repair: bool = False
     likely_repairs: tuple[Repair, ...] = ()
-    """Other revisions have needed these repairs."""
+    """The repairs that other revisions needed."""
     control: Request | None = None
     rebuild: RebuildPolicy = _KEEP_FAILURES
+    is_repeat: bool = False
+
+    @property
+    def purpose(self) -> str:
+        """Say what the run is for, unless it is a plain first run."""
+        if self.request.series == "verification":
+            return "repeated verification run" if self.is_repeat else "verification run"
+        return "repeat" if self.is_repeat else ""
 
 
 class Executor:
@@ -81,7 +90,7 @@ class Executor:
 
         def attempt(one: Request, is_repairable: IsRepairable = _never) -> Observation:
             nonlocal seconds
-            observation = self._attempt(one, is_repairable, assignment.rebuild)
+            observation = self._attempt(one, assignment.purpose, is_repairable, assignment.rebuild)
             seconds += observation.build_seconds
             return observation
 
@@ -94,7 +103,7 @@ class Executor:
             observation = self._unless_slow_machine(request, first, assignment.good_end)
             if assignment.control and observation.run.built:
                 is_own = assignment.control.revision == request.revision and assignment.may_repair
-                control = self._attempt(request if is_own else assignment.control).run
+                control = self._attempt(request if is_own else assignment.control, _CONTROL).run
                 output = control.output if control.exited_cleanly else ""
                 observation = replace(observation, run=replace(observation.run, control=output))
         except Unavailable as error:  # such as a Python package that resolves but does not install
@@ -117,6 +126,19 @@ class Executor:
             with self._builds.built(plan, revision, slot, smoke, is_repairable, rebuild) as outcome:
                 yield outcome, workspace
 
+    @contextmanager
+    def shell(self, request: Request) -> Iterator[Shell]:
+        """Build a request, and keep its folders as they are while the block runs."""
+        with self.built(request) as (outcome, workspace):
+            if not all(built.stored.succeeded for built in outcome.builds):
+                raise BadInput(
+                    f"{short(request.revision)} does not build:\n{outcome.builds[-1].log[-2000:]}",
+                    "Pick another revision, or add a patch to the case.",
+                )
+            job = workspace.lay_out(self.plan(request), outcome.builds, self.repro, None)
+            self.sandbox.install(job.toolchain)
+            yield Shell(self.sandbox, job, request.subject)
+
     def could_repair(self, request: Request, observation: Observation) -> bool:
         """Tell whether a stored failure can now be repaired, as after an edit of the config."""
         if (run := observation.run).exited_cleanly:
@@ -133,29 +155,36 @@ class Executor:
     def _attempt(
         self,
         request: Request,
+        purpose: str,
         is_repairable: IsRepairable = _never,
         rebuild: RebuildPolicy = _KEEP_FAILURES,
     ) -> Observation:
         try:
             with self.built(request, is_repairable, rebuild) as (outcome, workspace):
-                so_far = _of_builds(outcome)
+                so_far = _before_run(outcome)
                 needs_no_run = self.spec.case.expect == "build_failure" or not so_far.run.built
                 if needs_no_run or (outcome.symptom and is_repairable(outcome.symptom)):
                     return so_far
-                return self._run_repro(request, outcome.builds, workspace, so_far)
+                return self._run_repro(request, purpose, outcome.builds, workspace, so_far)
         except MissingTool as error:
             if not is_repairable(symptom := Symptom.of_build(error.output)):
                 raise
             return Observation(Run(error.output, 1, built=False), symptom=symptom)
 
     def _run_repro(
-        self, request: Request, builds: Sequence[Built], workspace: Workspace, so_far: Observation
+        self,
+        request: Request,
+        purpose: str,
+        builds: Sequence[Built],
+        workspace: Workspace,
+        so_far: Observation,
     ) -> Observation:
         plan, repro = self.plan(request), request.repro or self.repro
         tools, step = request.instrumentation, f"running {repro.name} on {short(request.revision)}"
+        step += f" ({purpose})" if purpose else ""
         match, compare = tuple(self.spec.case.match), repro.case.compare
         timeout = repro.case.timeout * self._timeout / self.spec.case.timeout
-        for _ in range(_TRIES_THROUGH_TROUBLE):
+        for _ in range(_TRIES_IF_SPOILED):
             job = workspace.lay_out(plan, builds, repro, tools)
             run = self._run(replace(job, timeout=timeout, wanted=match), step)
             if not (trouble := self._trouble(run)):
@@ -174,25 +203,25 @@ class Executor:
         )
 
     def _trouble(self, run: Run) -> str:
-        """What the case says is the bug is no trouble."""
+        """Return the machine trouble that spoiled a run, unless the case says that is the bug."""
         trouble = trouble_in_repro(run)
         is_expected = self.spec.case.expect == "kill" and trouble == KILLED
-        return "" if is_expected or self._is_named(run) else trouble
+        return "" if is_expected or self._shows_match(run) else trouble
 
-    def _is_named(self, run: Run) -> bool:
+    def _shows_match(self, run: Run) -> bool:
         return any(text.strip() in run.output for text in self.spec.case.match)
 
     def _smoke_test(
         self, name: str, plan: Plan, workspace: Workspace, builds: Sequence[Built]
     ) -> Symptom | None:
-        """Only a pass is remembered."""
+        """Run the recipe's smoke test, and return its failure. Only a pass is cached."""
         passed = self._cache.folder("smoke") / digest(plan.key, [one.stored.key for one in builds])
         if not plan.smoke or self.spec.case.expect == "build_failure" or passed.exists():
             return None
         smoke = self.repro.with_only("\n".join(["set -e", *plan.smoke]))
         for _ in range(_SMOKE_TRIES):
             job = replace(workspace.lay_out(plan, builds, smoke, None), timeout=smoke.case.timeout)
-            run = self._run(job, f"trying the build of {name}")
+            run = self._run(job, f"trying the build of {name} (smoke test)")
             if run.exit_code == 0:
                 passed.touch()
                 return None
@@ -202,28 +231,26 @@ class Executor:
         self.sandbox.install(job.toolchain)
         self._progress.step(step)
         run = self.sandbox.run(job)
-        check_repro(run, job.slot, network=job.network, is_bug=self._is_named(run))
+        check_repro(run, job.slot, network=job.network, is_bug=self._shows_match(run))
         return run
 
     def _unless_slow_machine(
         self, request: Request, observation: Observation, good_end: Request | None
     ) -> Observation:
-        """A run that timed out is made again with more time, unless the good end is still quick."""
+        """Repeat a timed-out run with more time, unless the good revision is still quick."""
         while observation.run.timed_out and good_end:
             if self.plan(request).key == self.plan(good_end).key:
-                self._allow_more_time(request)  # it has no control but itself: one longer try
-                return self._attempt(request)
-            control = self._attempt(good_end)
+                return self._with_more_time(request)  # it has no control, so only once
+            control = self._attempt(good_end, _CONTROL)
             if not control.run.timed_out and control.run.seconds * _HEADROOM <= self._timeout:
                 break
-            self._allow_more_time(request)
-            observation = self._attempt(request)
+            observation = self._with_more_time(request)
         return observation
 
-    def _allow_more_time(self, request: Request) -> None:
+    def _with_more_time(self, request: Request) -> Observation:
         if self._timeout >= _MOST_TIMEOUTS * self.spec.case.timeout:
             raise MachineTrouble(
-                f"even the good end no longer finishes well within {show_duration(self._timeout)}",
+                f"even the good revision nears the timeout of {show_duration(self._timeout)}",
                 "Run again when the machine is less busy, or raise the case's timeout.",
             )
         self._timeout *= 4
@@ -231,16 +258,15 @@ class Executor:
             f"{short(request.revision)} timed out, but the good end is slow too:"
             f" allowing {show_duration(self._timeout)}"
         )
+        return self._attempt(request, "repeat with more time")
 
 
 def _masked(run: Run, job: Job) -> Run:
-    """Other forwarded values are masked only after the verdict, which may depend on them."""
-    output = redact(run.output, secrets_in(job.env))
-    return replace(run, output=output)
+    """Mask secrets. Other forwarded values stay until the verdict, which may depend on them."""
+    return replace(run, output=redact(run.output, secrets_in(job.env)))
 
 
-def _of_builds(outcome: BuildOutcome) -> Observation:
-    """What has been observed before the repro runs."""
+def _before_run(outcome: BuildOutcome) -> Observation:
     log, symptom = "".join(build.log for build in outcome.builds), outcome.symptom
     built = not (symptom and symptom.step == "build")
     return Observation(
@@ -255,12 +281,12 @@ def _of_builds(outcome: BuildOutcome) -> Observation:
 
 
 def _check_loaded(loaded: tuple[str, ...], plan: Plan) -> tuple[str, ...]:
-    """A repro that finds an installed TVM gives every commit the same, meaningless, verdict."""
+    """Refuse a run that loaded an installed TVM, which gives every commit the same verdict."""
     homes = ("$SRC/", "$BUILD/") if plan.tree else ("$SITE/",)
     for path in loaded:
         if not path.startswith(homes):
             raise BadInput(
                 f"the repro loaded {path}, which is not the TVM under test",
-                "Drop that TVM from pip and packages, or mend the recipe's PYTHONPATH.",
+                "Drop that TVM from pip and packages, or fix the recipe's PYTHONPATH.",
             )
     return loaded

@@ -6,8 +6,8 @@ from hashlib import sha256
 from typing import Literal
 
 from tvmbisect.build.diagnosis import Symptom
+from tvmbisect.build.model import Repair
 from tvmbisect.build.plan import BuildRequest
-from tvmbisect.build.repair import Repair
 from tvmbisect.probe.repro import Repro
 from tvmbisect.util.files import digest
 from tvmbisect.verdict.model import Run
@@ -17,7 +17,7 @@ Series = Literal["search", "verification", "explain", "explain again"]
 
 @dataclass(frozen=True)
 class Instrumentation:
-    """A way to see inside a run without editing the repro."""
+    """Looks inside a run without editing the repro."""
 
     python: str = ""
     """Each Python process of the repro executes this source as it starts."""
@@ -26,7 +26,7 @@ class Instrumentation:
 
     @property
     def key(self) -> str:
-        """This text is in the keys of stored runs, so it stays the same if a field is renamed."""
+        """Return the instrumentation's part of a stored run's key, which must never change."""
         return f"Instrumentation(python={self.python!r}, collect={self.collect!r})"
 
 
@@ -39,32 +39,32 @@ class Request(BuildRequest):
     restarts: int = 0
     """The search has started again this many times, each time without its earlier runs."""
     control: str | None = None
-    """This revision is measured right afterwards, to show how fast the machine is just then."""
+    """The revision to time right afterwards, as a measure of the machine's current speed."""
     repro: Repro | None = field(default=None, repr=False)
-    """This repro is run in place of the case's own."""
+    """The repro to run in place of the case's own."""
     instrumentation: Instrumentation | None = None
 
     @property
     def key(self) -> str:
-        """This key tells the probes of one call apart. Nothing in the cache is found by it."""
+        """Identify the request within one call. The cache does not use this key."""
         diffs = [*self.changes, *(one.diff for one in self.backports)]
         checksums = [sha256(diff).hexdigest() for diff in diffs]
         return digest(repr(self), checksums, self.repro and self.repro.key)
 
     @property
     def series_key(self) -> str:
-        """This text stands for the series and the restarts in the keys of stored runs."""
+        """Encode the series and the restarts for the key of a stored run."""
         stored_as = {"search": "", "verification": "proof"}.get(self.series, self.series)
         return "+" * self.restarts + stored_as
 
     @property
     def subject(self) -> str:
-        """This is the commit under test: the innermost pinned submodule's, or else the revision."""
+        """Return the commit under test: the innermost pinned submodule's, or else the revision."""
         return self.pins[-1][1] if self.pins else self.revision
 
     @property
     def revisions(self) -> set[str]:
-        """These revisions of the main repository are needed to plan the request."""
+        """Return the main repository's revisions that planning the request needs."""
         return set(filter(None, [self.revision, self.environment_of, self.control]))
 
     def at(self, revision: str) -> "Request":
@@ -79,7 +79,7 @@ class Request(BuildRequest):
 
 @dataclass(frozen=True)
 class Observation:
-    """What one build and run did. A `Judge` decides whether that is the bug."""
+    """Records one build and run. A `Judge` decides whether it shows the bug."""
 
     run: Run
     build_log: str = ""
@@ -89,9 +89,9 @@ class Observation:
     """If true, the fast profile gave no working build, so upstream's flags were used."""
     why_fell_back: str = ""
     smoke_failure: str = ""
-    """This line says how the build failed its smoke test, if the commit itself is the cause."""
+    """How the build failed its smoke test, if the commit itself is the cause."""
     files: Mapping[str, bytes] = field(default_factory=dict)
-    """The instrumentation collected these files, given by their paths in the repro's folder."""
+    """The files that the instrumentation collected, by path in the repro's folder."""
 
     # The rest is not stored in the cache.
     build_seconds: float = 0

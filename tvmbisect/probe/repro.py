@@ -1,4 +1,4 @@
-"""A case's repro, read into memory so that it is the same for every probe and can travel."""
+"""Reads a case's repro into memory, so that every probe and worker gets the same one."""
 
 import filecmp
 import shlex
@@ -12,8 +12,7 @@ from packaging.requirements import Requirement
 from tvmbisect.build.script import shell_word
 from tvmbisect.errors import BadInput, Unavailable
 from tvmbisect.history.tree import Tree
-from tvmbisect.probe.imports import headers_beside, modules_beside
-from tvmbisect.probe.named import checksums_outside, files_beside
+from tvmbisect.probe.inputs import checksums_outside, files_beside, headers_beside, modules_beside
 from tvmbisect.spec.case import Case
 from tvmbisect.spec.load import Spec, file_given_to_python, is_bare_test
 from tvmbisect.spec.scripts import is_cpp
@@ -33,15 +32,14 @@ class File:
 
 @dataclass(frozen=True, eq=False)
 class Repro:
-    """The command of a case, with the content of every file that it needs."""
+    """Holds a case's command, and the files that it needs by their paths in its folder."""
 
     name: str
     case: Case
     files: dict[str, File]
-    """By their paths in the repro's folder."""
     script: str | None
     outside: dict[str, str] = field(default_factory=dict)
-    """The checksums of the files that it names by absolute paths, and reads where they are."""
+    """The checksums of the files that the repro reads by absolute path."""
     uses_pytest: bool = False
 
     @classmethod
@@ -60,14 +58,14 @@ class Repro:
         files = {
             n: File(f.read_bytes(), bool(f.stat().st_mode & 0o100)) for n, f in sources.items()
         }
-        if case.compare:  # one that is left from a run by hand would pass for the repro's
+        if case.compare:  # a leftover from a manual run would pass for the repro's output
             files.pop(case.compare, None)
         script = next(iter(files), None) if case.script else None
         return cls(spec.name, case, files, script, checksums_outside(case), spec.uses_pytest)
 
     @cached_property
     def key(self) -> str:
-        """`match` and the ends are left out: they change the reading of a run, not the run."""
+        """Identify the repro's runs. `match` and the ends only affect how a run is judged."""
         keys = {"run", "test", "args", "env", "downloads", "expect", "timeout", "network", "gpu"}
         contents = {n: (sha256(f.content).hexdigest(), f.executable) for n, f in self.files.items()}
         settings = self.case.model_dump(include=keys)
@@ -84,11 +82,11 @@ class Repro:
 
     @cached_property
     def private_values(self) -> set[str]:
-        """Any variable may be a forwarded one in some call, so all of them count."""
+        """Return the values to mask: every variable's, since any call may forward one."""
         return {*(value.replace("$$", "$") for value in self.case.env.values()), *self.case.secrets}
 
     def with_only(self, command: str) -> "Repro":
-        """A command on the same machine, with none of the case's files or settings."""
+        """Return a repro of just this command, without the case's files or settings."""
         return Repro(self.name, Case(bad=self.case.bad, run=command, gpu=self.case.gpu), {}, None)
 
     def with_file(self, name: str, content: bytes) -> "Repro":
@@ -96,7 +94,7 @@ class Repro:
         return replace(self, files=self.files | {name: File(content, executable)})
 
     def with_script(self, name: str, source: str, *args: str) -> "Repro":
-        """Another script, among the same files and with the same variables."""
+        """Return a repro that runs another script with the same files and variables."""
         unset = dict.fromkeys(["run", "test", "select", "compare"])
         case = self.case.model_copy(update={**unset, "args": list(args)})
         among = self.with_file(name, source.encode())
@@ -153,17 +151,15 @@ def _is_content(path: Path) -> bool:
 
 
 def _locate(path: str, tree: Tree | None) -> str:
-    """The file of that name whose folders agree most with `path`."""
+    """Find the tree's file with the same name as `path` and the most folders in common."""
     if tree is None:
         raise Unavailable(f"a wheel has no tree to take {path} from", "Use script instead of test.")
     wanted = PurePosixPath(path)
-    namesakes = [found for found in map(PurePosixPath, tree.paths()) if found.name == wanted.name]
-    if not namesakes:
+    files = [found for found in map(PurePosixPath, tree.paths()) if found.name == wanted.name]
+    if not files:
         raise Unavailable(f"the tree has no file named {wanted.name}", "Check the case's test.")
-    overlap = {
-        found: (found == wanted, len({*found.parts} & {*wanted.parts})) for found in namesakes
-    }
-    best = [str(found) for found in namesakes if overlap[found] == max(overlap.values())]
+    overlap = {found: (found == wanted, len({*found.parts} & {*wanted.parts})) for found in files}
+    best = [str(found) for found in files if overlap[found] == max(overlap.values())]
     if len(best) > 1:
         raise Unavailable(f"{path} could be any of {', '.join(best)}", "Give more of its path.")
     return best[0]

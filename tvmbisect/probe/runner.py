@@ -1,4 +1,4 @@
-"""Gives the observations of one case: stored ones where there are any, and otherwise new ones."""
+"""Returns one case's stored observations, and runs the repro where there are none."""
 
 import platform
 from collections import defaultdict
@@ -14,13 +14,13 @@ from tvmbisect.probe.model import Observation, Request
 from tvmbisect.probe.observations import Observations
 from tvmbisect.probe.repro import Repro
 from tvmbisect.probe.session import Session
-from tvmbisect.probe.shell import Shell, open_shell
+from tvmbisect.probe.workspace import Shell
 from tvmbisect.spec.load import Spec
 from tvmbisect.store.local import RebuildPolicy
 from tvmbisect.util.files import digest
 from tvmbisect.verdict.model import Run
 
-_MOST_SPOILED = 3  # in a row, of a request that has been observed before
+_MOST_SPOILED = 3  # consecutive runs of a request that was observed before
 
 
 def lasting_trouble(revision: str, summary: str) -> MachineTrouble:
@@ -33,11 +33,11 @@ def lasting_trouble(revision: str, summary: str) -> MachineTrouble:
 
 @dataclass
 class _RequestState:
-    """What this call has learned about one request. None of it is stored."""
+    """Holds what this call has learned about one request. None of it is stored."""
 
     plan: Plan | Unavailable | None = None
     spoiled: list[Observation] = field(default_factory=list)
-    """The machine spoiled these runs, so they say nothing about the commit."""
+    """The runs that machine trouble spoiled, which say nothing about the commit."""
     has_run: bool = False
     is_outdated: bool | None = None
     """If true, the stored run failed for lack of something that a repair can now supply."""
@@ -58,7 +58,6 @@ class Runner:
         self._states: dict[Request, _RequestState] = defaultdict(_RequestState)
 
     def width(self) -> int:
-        """Return how many requests can run at once."""
         return self._session.workers.width()
 
     def plan(self, request: Request) -> Plan | None:
@@ -119,7 +118,7 @@ class Runner:
         built = request if self.known(request) else self.only_building(request)
         self.ensure([built])
         repairs = self.require_plan(built).repairs
-        return open_shell(self._executor, replace(request, repairs=repairs))
+        return self._executor.shell(replace(request, repairs=repairs))
 
     def _plan_or_error(self, request: Request) -> Plan | Unavailable:
         state = self._states[request]
@@ -178,6 +177,7 @@ class Runner:
             self._repairs.all() if may_repair else (),
             self._runnable(_control_of(request)),
             RebuildPolicy(self._session.started if distrusts_cache else 0, 2 if earlier else 0),
+            is_repeat=bool(earlier),
         )
 
     def _runnable(self, request: Request | None) -> Request | None:

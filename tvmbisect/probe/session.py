@@ -1,4 +1,4 @@
-"""What the cases of one call share: the cache, sandboxes, histories, builds, workers and budget."""
+"""Holds what one call's cases share: cache, sandboxes, histories, builds, workers and budget."""
 
 import time
 from collections.abc import Iterable, Iterator, Sequence

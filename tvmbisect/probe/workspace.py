@@ -1,16 +1,18 @@
-"""The folders in which a repro runs: a tree, its builds and the repro's own files."""
+"""Lays out the folders in which a repro runs: a tree, its builds and the repro's files."""
 
 import os
+import shlex
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tvmbisect.build.builder import Built
 from tvmbisect.build.plan import Plan
 from tvmbisect.build.slots import holds, mark, swap
 from tvmbisect.events import Progress
-from tvmbisect.probe.downloads import fetch_downloads
+from tvmbisect.history.model import short
+from tvmbisect.probe.inputs import fetch_downloads
 from tvmbisect.probe.model import Instrumentation
 from tvmbisect.probe.repro import Repro
 from tvmbisect.sandbox.model import Job, Mount, Sandbox, layered, with_names_for_paths
@@ -18,12 +20,13 @@ from tvmbisect.spec.config import UnderTest
 from tvmbisect.store.cache import Cache
 from tvmbisect.store.relocation import relocate
 from tvmbisect.util.files import digest, empty_folder, entries_under, remove
+from tvmbisect.verdict.model import Run
 
 _GUEST = Path(__file__).parent / "guest"
 _LOADED, _INSTRUMENTATION = ".loaded", ".instrumentation.py"
 _TEST_DATA = ".tvm_test_data"  # in the home folder, where old TVMs download to in any case
 _KEPT = ("src", "src.index", "src.key", "src.plan", "build", "build.key", "before", "before.key")
-"""Too dear to make for each probe, and so checked for changes instead."""
+"""These paths are too slow to recreate for each probe, so they are checked for changes."""
 _ENV = {
     "PYTHONPATH": "$GUEST",
     "PYTHONUNBUFFERED": "1",
@@ -87,13 +90,13 @@ class Workspace:
         return job
 
     def loaded(self, job: Job) -> tuple[str, ...]:
-        """The packages and libraries under test that the job's Python processes loaded."""
+        """Return the packages and libraries under test that a job's Python processes loaded."""
         record = self._work / _LOADED
         text = record.read_text(errors="replace") if record.is_file() else ""
         return tuple(sorted(set(with_names_for_paths(text, self.sandbox.places(job)).splitlines())))
 
     def collect(self, globs: Sequence[str]) -> dict[str, bytes]:
-        """Links that lead out are left alone: a confined repro must not read through them."""
+        """Read the repro's matching files, except through links that lead out of its sandbox."""
         paths = sorted({path for glob in globs for path in self._work.glob(glob)})
         inside = (p for p in paths if p.is_file() and p.resolve().is_relative_to(self._work))
         return {str(path.relative_to(self._work)): path.read_bytes() for path in inside}
@@ -115,8 +118,28 @@ class Workspace:
             (self._work / name).mkdir(exist_ok=True)
 
 
+@dataclass(frozen=True)
+class Shell:
+    sandbox: Sandbox
+    job: Job
+    revision: str
+
+    def run_repro(self, timeout: float) -> Run:
+        return self.sandbox.run(replace(self.job, timeout=timeout))
+
+    def interact(self) -> int:
+        """Hand the terminal to a shell in which `repro` runs the case, and return its exit code."""
+        script = f"""
+            repro() {{ bash -c {shlex.quote(self.job.script)}; }}
+            export -f repro
+            PS1='({short(self.revision)}) \\W \\$ ' exec bash --norc
+        """
+        env = {"TERM": os.environ.get("TERM", "dumb"), **self.job.env}
+        return self.sandbox.interact(replace(self.job, script=script, env=env))
+
+
 def _unpack_builds(builds: Sequence[Built], folder: Path, toolchain: str) -> None:
-    """The builds that were there are kept aside, since a search ends by alternating between two."""
+    """Unpack builds, and keep the previous ones, since a search ends by alternating two."""
     keys = [(built.part, built.stored.key, toolchain) for built in builds]
 
     def content() -> str:
@@ -133,7 +156,7 @@ def _unpack_builds(builds: Sequence[Built], folder: Path, toolchain: str) -> Non
 
 
 def _fingerprint(folder: Path) -> str:
-    """Changes with any write under the folder."""
+    """Return a digest that changes with any write under the folder."""
     stats = ((entry.path, entry.stat(follow_symlinks=False)) for entry in entries_under(folder))
     return digest(sorted((path, stat.st_ctime_ns, stat.st_size) for path, stat in stats))
 

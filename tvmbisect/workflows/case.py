@@ -11,7 +11,7 @@ from tvmbisect.history.model import short
 from tvmbisect.history.protocol import History
 from tvmbisect.history.revisions import moment_in
 from tvmbisect.oracle.recording import ProbeLog, Recorder
-from tvmbisect.probe.downloads import fetch_downloads
+from tvmbisect.probe.inputs import fetch_downloads
 from tvmbisect.probe.model import Request
 from tvmbisect.probe.runner import Runner
 from tvmbisect.probe.session import Session

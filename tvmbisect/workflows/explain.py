@@ -11,8 +11,8 @@ from tvmbisect.explaining.shrink import shrink_repro
 from tvmbisect.explaining.subject import CannotApply, Found, SameBug, Sides, Subject
 from tvmbisect.oracle.automatic import AutomaticOracle
 from tvmbisect.oracle.calibration import Calibration
+from tvmbisect.probe.inputs import files_beside
 from tvmbisect.probe.model import Request
-from tvmbisect.probe.named import files_beside
 from tvmbisect.results.events import Explained
 from tvmbisect.results.explanation import Explanation, Part
 from tvmbisect.results.result import Result

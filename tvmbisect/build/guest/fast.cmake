@@ -1,5 +1,5 @@
 # The fast profile. CMAKE_PROJECT_INCLUDE injects it, so the tree needs no patch.
-# Whatever refuses the precompiled header or its unity chunk is rescued by launcher.py.
+# launcher.py handles files that fail with the precompiled header or in their unity chunk.
 #   TVMBISECT_PRECOMPILE    headers to precompile, if the tree has them
 #   TVMBISECT_IGNORE_FLAGS  flags of single files that may be dropped, so that they can share a chunk
 #   TVMBISECT_CUT_BEFORE    sources that begin a chunk, as paths in the tree
@@ -19,7 +19,7 @@ set(TVMBISECT_SHORTEST_CHUNK 12 CACHE INTERNAL "")
 set(TVMBISECT_LONGEST_CHUNK 40 CACHE INTERNAL "")
 set(TVMBISECT_LAUNCHER "python3;-BSE;${CMAKE_CURRENT_LIST_DIR}/launcher.py" CACHE INTERNAL "")
 
-# How a C++ file may be compiled: "together" with others, "alone", or "plainly", without either trick.
+# Decides if a file is compiled "together" in a chunk, "alone", or "plainly" (alone, with no header).
 function(tvmbisect_treatment target path name result)
   if(NOT EXISTS "${path}") # generated, maybe elsewhere: to name it would bind it to this path
     set(${result} alone PARENT_SCOPE)

@@ -1,4 +1,4 @@
-"""The fast profile's compiler launcher: -O0 through ccache, and a way out of every trick.
+"""The fast profile's compiler launcher: -O0 through ccache, with fallbacks.
 
 A unity chunk that does not compile is cut between the files that clash. A file that fails by
 itself is compiled alone, then without the precompiled header. The pieces are joined into the one
@@ -30,7 +30,7 @@ HUGE_PAGES = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864"
 
 
 class Refused(Exception):
-    """Holds the compiler's complaints."""
+    """Carries the errors of a failed compilation."""
 
 
 class Compiler:
@@ -68,8 +68,10 @@ class Compiler:
         raise cannot_compile(source, complaints)
 
     def only_parse(self, source: str, members: List[str]) -> None:
-        """Refuses it if no trick can help: an error shows by itself, and also after the header
-        and the files before it. What this misses, the build finds."""
+        """Raise if a source has the same error alone and after the header and earlier files.
+
+        No fallback can help then. The build itself finds any error that this misses.
+        """
         header = [os.environ["BUILD"] + COMMON_HEADER] if self.uses_header else []
         earlier = members[: members.index(source)] if members else []
         alone = self.complaints_about([source])
@@ -78,7 +80,7 @@ class Compiler:
             raise cannot_compile(source, alone)
 
     def complaints_about(self, files: List[str]) -> str:
-        """Templates take most of the time, and a last header that is missing spares them."""
+        """Return parse errors. A missing last header stops before slow template instantiation."""
         with tempfile.TemporaryDirectory() as folder:
             scratch = Path(folder, "parsed" + Path(self.source).suffix)
             scratch.write_text(including([*files, MISSING_HEADER]))
@@ -139,7 +141,7 @@ def including(files: List[str]) -> str:
 
 
 def cuts_file(output: str) -> Path:
-    """ccache keeps no failures, so where a chunk had to be cut is kept beside it."""
+    """Return the file that records a chunk's cuts, since ccache keeps no failures."""
     folder = Path(os.environ["CCACHE_DIR"], "refusals")
     folder.mkdir(exist_ok=True)
     return folder / hashlib.sha256(os.path.abspath(output).encode()).hexdigest()
@@ -164,10 +166,9 @@ def without_precompiled_header(command: List[str]) -> List[str]:
 
 
 def where_to_cut(complaints: str, members: List[str]) -> Set[str]:
-    """The members that must begin a piece, given the first error in them all.
+    """Return the files before which to cut a chunk, given its first error.
 
-    It is the last one that the error involves: the later of two that clash. If that is the first
-    of all, it fails by itself, and the next begins a piece.
+    Cut before the later of two files that clash, or after a first file that fails by itself.
     """
     involved = [n for n, member in enumerate(members) if member + ":" in complaints]
     return {members[max(involved[-1], 1)]} if involved else set(members[1:])

@@ -40,7 +40,7 @@ def listing_of(name: str) -> str:
 
 
 def known_listings() -> Path:
-    """Which ones ccache's entries name. It misses if one is absent, so a new folder needs them."""
+    """Return the file that names the listings in ccache's entries, which miss without them."""
     compiler = os.environ.get("CCACHE_COMPILERCHECK", "")
     return Path(os.environ["CCACHE_DIR"], "listings-" + listing_of(compiler))
 
@@ -73,7 +73,7 @@ def refresh() -> None:
 
 
 def paths_below(roots: List[str]) -> Iterator[str]:
-    """Files and links, less cmake's own, among which are the kept objects."""
+    """Yield files and links, except those in CMakeFiles, where the objects are."""
     for root in roots:
         for parent, folders, files in os.walk(root):
             folders[:] = [name for name in folders if name != "CMakeFiles"]
@@ -94,7 +94,7 @@ def listing_texts(paths: List[str]) -> Dict[str, str]:
 
 
 def remove_unrecorded_objects(build: str) -> None:
-    """Those compiled without us: in another language, or under a launcher of the tree's own."""
+    """Delete objects that bypassed this launcher, as in another language or launcher."""
     report = subprocess.check_output(["ninja", "-C", build, "-t", "deps"])
     recorded = listing_of(FOLDER_LINKS).encode()
     for entry in report.split(b"\n\n"):
@@ -105,7 +105,7 @@ def remove_unrecorded_objects(build: str) -> None:
 
 
 def launched(command: List[str]) -> Tuple[List[str], Dict[str, str]]:
-    """How to run a compiler's command: the whole command, and its environment."""
+    """Return the full command and the environment for a compilation."""
     env = dict(os.environ)
     ccache = ["ccache"] if shutil.which("ccache") else []
     if FOLDER_VARIABLE not in env or "-MF" not in command:
@@ -132,7 +132,7 @@ def record(command: List[str]) -> int:
 
 
 def names_in(files: Iterable[str], given: Iterable[str] = ()) -> Set[str]:
-    """What may have been looked up to read `files`. A whole path has no rivals, and stays whole."""
+    """Return the names that reading `files` may look up. Absolute paths stay whole."""
     paths = set(filter(os.path.isfile, files))
     spelled = set(given)
     for path in paths:
@@ -146,7 +146,7 @@ def names_in(files: Iterable[str], given: Iterable[str] = ()) -> Set[str]:
 
 
 def listings_for(names: Set[str]) -> List[str]:
-    """Their paths. Those that nothing has needed before are written now."""
+    """Return the paths of these names' listings, and write any that are missing."""
     folder = Path(os.environ[FOLDER_VARIABLE])
     listings = sorted(map(listing_of, names))
     missing = [listing for listing in listings if not (folder / listing).exists()]

@@ -1,4 +1,4 @@
-"""Compiles the sources that failed at nearby commits first: if one is broken, we know at once.
+"""Compiles the sources that failed at nearby commits first, to fail early.
 
 `$SUSPECTS` has their paths in the tree, one on each line, and the arguments are the build's
 targets. It runs after cmake, under the toolchain's Python, which may be as old as 3.6.
@@ -15,14 +15,14 @@ BUILD = os.environ["BUILD"]
 
 
 def ask_ninja(*words: str) -> str:
-    """Nothing if it does not know the file, as when that has gone."""
+    """Return a Ninja tool's output, which is empty for a file that Ninja does not know."""
     command = ["ninja", "-t", *words]
     done = subprocess.run(command, cwd=BUILD, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     return os.fsdecode(done.stdout)
 
 
 def objects_with(source: str) -> List[str]:
-    """Its own, or those of the unity chunks that include it."""
+    """Return the objects of a source, or of the unity chunks that include it."""
     included = os.fsencode(f'"{source}"')
     chunks = (str(c) for c in Path(BUILD).rglob("unity_*.cxx") if included in c.read_bytes())
     users = (ask_ninja("query", unit).partition("outputs:")[2] for unit in [source, *chunks])

@@ -17,7 +17,7 @@ VISIBILITY_OFFSET = 5
 
 
 def hide_inline_functions(path: Path) -> None:
-    """And their classes' vtables. Variables stay visible, since libraries share them."""
+    """Hide inline functions and vtables. Variables stay visible, since libraries share them."""
     data = bytearray(path.read_bytes())
     if not data.startswith(b"\x7fELF\x02\x01"):  # 64 bits, little-endian
         return

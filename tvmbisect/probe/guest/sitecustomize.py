@@ -19,11 +19,11 @@ PACKAGES = os.environ.get("TVMBISECT_PACKAGES", "").split()
 LIBRARIES = os.environ.get("TVMBISECT_LIBRARIES", "").split()
 ADD_ONS = os.environ.get("TVMBISECT_ADD_ONS", "").split()
 AFTER_IMPORT: "List[Callable[[ModuleType], None]]" = []
-"""An instrumentation's functions, which are called with each package under test."""
+"""An instrumentation adds functions here, to be called with each package under test."""
 
 
 def is_under_test(library: str) -> bool:
-    """The longest prefix that fits the file's name decides. One in both lists is under test."""
+    """Tell a library under test from an add-on by the longest prefix. A tie is under test."""
     name = os.path.basename(library)
     fitting = (prefix for prefix in LIBRARIES + ADD_ONS if name.startswith(prefix))
     return max(fitting, key=len, default=None) in LIBRARIES

@@ -1,14 +1,21 @@
-"""Finds the files that a case's `run`, `args` and `env` name, short of reading its scripts."""
+"""Finds the files that a repro needs: those that it names, imports, includes or downloads."""
 
+import ast
 import os
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from string import Template
 
+from tvmbisect.errors import Error
+from tvmbisect.events import Progress
 from tvmbisect.spec.case import Case
+from tvmbisect.spec.scripts import parse
+from tvmbisect.store.cache import Cache
+from tvmbisect.store.downloads import download
 from tvmbisect.util.files import sha256_of
 
 _PIECE = r"""[^\s'"`;&|<>(),=:\[\]]+"""
@@ -23,6 +30,7 @@ _RUN_FROM = re.compile(
 _ASSIGNED = re.compile(r"""(?<![\w-])(\w+)=["']?(/[^\s;&|)'"]*)""")
 # Only whole words, and none that could match anywhere on the machine.
 _WILDCARD = re.compile(r"""(?:^|[\s=<(])["']?/((?:[\w.+-]+/)+[\w.+-]*[*?][\w.+*?/-]*)""")
+_INCLUDE = re.compile(rb'''#\s*include\s*"([^"\n]+)"''')
 _CODE = re.compile(r"\.(?:py|sh|so(?:\.\d+)*)$")
 _NOT_STORED = ("/dev/", "/proc/", "/sys/")
 # Unlike those of a Path, these do not raise for a word that is too long to be a name.
@@ -30,7 +38,7 @@ _is_file, _is_folder = os.path.isfile, os.path.isdir
 
 
 def files_beside(case: Case, folder: Path) -> list[Path]:
-    """To be copied: `run: python repro.py` means the repro.py beside the case.
+    """Return the files beside a case that its command names, as in `run: python repro.py`.
 
     A folder counts only if the command runs from it, since `import tvm` does not name one.
     """
@@ -39,7 +47,7 @@ def files_beside(case: Case, folder: Path) -> list[Path]:
 
 
 def checksums_outside(case: Case) -> dict[str, str]:
-    """Of what is named by an absolute path, and read from there. What is written is no input."""
+    """Return the checksums of the files that a case reads by absolute path."""
     case = _with_paths_filled_in(case)
     written = _captured(_WRITTEN, case)
     names = (_names(case) | _by_wildcards(case)) - written
@@ -57,7 +65,7 @@ def checksums_outside(case: Case) -> dict[str, str]:
 
 
 def _with_paths_filled_in(case: Case) -> Case:
-    """`$DATA/model` names a file, if the case or its command says where `DATA` is."""
+    """Expand variables that the case sets to absolute paths, as in `$DATA/model`."""
     paths = {name: value for name, value in case.env.items() if value.startswith("/")}
     paths |= dict(_ASSIGNED.findall(case.run or ""))
     run, *args = (Template(text).safe_substitute(paths) for text in [case.run or "", *case.args])
@@ -74,7 +82,7 @@ def _by_wildcards(case: Case) -> set[str]:
 
 
 def _names(case: Case) -> set[str]:
-    """Whatever could be a path: each word, and its pieces, as in `--model=a.onnx` or `A:B`."""
+    """Return each word of the command and its pieces, since `--model=a.onnx` names a path too."""
     try:
         words = shlex.split(case.run or "")
     except ValueError:  # such as an apostrophe in a here-document
@@ -103,10 +111,76 @@ def _inside(folder: Path, names: Iterable[str]) -> list[Path]:
 
 
 def _code_in(folder: Path) -> Iterator[Path]:
-    """What can be imported or loaded from a folder. The rest of it may be anything, even output."""
+    """Yield the code files of a folder. Its other files may be anything, even output."""
     with suppress(OSError):
         for path in folder.iterdir():
             if _CODE.search(path.name):
                 yield path
             elif _is_file(path / "__init__.py"):
                 yield from (inner for inner in path.rglob("*") if _CODE.search(inner.name))
+
+
+def modules_beside(script: Path, installed: Collection[str]) -> list[Path]:
+    """Return the modules beside a script that it imports, directly or not, unless installed.
+
+    A package is taken with all its modules, since it may import them in any way.
+    """
+    found, unread = {script}, [script]
+    while unread:
+        for name in _imported_by(unread.pop()):
+            top, *inner = name.split(".")
+            if top.lower() not in installed and top not in sys.stdlib_module_names:
+                new = set(_files_of(script.parent / top, inner)) - found
+                found |= new
+                unread += new
+    return sorted(found - {script})
+
+
+def headers_beside(source: Path) -> list[Path]:
+    """Return the headers in a source's folder that it includes in quotes, directly or not."""
+    found, unread = {source}, [source]
+    while unread:
+        file = unread.pop()
+        names = map(os.fsdecode, _INCLUDE.findall(file.read_bytes()))
+        paths = {Path(os.path.normpath(file.parent / name)) for name in names} - found
+        new = [path for path in paths if path.is_relative_to(source.parent) and path.is_file()]
+        found.update(new)
+        unread += new
+    return sorted(found - {source})
+
+
+def _imported_by(file: Path) -> Iterator[str]:
+    for node in ast.walk(parse(file.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def _files_of(path: Path, inner: list[str]) -> list[Path]:
+    if (path / "__init__.py").is_file():
+        return [file for file in path.rglob("*.py") if file.is_file()]
+    if (module := path.with_name(f"{path.name}.py")).is_file():
+        return [module]
+    return _files_of(path / inner[0], inner[1:]) if inner and path.is_dir() else []
+
+
+def fetch_downloads(case: Case, cache: Cache, progress: Progress) -> dict[str, Path]:
+    """Download a case's files, and return their cached paths by their names in the repro."""
+    try:
+        return {
+            one.filename: download(
+                cache,
+                one.url,
+                one.sha256,
+                mirrors=one.mirrors,
+                name=one.filename,
+                progress=progress,
+            )
+            for one in case.downloads
+        }
+    except Error as error:
+        if not case.without_downloads:
+            raise
+        other = f"Or run {case.without_downloads}, which needs no downloads."
+        raise type(error)(error.cause, f"{error.remedy}\n  {other}") from error
