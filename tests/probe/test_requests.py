@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.repos import Gitlink, GitRepo, gitmodules
 from tests.support.toy import BUG, GOOD, PACKAGE
-from tvmbisect.events import Progress
+from tvmbisect.events import Progress, StepBegan
 from tvmbisect.probe.model import Instrumentation, Request
 from tvmbisect.probe.repro import File
 from tvmbisect.probe.runner import Runner
@@ -15,9 +15,9 @@ from tvmbisect.spec.load import Overrides, load_spec
 from tvmbisect.spec.options import Options
 
 
-def runner_for(toy):
+def runner_for(toy, *listeners):
     spec = load_spec(toy.case(None, "main"), Overrides())
-    session = Session(Options(toy.cli.cache, "local"), Progress())
+    session = Session(Options(toy.cli.cache, "local"), Progress(listeners))
     session.history(spec).tip()
     return Runner(spec, session)
 
@@ -42,6 +42,20 @@ def test_any_diff_can_be_applied_even_inside_a_submodule(toy, folder):
     assert observe(runner, Request(commit)).run.exit_code == 0
     stale = diff.replace(b"return 1", b"return 2").replace(b"index ", b"noise ")
     assert "does not apply" in observe(runner, Request(commit, changes=(stale,))).run.output
+
+
+def test_progress_says_what_each_run_is_for(toy):
+    [commit], events = toy.history((1, GOOD)), []
+    runner = runner_for(toy, events.append)
+    verifying = Request(commit, series="verification")
+    for request in [Request(commit)] * 2 + [verifying] * 2 + [Request(commit, control=commit)]:
+        runner.observe([request])
+    steps = [event.text for event in events if isinstance(event, StepBegan)]
+    assert [step.partition(" (")[2][:-1] for step in steps if step.startswith("running")] == [
+        *("", "repeat"),
+        *("verification run", "repeated verification run"),
+        *("", "control run"),
+    ]
 
 
 def test_another_repro_shares_the_build_but_not_the_observations(toy):

@@ -65,7 +65,7 @@ def may_depend_on_flags(smoke_failure: str) -> bool:
 class Diagnosis:
     spec: Spec
     plan: Plan
-    commit_date: str
+    day: str  # the commit's date
 
     def repairs_for(self, symptom: Symptom) -> Iterator[Repair]:
         """Yield the repairs that could cure a symptom, the likeliest first."""
@@ -81,12 +81,12 @@ class Diagnosis:
         kind: Literal["build_pip", "pip"] = "build_pip" if in_build else "pip"
         for program in build_log.missing_programs(output):
             if package := self._conda_package(program):
-                yield Repair("packages", self.plan.recipe, package, as_of=self.commit_date)
+                yield Repair("packages", self.plan.recipe, package, as_of=self.day)
             elif requirement := self._requirement(program):
-                yield Repair(kind, recipe, requirement, as_of=self.commit_date)
+                yield Repair(kind, recipe, requirement, as_of=self.day)
         for module in build_log.missing_modules(output):
             if requirement := self._requirement(module):
-                yield Repair(kind, recipe, requirement, as_of=self.commit_date)
+                yield Repair(kind, recipe, requirement, as_of=self.day)
         if in_build and self._may_be_the_toolchain(output):
             for layer, neighbours in self.plan.components[-1].resolved["fast"].neighbours.items():
                 yield from (
@@ -103,17 +103,11 @@ class Diagnosis:
             return next(_inputs(component, f"$SRC/{repair.value}"), None)
         if repair.kind == "build_pip":
             requirement = self._requirement(Requirement(repair.value).name)
-            return (
-                replace(repair, value=requirement, as_of=self.commit_date) if requirement else None
-            )
+            return replace(repair, value=requirement, as_of=self.day) if requirement else None
         is_listed = repair.value in self.spec.config.programs.values() or self._conda_package(
             repair.value
         )
-        return (
-            replace(repair, as_of=self.commit_date)
-            if repair.kind == "packages" and is_listed
-            else None
-        )
+        return replace(repair, as_of=self.day) if repair.kind == "packages" and is_listed else None
 
     def _may_be_the_toolchain(self, output: str) -> bool:
         if self.spec.case.expect == "build_failure":  # another compiler would only hide the bug
