@@ -75,7 +75,7 @@ def useless(host, closed_port):
         host.serving(MODEL, headers={"Content-Length": 99}): "failed: peer closed",
         host.serving(b"", 302, {"Location": "/0/model"}): "answered with an HTML page",
         f"http://127.0.0.1:{closed_port}/model": "failed: [Errno 111] Connection refused",
-        "http://127.0.0.1:port/model": "is not an address",
+        "http://127.0.0.1:port/model": "is not a valid URL",
     }
 
 
