@@ -13,8 +13,7 @@ if TYPE_CHECKING:
     from tvmbisect.oracle.manual import Question
     from tvmbisect.results.events import Probed, SearchEnded
     from tvmbisect.results.explanation import Explanation
-    from tvmbisect.results.result import Probe, Problem, Result
-    from tvmbisect.results.trial import Trial
+    from tvmbisect.results.result import Probe, Problem, Result, Trial
     from tvmbisect.spec.case import Case
     from tvmbisect.workflows.batch import Findings
     from tvmbisect.workflows.plan import Forecast
@@ -65,8 +64,7 @@ _NAMES_BY_MODULE = {
     "events": ("Event", "Remarked", "StepBegan"),
     "results.events": ("Probed", "SearchEnded"),
     "results.explanation": ("Explanation",),
-    "results.result": ("Probe", "Problem", "Result"),
-    "results.trial": ("Trial",),
+    "results.result": ("Probe", "Problem", "Result", "Trial"),
     "spec.case": ("Case",),
 }
 

@@ -16,9 +16,8 @@ from tvmbisect.oracle.marks import Marking
 from tvmbisect.report.publish import post_trial
 from tvmbisect.report.trial import write_trial
 from tvmbisect.results.explanation import Part
-from tvmbisect.results.result import Probe
+from tvmbisect.results.result import Probe, Trial
 from tvmbisect.results.state import load_state, save_state, state_path
-from tvmbisect.results.trial import Trial
 from tvmbisect.spec.bisect_log import read_bisect_log
 from tvmbisect.spec.case import Case
 from tvmbisect.spec.flags import StrPath
@@ -278,7 +277,7 @@ def _guidance(
     confirm: bool, ask: Asker | None, replay: StrPath | None, paths: Sequence[str] | None
 ) -> Guidance:
     if confirm and ask:
-        raise BadInput("--confirm runs the repro, and --ask does not go by it", "Give one of them.")
+        raise BadInput("--confirm cannot be used with --ask", "Give one of them.")
     listed = [paths] if isinstance(paths, str) else paths or ()
     inner = tuple(parsed("--path", check_inner_path, path) for path in listed)
     return Guidance(confirm, ask, read_bisect_log(Path(replay)) if replay else None, inner)

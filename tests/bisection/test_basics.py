@@ -78,7 +78,7 @@ def test_the_build_sees_only_its_inputs_until_one_is_added(toy):
     ("at_good", "at_bad", "said"),
     [
         (GOOD, GOOD, ["passes (1 run)", "passes (3 runs)"]),
-        (BUG, BUG, ["good end", "has the bug: ValueError"]),
+        (BUG, BUG, ["given as good", "has the bug: ValueError"]),
         (OTHER, BUG, ["fails in another way: ModuleNotFoundError"]),
         (GOOD, UNBUILDABLE, ["does not build", "it does not parse"]),
     ],

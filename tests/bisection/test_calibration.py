@@ -99,7 +99,7 @@ def test_a_failure_is_not_the_bug_where_that_could_not_be_learned(toy, at_bad):
     commits = toy.history((1, at_bad), (1, OTHER))
     probe = tvmbisect.check(toy.case(None, commits[0], tries=2), at=commits[1], **toy.machine)
     assert probe.verdict == "other"
-    assert "could not be learned" in probe.summary
+    assert "not known whether that is the bug" in probe.summary
 
 
 def test_check_repeats_a_pass_once_the_bug_is_known_to_be_flaky(toy):

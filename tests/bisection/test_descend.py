@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.oracle import MemoryOracle, even_costs
 from tests.support.repos import GitRepo
-from tvmbisect.bisection.descend import Descent
+from tvmbisect.bisection.descend import Bisector
 from tvmbisect.events import Progress
 from tvmbisect.history.commits import Commits
 from tvmbisect.probe.model import Request
@@ -27,8 +27,8 @@ def find(repo, good, bad, rule):
     def costs(_, candidates):
         return even_costs(len(candidates))
 
-    descent = Descent(history, MemoryOracle(rule), costs, lambda _: {}, Progress())
-    return descent.find(span, Request)
+    bisector = Bisector(history, MemoryOracle(rule), costs, lambda _: {}, Progress())
+    return bisector.find(span, Request)
 
 
 def bug_in(*with_bug):
@@ -41,7 +41,7 @@ def test_a_merge_that_restores_old_behaviour_is_the_culprit_and_not_the_fix_it_u
     [merge] = commits(repo, 1, parents=[main[-1], side[-1]])
     finding = find(repo, main[3], merge, bug_in(*main[:2], *side, merge))
     assert (finding.kind, finding.step.child, finding.step.parent) == ("break", merge, main[3])
-    assert finding.notes == (f"The merge {merge[:10]} brought back older behaviour.",)
+    assert finding.notes == (f"The merge {merge[:10]} restored older behaviour.",)
 
 
 def test_a_merged_parent_that_passes_by_luck_does_not_get_the_merge_blamed(repo):

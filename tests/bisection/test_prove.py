@@ -34,7 +34,7 @@ def in_child(request, _=None):
 def test_a_real_flip_stands_and_says_what_was_ruled_out():
     outcome = proof(in_child)
     assert outcome.doubt == ""
-    assert "each ran 2 more times, in turns" in outcome.ruled_out[0]
+    assert "each ran 2 more times, alternately" in outcome.ruled_out[0]
 
 
 @pytest.mark.parametrize(
@@ -62,11 +62,14 @@ def child_falls_back(request):
     ("rule", "doubt"),
     [
         (in_child, ""),
-        (lambda r, _: child_falls_back(r) == "faithful", "Only one of the pair builds"),
+        (
+            lambda r, _: child_falls_back(r) == "faithful",
+            "Only one of child and its parent builds",
+        ),
     ],
 )
 def test_a_flip_that_a_fallback_made_blames_nobody(rule, doubt):
-    assert proof(rule, built_with=child_falls_back).doubt[:27] == doubt
+    assert proof(rule, built_with=child_falls_back).doubt[:39] == doubt
 
 
 @pytest.mark.parametrize("is_real", [True, False])

@@ -25,7 +25,7 @@ def bisect(toy, *args):
 def test_a_machine_that_slows_down_blames_nobody(toy):
     steps, result = bisect(toy, [100] * 6 + [130] * 2, "runs > 28 ? 130 : 100")
     assert (steps, result.unit) == ([(6, 1.0)], "ms")
-    assert "from 100 ms to 130 ms (+30%), which is 100% of the gap" in result.notes[0]
+    assert "100% of the slowdown: 100 ms at its parent and 130 ms here" in result.notes[0]
 
 
 def test_the_largest_of_several_steps_is_named_and_all_are_listed(toy):
@@ -39,7 +39,7 @@ def test_the_largest_of_several_steps_is_named_and_all_are_listed(toy):
 def test_a_share_among_commits_that_cannot_be_tested_is_reported(toy):
     steps, result = bisect(toy, [100, "1/0", 145, 200])
     assert steps == [(3, 0.55)]
-    assert any(note.startswith("45% of the gap lies between") for note in result.notes)
+    assert any(note.startswith("45% of the slowdown lies between") for note in result.notes)
 
 
 def test_a_gradual_creep_names_no_commit(toy):

@@ -65,7 +65,7 @@ def test_a_mend_that_brings_the_bug_along_is_not_carried_back(toy, at_first):
     commits = toy.history((1, at_first), (4, f"# broken\n{GOOD}"), (1, BUG))
     result = bisect(toy, commits[0], commits[-1])
     assert (result.status, result.candidates) == ("ambiguous", commits[1:])
-    assert "may itself flip the repro" in result.notes[0]
+    assert "may itself change the outcome" in result.notes[0]
 
 
 def test_a_mend_that_flips_the_commit_before_the_stretch_is_not_carried_back(toy):

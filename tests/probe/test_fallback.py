@@ -1,5 +1,7 @@
 """Smoke tests and fallbacks, on a synthetic history whose "profiles" differ by one variable."""
 
+import re
+
 import pytest
 
 import tvmbisect
@@ -41,7 +43,7 @@ def test_a_crash_that_the_fast_profile_causes_is_not_learned_as_the_bug(toy):
 def test_a_commits_own_crash_at_import_can_be_the_bug(toy):
     culprit, result = bisect(toy, GOOD, ABORTS, ABORTS)
     assert (culprit, result.error[:7]) == (1, "SIGABRT")
-    assert "The bad end fails its smoke test" in result.notes[0]
+    assert re.match(r"The bad revision, \w+, fails its smoke test", result.notes[0])
 
 
 def test_a_crash_that_upstreams_flags_gave_too_is_not_rebuilt_at_every_commit(toy):
@@ -89,4 +91,4 @@ def test_a_real_crash_at_import_does_not_excuse_one_that_the_fast_profile_causes
 def test_a_package_under_test_that_the_recipe_cannot_find_is_not_the_bug(toy):
     _, result = bisect(toy, GOOD, f"import topi\n{GOOD}", f"import topi\n{BUG}")
     assert (result.status, built(toy, "faithful")) == ("bad_endpoints", 0)
-    assert "Mend the recipe's PYTHONPATH" in result.reason
+    assert "Fix the recipe's PYTHONPATH" in result.reason

@@ -29,7 +29,7 @@ class Bump:
 
 
 @dataclass(frozen=True)
-class Descent:
+class Bisector:
     history: History
     oracle: Oracle
     costs: Callable[[Range, Sequence[Request]], CostsAfter]
@@ -62,7 +62,7 @@ class Descent:
             elif settle(self.oracle, parent.pinning(path, new), purpose, rate).verdict == after:
                 host = parent
             else:
-                notes.append(f"It also bumps {path}, but that alone does not flip the outcome.")
+                notes.append(f"It also bumps {path}, but that alone does not change the outcome.")
                 continue
             good, bad = (old, new) if kind == "break" else (new, old)
             inner = self._enter_submodule(host, path, good, bad, rate, inside)
@@ -88,15 +88,15 @@ class Descent:
                 marks[parent] = "old"
                 continue
             inner = self._narrow(self.history.through_merge(step, parent), at, None, purpose)
-            if inner.kind != step.kind:  # the merge undid something that happened on the other side
-                return finding.noting(f"The merge {merge} brought back older behaviour.")
+            if inner.kind != step.kind:  # the merge undid a change of the merged branch
+                return finding.noting(f"The merge {merge} restored older behaviour.")
             if inner.step and inner.step.child != step.child:
                 inner = self._enter_merge(inner, inner.step, at, purpose)
             older = {commit: mark for commit, mark in marks.items() if mark != "new"}
             inner = replace(inner, marks=older | inner.marks)
-            return inner.noting(f"The change arrived through the merge {merge}.")
+            return inner.noting(f"The change came in through the merge {merge}.")
         if merged:
-            finding = finding.noting(f"No parent of the merge {merge} shows the change alone.")
+            finding = finding.noting(f"The merge {merge} behaves unlike each of its parents.")
         return replace(finding, marks=marks)
 
     def _enter_submodule(
@@ -107,7 +107,8 @@ class Descent:
             span = self.history.between(good, bad)
         except Unavailable:
             return Bump(
-                found, (f"{path} moved to an unrelated history, which cannot be searched.",)
+                found,
+                (f"The submodule {path} moved to an unrelated history, so it was not searched.",),
             )
         at = partial(host.pinning, path)
         finding = self.find(span, at, purpose=f"in {path}")

@@ -9,7 +9,7 @@ from tvmbisect.build.plan import Backport
 from tvmbisect.history.model import Kind, Range, Step
 from tvmbisect.history.protocol import History
 from tvmbisect.oracle.protocol import Answer
-from tvmbisect.results.result import Blocker, Mark
+from tvmbisect.results.result import BisectMark, Blocker
 from tvmbisect.search.model import Conclusion
 from tvmbisect.verdict.model import Verdict
 
@@ -24,7 +24,7 @@ class Finding:
     step: Step | None
     """None unless the search came down to one commit."""
     candidates: list[str]
-    marks: dict[str, Mark]
+    marks: dict[str, BisectMark]
     blockers: list[Blocker]
     notes: tuple[str, ...] = ()
     backports: tuple[Backport, ...] = ()
@@ -66,11 +66,11 @@ def _is_flaky(narrowing: Narrowing) -> bool:
     return any(answer.tally().good and not answer.is_measured for answer in with_bug)
 
 
-def _marks(span: Range, narrowing: Narrowing, kind: Kind) -> dict[str, Mark]:
+def _marks(span: Range, narrowing: Narrowing, kind: Kind) -> dict[str, BisectMark]:
     """Newest first, since `git bisect` keeps only the last commit that is marked new."""
     low, high = narrowing.conclusion.low, narrowing.conclusion.high
     before, after = verdicts_across(kind)
-    marks: dict[str, Mark] = {}
+    marks: dict[str, BisectMark] = {}
     for at in sorted(narrowing.answers, reverse=kind == "break"):
         verdict = narrowing.answers[at].verdict
         is_old, is_new = (at <= low, at >= high) if kind == "break" else (at >= high, at <= low)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 
-from tvmbisect.bisection.descend import Descent, RequestAt
+from tvmbisect.bisection.descend import Bisector, RequestAt
 from tvmbisect.bisection.finding import Finding
 from tvmbisect.history.model import Range, Step, short
 from tvmbisect.oracle.protocol import Answer, Oracle
@@ -12,9 +12,9 @@ from tvmbisect.probe.model import Request
 from tvmbisect.results.result import Share
 from tvmbisect.verdict.metric import FEWEST_SAMPLES, Metric, differ
 
-# As shares of the gap between the ends.
+# These two are fractions of the whole slowdown.
 _LEAST_STEP = 0.1
-_LEAST_BESIDE_CREEP = 0.3  # a part that may be all creep is searched only if it is this large
+_LEAST_IF_GRADUAL = 0.3  # a part that may be gradual is searched only if it is this large
 _MOST_SEARCHES = 8
 _MOST_SAMPLES = 21
 
@@ -63,10 +63,10 @@ class _AtThreshold:
 
 
 def divide(
-    descent: Descent, span: Range, at: RequestAt, metric: Metric, first: Finding
+    bisector: Bisector, span: Range, at: RequestAt, metric: Metric, first: Finding
 ) -> Division:
     """`first` is where the metric crosses its threshold. Each side of it is searched too."""
-    oracle = descent.oracle
+    oracle = bisector.oracle
     at_good, at_bad = _measure(oracle, at(span.revisions[0]), at(span.revisions[-1]))
     gap = median(at_bad) - median(at_good)
     positions = {revision: position for position, revision in enumerate(span.revisions)}
@@ -88,17 +88,17 @@ def divide(
         if not all(side in positions for side in sides):  # it is on a merged side
             continue
         for start, end in [(low, positions[sides[0]]), (positions[sides[1]], high)]:
-            least = _LEAST_STEP if is_step else _LEAST_BESIDE_CREEP
+            least = _LEAST_STEP if is_step else _LEAST_IF_GRADUAL
             ends = at(span.revisions[start]), at(span.revisions[end])
             if (
                 start < end
                 and searches < _MOST_SEARCHES
                 and (own := _within(oracle, ends, metric, gap, least))
             ):
-                inner = replace(descent, oracle=own).find(span.part(start, end), at)
+                inner = replace(bisector, oracle=own).find(span.part(start, end), at)
                 waiting.append((start, end, inner, own))
                 searches += 1
-    division = _division(sorted(jumps, key=lambda jump: -jump.share), metric, oracle)
+    division = _division(jumps, metric, oracle, median(at_good))
     return replace(division, notes=(*division.notes, *hidden))
 
 
@@ -111,7 +111,7 @@ def _hidden_part(oracle: Oracle, finding: Finding, at: RequestAt, gap: float) ->
     clean, slow = _measure(oracle, at(one), at(other))
     share = min((median(slow) - median(clean)) / gap, 1) if differ(clean, slow) else 0
     where = f"between {short(one)} and {short(other)}, among commits that cannot be tested"
-    return [f"{share:.0%} of the gap lies {where}."] if share >= _LEAST_STEP else []
+    return [f"{share:.0%} of the slowdown lies {where}."] if share >= _LEAST_STEP else []
 
 
 def _within(
@@ -142,17 +142,18 @@ def _good_then_bad(step: Step) -> tuple[str, str]:
     return (step.parent, step.child) if step.kind == "break" else (step.child, step.parent)
 
 
-def _division(jumps: Sequence[_Jump], metric: Metric, oracle: Oracle) -> Division:
+def _division(jumps: list[_Jump], metric: Metric, oracle: Oracle, at_good: float) -> Division:
     if not jumps:
         return Division(None, [], (), oracle)
-    shares, notes = [], []
+    shares, notes, show = [], [], replace(metric, baseline=None).show
+    jumps.sort(key=lambda jump: -jump.share)
     for jump in jumps:
         assert jump.finding.step
         commit, levels = jump.finding.step.child, [jump.before, jump.after]
-        old, new = map(metric.show, levels if jump.finding.kind == "break" else levels[::-1])
+        old, new = map(show, levels if jump.finding.kind == "break" else levels[::-1])
         shares.append(Share(culprit=commit, share=round(jump.share, 2)))
         notes.append(
-            f"{short(commit)} takes it from {old} to {new}, which is {jump.share:.0%} of the gap"
-            " between the ends."
+            f"{short(commit)} accounts for {jump.share:.0%} of the slowdown: {old} at its parent"
+            f" and {new} here; the good revision measures {show(at_good)}."
         )
     return Division(jumps[0].finding, shares, tuple(notes), jumps[0].oracle)

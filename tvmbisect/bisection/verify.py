@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from tvmbisect.bisection.differences import differences
 from tvmbisect.bisection.finding import Finding, verdicts_across
 from tvmbisect.build.diagnosis import may_depend_on_flags
 from tvmbisect.build.plan import Plan
@@ -17,13 +16,20 @@ from tvmbisect.history.protocol import History
 from tvmbisect.oracle.protocol import Answer, Oracle, runs_to_rule_out, settle
 from tvmbisect.probe.model import Request
 from tvmbisect.results.result import Confirmation
+from tvmbisect.spec.case import Profile
 from tvmbisect.util.units import count
 from tvmbisect.verdict.failure import Failure
 from tvmbisect.verdict.metric import FEWEST_SAMPLES
 
-_FEWEST_TURNS = 2
-_UNSEEN_RATE = 0.5  # assumed of a bug that was thought steady, and then fails to show
-_AGAIN, _ALIKE = "run again", "mended as its neighbour is"
+_FEWEST_ROUNDS = 2
+_UNSEEN_RATE = 0.5  # assumed for a bug that seemed reliable, and then does not show
+_AGAIN = "run again"
+_MOST_NAMED = 12
+# A recipe's other keys tune the fast profile, or show up as packages and patches.
+_RECIPE_KEYS = {
+    *("inputs", "exclude", "cmake", "targets", "build", "after", "outputs", "parts"),
+    *("env", "env_without_gpu", "links"),
+}
 
 
 @dataclass(frozen=True)
@@ -72,31 +78,31 @@ class Boundary:
         parent, child = replace(self.parent, **changes), replace(self.child, **changes)
         return replace(self, parent=parent, child=child)
 
-    def flips(self, purpose: str) -> bool:
+    def differs(self, purpose: str) -> bool:
         wanted = zip((self.parent, self.child), verdicts_across(self.step.kind), strict=True)
         return all(
             settle(self.oracle, request, purpose, self.rate).verdict == verdict
             for request, verdict in wanted
         )
 
-    def flips_under_faithful(self) -> bool:
-        return self.both(profile="faithful").flips("under upstream's flags")
+    def differs_under_faithful(self) -> bool:
+        return self.both(profile="faithful").differs("with upstream's flags")
 
 
 def verify(boundary: Boundary) -> Verification | SearchAgain:
     notes = (*_added_check(boundary), *_rewording(boundary))
     if boundary.rests_on_person():
-        return _beside_person(boundary)
+        return _verify_manual(boundary)
     ruled_out: tuple[str, ...] = ()
     check_profile = partial(_check_profile, seen=boundary.ask())
-    boundary = _mended_alike(boundary)
+    boundary = _with_same_repairs(boundary)
     for check in (_check_repairs, _check_again, _check_patches, _check_environment, check_profile):
-        proof = check(boundary)
-        if isinstance(proof, SearchAgain):
-            return proof
-        if proof.doubt:
-            return replace(proof, notes=notes + proof.notes)
-        notes, ruled_out = notes + proof.notes, ruled_out + proof.ruled_out
+        checked = check(boundary)
+        if isinstance(checked, SearchAgain):
+            return checked
+        if checked.doubt:
+            return replace(checked, notes=notes + checked.notes)
+        notes, ruled_out = notes + checked.notes, ruled_out + checked.ruled_out
     return Verification(notes=notes, ruled_out=ruled_out)
 
 
@@ -105,24 +111,25 @@ def verify_ambiguity(finding: Finding, oracle: Oracle, bad_end: Request) -> Sear
     anew = bad_end.restarted()
     if any(answer.has_stalled for answer in finding.answers.values()):
         return SearchAgain(
-            "A commit that could be tested at first kept failing in another way.", anew
+            "A commit that was testable at first now keeps failing with another error.", anew
         )
     if any(answer.is_measured or answer.is_by_person for answer in finding.answers.values()):
         return None
     again = replace(bad_end, series="verification")
     [answer] = oracle.ask([again], _AGAIN)
-    # A bug that hides now and then is no reason to start again. Another failure in its place is.
+    # A flaky bug is no reason to restart the search, but another error in its place is.
     while answer.verdict == "other" and not answer.deciding.is_trouble:
-        if len(answer.judgements) >= _FEWEST_TURNS:
-            return SearchAgain("The bad end failed in another way when it was run again.", anew)
+        if len(answer.judgements) >= _FEWEST_ROUNDS:
+            doubt = f"When run again, {short(bad_end.revision)} failed with another error"
+            return SearchAgain(f"{doubt}: {answer.deciding.summary}.", anew)
         [answer] = oracle.ask_again([again], _AGAIN)
     return None
 
 
 def confirm(boundary: Boundary, bad_end: Request) -> Confirmation:
     """Rerun the pair under upstream's flags, and cure the bad end with the culprit alone."""
-    step, boundary = boundary.step, _mended_alike(boundary)
-    confirmation = Confirmation(faithful=boundary.flips_under_faithful(), revert="untestable")
+    step, boundary = boundary.step, _with_same_repairs(boundary)
+    confirmation = Confirmation(faithful=boundary.differs_under_faithful(), revert="untestable")
     is_break = step.kind == "break"
     cure = boundary.history.diff(
         *((step.child, step.parent) if is_break else (step.parent, step.child))
@@ -157,7 +164,7 @@ def yanked_first(boundary: Boundary) -> list[str]:
     return [doubt] if unknown else []
 
 
-def _beside_person(boundary: Boundary) -> Verification | SearchAgain:
+def _verify_manual(boundary: Boundary) -> Verification | SearchAgain:
     """Nobody is asked twice, so what else differs can only be named. A run is still repeated."""
     if not all(a.is_by_person for a in boundary.ask()) and (again := _check_again(boundary)).doubt:
         return again
@@ -167,13 +174,13 @@ def _beside_person(boundary: Boundary) -> Verification | SearchAgain:
         "the patches" * (old.patch_digests != new.patch_digests),
         "the repairs" * (old.repairs != new.repairs),
     ]
-    notes = ["The flip rests on a person's verdict, which was not checked."]
+    notes = [f"Blaming {short(boundary.step.child)} rests on a person's verdict, not on a run."]
     if named := ", ".join(filter(None, others)):
-        notes.append(f"Also changed here, and not ruled out: {named}.")
+        notes.append(f"Also changed at this commit, and not ruled out: {named}.")
     return Verification(notes=tuple(notes))
 
 
-def _mended_alike(boundary: Boundary) -> Boundary:
+def _with_same_repairs(boundary: Boundary) -> Boundary:
     """Both sides with every repair that either needed."""
     plans = boundary.plan(boundary.parent), boundary.plan(boundary.child)
     needed = {repair.subject: repair for plan in plans for repair in plan.repairs}
@@ -183,11 +190,11 @@ def _mended_alike(boundary: Boundary) -> Boundary:
 def _check_repairs(boundary: Boundary) -> Verification:
     if not (repairs := boundary.child.repairs):
         return Verification()
-    if boundary.flips(_ALIKE):
-        return Verification(ruled_out=("The repairs of the recipe: both had the same.",))
+    if boundary.differs("with the same recipe repairs"):
+        return Verification(ruled_out=("Recipe repairs: the commit and its parent had the same.",))
     return Verification(
-        "The flip does not hold when the commit and its parent get the same repairs, so one of"
-        f" these may be its cause: {'; '.join(map(str, repairs))}."
+        f"{short(boundary.step.child)} behaves like its parent when both get the same repairs of"
+        f" the recipe, so one of these may be the cause: {'; '.join(map(str, repairs))}."
     )
 
 
@@ -195,21 +202,21 @@ def _check_again(boundary: Boundary) -> Verification | SearchAgain:
     """With none of the search's runs, and with the culprit's files outside any unity chunk."""
     asked = boundary.child
     paths = touched(boundary.plan(boundary.parent), boundary.plan(boundary.child))
-    apart = tuple(sorted({*asked.no_unity_files, *paths}))
-    again = boundary.both(series="verification", no_unity_files=apart)
+    separate = tuple(sorted({*asked.no_unity_files, *paths}))
+    again = boundary.both(series="verification", no_unity_files=separate)
     sides = (boundary.parent, again.parent), (boundary.child, again.child)
     is_rebuilt = any(boundary.plan(old).key != boundary.plan(new).key for old, new in sides)
-    if not (turns := flips_in_turns(again)):
-        how = "built with its files outside any chunk" if is_rebuilt else "run again"
-        doubt = f"The flip at {short(asked.subject)} went when it and its parent were {how}."
-        kept = apart if is_rebuilt else asked.no_unity_files
+    if not (rounds := rounds_to_verify(again)):
+        how = "built with its files outside any unity file" if is_rebuilt else "run again"
+        doubt = f"{short(asked.subject)} no longer differed from its parent when both were {how}."
+        kept = separate if is_rebuilt else asked.no_unity_files
         return SearchAgain(doubt, replace(asked.restarted(), no_unity_files=kept))
-    flukes = (
-        f"A fluke, or leftovers of earlier runs: each ran {count(turns, 'more time')}, in turns,"
-        " from clean folders."
+    chance = (
+        "A one-off failure, or files left by earlier runs: the commit and its parent each ran"
+        f" {count(rounds, 'more time')}, alternately, in clean folders."
     )
-    chunks = "The unity chunks: the culprit's files were compiled outside them."
-    return Verification(ruled_out=(flukes, *([chunks] if is_rebuilt else [])))
+    unity = "The unity build: the culprit's files were compiled outside any unity file."
+    return Verification(ruled_out=(chance, *([unity] if is_rebuilt else [])))
 
 
 def touched(parent: Plan, child: Plan) -> list[str]:
@@ -217,28 +224,28 @@ def touched(parent: Plan, child: Plan) -> list[str]:
     return Graph(new.repository).changed_paths(old.sha, new.sha) if old and new else []
 
 
-def flips_in_turns(boundary: Boundary) -> int:
-    """How many turns it took to show the flip. Zero if it is not there."""
-    pair, turns = [boundary.parent, boundary.child], 1
+def rounds_to_verify(boundary: Boundary) -> int:
+    """How many rounds it took to show the flip. Zero if it is not there."""
+    pair, rounds = [boundary.parent, boundary.child], 1
     answers = boundary.oracle.ask(pair, _AGAIN)
     while True:
         clean, buggy = answers if boundary.step.kind == "break" else answers[::-1]
-        turns = max(turns, min(len(answer.judgements) for answer in answers))
-        is_refuted = clean.verdict == "bug" and not clean.is_measured
-        if is_refuted or turns >= _turns_needed(clean, buggy, boundary.rate):
-            return turns if (clean.verdict, buggy.verdict) == ("good", "bug") else 0
-        answers, turns = boundary.oracle.ask_again(pair, _AGAIN), turns + 1
+        rounds = max(rounds, min(len(answer.judgements) for answer in answers))
+        is_wrong = clean.verdict == "bug" and not clean.is_measured
+        if is_wrong or rounds >= _rounds_needed(clean, buggy, boundary.rate):
+            return rounds if (clean.verdict, buggy.verdict) == ("good", "bug") else 0
+        answers, rounds = boundary.oracle.ask_again(pair, _AGAIN), rounds + 1
 
 
-def _turns_needed(clean: Answer, buggy: Answer, rate: float) -> int:
+def _rounds_needed(clean: Answer, buggy: Answer, rate: float) -> int:
     if buggy.is_measured:  # noise gets a longer chance to even out
-        has_flipped = (clean.verdict, buggy.verdict) == ("good", "bug")
-        return FEWEST_SAMPLES if has_flipped else 3 * FEWEST_SAMPLES
+        has_changed = (clean.verdict, buggy.verdict) == ("good", "bug")
+        return FEWEST_SAMPLES if has_changed else 3 * FEWEST_SAMPLES
     tally = buggy.tally()
     if not (tally.decisive and clean.tally().decisive):
-        return _FEWEST_TURNS
+        return _FEWEST_ROUNDS
     seen = tally.bug / tally.decisive if tally.bug else _UNSEEN_RATE
-    return max(_FEWEST_TURNS, runs_to_rule_out(rate if rate < 1 else seen))
+    return max(_FEWEST_ROUNDS, runs_to_rule_out(rate if rate < 1 else seen))
 
 
 def _check_patches(boundary: Boundary) -> Verification:
@@ -252,15 +259,15 @@ def _check_patches(boundary: Boundary) -> Verification:
         | (unequal & {*old.patches} & {*new.patches})
     )
     if not uneven:
-        return Verification(ruled_out=("The patches: both have their changes.",))
-    carried = tuple(one for one in boundary.child.backports if one.name not in uneven)
-    if boundary.both(without_patches=tuple(uneven), backports=carried).flips("without a patch"):
+        return Verification(ruled_out=("Patches: the commit and its parent have the same.",))
+    kept = tuple(one for one in boundary.child.backports if one.name not in uneven)
+    if boundary.both(without_patches=tuple(uneven), backports=kept).differs("without a patch"):
         return Verification(
-            ruled_out=(f"The patches: the flip holds without {', '.join(uneven)}.",)
+            ruled_out=(f"Patches: the two still differ without {', '.join(uneven)}.",)
         )
     return Verification(
-        f"Only one of the commit and its parent gets {', '.join(uneven)}, and the flip does not"
-        " hold without it, so that may be its cause.",
+        f"Only one of {short(boundary.step.child)} and its parent gets {', '.join(uneven)}, which"
+        " may be the cause: without it, the two were not seen to differ.",
         other_candidates=tuple(commit for commit in new.picked if commit not in old.picked),
     )
 
@@ -269,49 +276,51 @@ def _check_environment(boundary: Boundary) -> Verification:
     parent, child = boundary.parent, boundary.child
     old, new = boundary.plan(parent), boundary.plan(child)
     if not (changes := differences(old, new, boundary.step, child.profile)):
-        return Verification(ruled_out=("The recipe and the packages: they are the same for both.",))
+        return Verification(
+            ruled_out=("Recipe and packages: the commit and its parent share them.",)
+        )
     if new.tree is None:
         return Verification(notes=(f"Also changed between these two releases: {changes}.",))
     in_childs = replace(boundary, parent=replace(parent, environment_of=child.revision))
     in_parents = replace(boundary, child=replace(child, environment_of=parent.revision))
-    if any(one.flips("in its neighbour's environment") for one in (in_childs, in_parents)):
+    if any(one.differs("with the same recipe and packages") for one in (in_childs, in_parents)):
         return Verification(
-            notes=(
-                f"The environment changes here too ({changes}), but the flip holds within one.",
-            ),
-            ruled_out=("The recipe and the packages: the flip holds with either's for both.",),
+            notes=(f"The environment also changes here ({changes}), but that is not the cause.",),
+            ruled_out=("Recipe and packages: the two still differ when they are given the same.",),
         )
     return Verification(
-        f"The environment also changes at {short(child.revision)} ({changes}), and the flip"
-        " holds in neither environment alone. Hold it still in the case, or mend the recipe."
+        f"The environment also changes at {short(child.revision)} ({changes}), which may be the"
+        " cause. Pin these versions in the case, or fix the recipe."
     )
 
 
 def _check_profile(boundary: Boundary, seen: Sequence[Answer]) -> Verification | SearchAgain:
     """What happens while a library loads depends on how it was compiled and linked."""
-    has_tricks = any(build.fallback for build in boundary.plan(boundary.child).builds)
+    is_optimised = any(build.fallback for build in boundary.plan(boundary.child).builds)
     fails_smoke = any(may_depend_on_flags(answer.smoke_failure) for answer in seen)
-    is_at_import = has_tricks and (fails_smoke or bool(boundary.bug and boundary.bug.at_import))
+    is_at_import = is_optimised and (fails_smoke or bool(boundary.bug and boundary.bug.at_import))
     built_with = {answer.profile for answer in seen}
     if len(built_with) == 1 and not (is_at_import and "fast" in built_with):
         return Verification()
-    if boundary.flips_under_faithful():
-        return Verification(ruled_out=("The fast profile: the flip holds under upstream's flags.",))
+    if boundary.differs_under_faithful():
+        return Verification(
+            ruled_out=("The fast profile: the two differ with upstream's flags too.",)
+        )
     if len(built_with) > 1:
         return Verification(
-            "Only one of the pair builds under the fast profile, and that makes the flip."
+            f"Only one of {short(boundary.step.child)} and its parent builds under the fast profile,"
+            " and with upstream's flags they do not differ. Search again with --profile faithful."
         )
     return SearchAgain(
-        f"The failure at import does not come and go at {short(boundary.child.subject)} under"
-        " upstream's flags.",
+        f"With upstream's flags, {short(boundary.child.subject)} does not differ from its parent.",
         replace(boundary.child, profile="faithful"),
     )
 
 
 def _rewording(boundary: Boundary) -> list[str]:
     return [
-        "At the boundary the failure is worded differently from the bad end's. Check that it is"
-        f" the same bug: {answer.deciding.summary}"
+        "Next to the change, the error is worded differently than at the bad revision. Check that"
+        f" it is the same bug: {answer.deciding.summary}"
         for answer in boundary.ask()
         if answer.deciding.reworded
     ]
@@ -328,3 +337,35 @@ def _added_check(boundary: Boundary) -> list[str]:
     if step.kind == "fix" and before and not after:
         return [f"The fix removed the check that fired ({quote!r})."]
     return []
+
+
+def differences(old: Plan, new: Plan, step: Step, profile: Profile) -> str:
+    """Empty if there are none. A release's own version is no difference."""
+    before, after = _facts(old, profile), _facts(new, profile)
+    changes = [
+        f"{name} {before.get(name, 'absent')} to {after.get(name, 'absent')}"
+        for name in sorted(before.keys() | after.keys())
+        if before.get(name) != after.get(name)
+        and (before.get(name), after.get(name)) != (step.parent, step.child)
+    ]
+    more = len(changes) - _MOST_NAMED
+    return ", ".join(changes[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+
+
+def _facts(plan: Plan, profile: Profile) -> dict[str, str]:
+    toolchains = [*(build.toolchain for build in plan.builds), plan.toolchain]
+    facts = {name: version for one in toolchains for name, version in one.versions().items()}
+    for component in plan.components:
+        owner = f"{component.part}'s" if component.part else "the recipe's"
+        settings = component.resolved[profile].settings
+        for key, value in settings.model_dump(include=_RECIPE_KEYS).items():
+            facts |= _flattened(f"{owner} {key}", value)
+    return facts
+
+
+def _flattened(name: str, value: Any) -> dict[str, str]:
+    if isinstance(value, dict):
+        return {f"{name} {key}": repr(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return {f"{name} {item!r}": "present" for item in value}
+    return {name: repr(value)} if value else {}

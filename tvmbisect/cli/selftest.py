@@ -17,7 +17,7 @@ from tvmbisect.spec.flags import MachineFlags
 from tvmbisect.util.units import show_duration
 
 if TYPE_CHECKING:
-    from tvmbisect.workflows.selftest import Trial
+    from tvmbisect.workflows.selftest import EraResult
 
 app = typer.Typer()
 
@@ -65,7 +65,7 @@ def selftest(
     raise typer.Exit(ExitCode.worst(trial.exit_code for trial in trials))
 
 
-def _as_markdown(trials: Sequence["Trial"]) -> str:
+def _as_markdown(trials: Sequence["EraResult"]) -> str:
     from tvmbisect.history.model import short
     from tvmbisect.report import document, markup
     from tvmbisect.report.document import Code, Line

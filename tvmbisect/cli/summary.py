@@ -16,8 +16,7 @@ from tvmbisect.report.wording import (
     submodules,
     under_upstreams_flags,
 )
-from tvmbisect.results.result import Result, Results
-from tvmbisect.results.trial import Trial
+from tvmbisect.results.result import Result, Results, Trial
 from tvmbisect.util.units import count
 
 

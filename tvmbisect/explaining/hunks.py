@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from tvmbisect.bisection.finding import verdicts_across
-from tvmbisect.bisection.verify import Boundary, flips_in_turns
+from tvmbisect.bisection.verify import Boundary, rounds_to_verify
 from tvmbisect.explaining.dependencies import Dependencies
 from tvmbisect.explaining.subject import CannotApply, Found, Subject, instrumented
 from tvmbisect.explaining.suspicion import DIRECT, Clues, by_suspicion
@@ -121,7 +121,7 @@ class _Reduction:
         boundary = Boundary(
             self._step, *pair, subject.oracle, subject.history, subject.plan, subject.rate
         )
-        if not flips_in_turns(boundary.both(series="explain again")):
+        if not rounds_to_verify(boundary.both(series="explain again")):
             raise CannotApply(
                 "The hunks changed the parent's outcome once, but not when run again."
             )

@@ -22,7 +22,7 @@ from tvmbisect.explaining.trace import (
 from tvmbisect.history.model import short
 from tvmbisect.oracle.protocol import Answer
 from tvmbisect.probe.model import Request
-from tvmbisect.results.explanation import Evidence, Pass
+from tvmbisect.results.explanation import Pass, PassEvidence
 from tvmbisect.search.minimise import minimise
 from tvmbisect.verdict.failure import Failure
 from tvmbisect.verdict.output import without_side_errors
@@ -42,7 +42,7 @@ _STAGES = {"in code generation": r"codegen|/target/", "at run time": r"/runtime/
 @dataclass(frozen=True)
 class _Blame:
     run: PassRun
-    evidence: Evidence
+    evidence: PassEvidence
     also_cured_by: tuple[str, ...] = ()
     without_bug: Mapping[str, bytes] | None = None
     """The files that were saved for the same pass on the build without the bug."""

@@ -8,12 +8,7 @@ from statistics import median
 from tvmbisect.history.model import short
 from tvmbisect.oracle.automatic import answer_from
 from tvmbisect.oracle.protocol import Answer
-from tvmbisect.oracle.setup_errors import (
-    Advice,
-    advice_on_ends,
-    rename_note,
-    setup_error_in,
-)
+from tvmbisect.oracle.setup_errors import Advice, advice_on_ends, rename_note, setup_error_in
 from tvmbisect.probe.model import Request
 from tvmbisect.probe.runner import Runner, lasting_trouble
 from tvmbisect.spec.case import Profile
@@ -28,7 +23,7 @@ from tvmbisect.verdict.model import Run
 from tvmbisect.verdict.parse import Reader
 
 _TRIES_THROUGH_OTHER_FAILURES = 3
-_SIGHTINGS = 2  # a bug is learned only from a failure that repeats
+_SIGHTINGS = 2  # a failure must repeat to count as the bug
 _MOST_METRIC_SAMPLES = 40
 
 
@@ -41,7 +36,7 @@ class Calibration:
     """Every request of the search is like this one, but for its revision."""
     good: str | None
     bad: str
-    complaint: str = ""
+    mismatch: str = ""
     """What each end did, if they do not behave as the case says."""
     advice: Advice | None = None
     """What to do about that, if its cause is known."""
@@ -108,26 +103,26 @@ def calibrate(
     start = _checked_for_setup_error(runner, uncalibrated(runner, good, bad))
     if start.advice and (rebuild or not good):
         return start
-    first = _learn(runner, replace(start, complaint=""), retry=retry)
+    first = _learn(runner, replace(start, mismatch=""), retry=retry)
     if (first.advice and first.advice.is_sure) or not _has_choice_of_profile(runner, start):
         return first
     if start.profile == "faithful":
         note = "The faithful profile was used: the case depends on compiler flags."
         return replace(first, notes=(note, *first.notes))
-    if not first.complaint or not (rebuild or has_tried_faithful(runner, start)):
+    if not first.mismatch or not (rebuild or has_tried_faithful(runner, start)):
         return first
     if not _faithful_helps(runner, first, retry=retry):
-        return replace(first, complaint=f"{first.complaint} Upstream's flags make no difference.")
-    note = f"Under the fast profile: {first.complaint} The faithful profile was used instead."
+        return replace(first, mismatch=f"{first.mismatch} The same happens with upstream's flags.")
+    note = f"Under the fast profile: {first.mismatch} The faithful profile was used instead."
     runner.progress.say(note)
     second = _learn(runner, start.under("faithful"), retry=retry)
     return replace(second, notes=(note, *second.notes), rejected=first)
 
 
-def recalibrate(runner: Runner, earlier: Calibration, like: Request) -> Calibration:
+def recalibrate(runner: Runner, earlier: Calibration, template: Request) -> Calibration:
     """For a search that goes on with other builds, or without the runs made so far."""
     start = uncalibrated(runner, earlier.good, earlier.bad)
-    return _learn(runner, replace(start, request_template=like), retry=True)
+    return _learn(runner, replace(start, request_template=template), retry=True)
 
 
 def raise_trouble(revision: str, answer: Answer) -> None:
@@ -151,12 +146,12 @@ def with_good_end(
     if not any(run.exited_cleanly for run in _runs(runner, request)):
         return None
     start = replace(calibration, judge=uncalibrated(runner, None, "").judge, good=revision)
-    if calibration.has_setup_error:  # it is none, since this revision passes
-        start = replace(start, complaint="", advice=None)
+    if calibration.has_setup_error:  # This revision passes, so it was not a set-up error.
+        start = replace(start, mismatch="", advice=None)
     trial = _learn(runner, start, retry=retry)
-    if trial.complaint or answer_on(runner, trial, request).verdict != "good":
+    if trial.mismatch or answer_on(runner, trial, request).verdict != "good":
         return None
-    return trial if _has_only_proven_harmless(trial.judge, _runs(runner, trial.bad_end)) else None
+    return trial if _are_tracebacks_harmless(trial.judge, _runs(runner, trial.bad_end)) else None
 
 
 def answer_on(runner: Runner, calibration: Calibration, request: Request) -> Answer:
@@ -165,16 +160,15 @@ def answer_on(runner: Runner, calibration: Calibration, request: Request) -> Ans
 
 
 def describe_end(name: str, revision: str, answer: Answer) -> str:
+    where = f"{short(revision)}, which was given as {name}"
     if answer.is_measured:
-        return f"The {name} end, {short(revision)}, gives {answer.deciding.value:g}."
-    did = {
-        "good": "passes" + f" ({count(answer.tally().good, 'run')})" * (not answer.is_by_person),
-        "bug": "has the bug",
-        "other": "fails in another way",
-        "unbuildable": "does not build",
-    }[answer.verdict]
+        return f"The metric is {answer.deciding.value:g} at {where}."
+    if answer.verdict == "good":
+        runs = "" if answer.is_by_person else f" ({count(answer.tally().good, 'run')})"
+        return f"The repro passes at {where}{runs}."
+    did = {"bug": "has the bug", "other": "fails in another way", "unbuildable": "does not build"}
     detail = f": {answer.deciding.summary}" if answer.deciding.summary else ""
-    return f"The {name} end, {short(revision)}, {did}{detail}."
+    return f"{where}, {did[answer.verdict]}{detail}."
 
 
 def _checked_for_setup_error(runner: Runner, start: Calibration) -> Calibration:
@@ -183,42 +177,40 @@ def _checked_for_setup_error(runner: Runner, start: Calibration) -> Calibration:
     runner.ensure(start.ends[: runner.width()], good)
     if not setup_error_in(_runs(runner, first)[-1], start.judge):
         return start
-    _doubt_failure(runner, first, good)
+    _repeat_failure(runner, first, good)
     runs = _runs(runner, first)
-    if not all(slips := [setup_error_in(run, start.judge) for run in runs]):
+    if not all(errors := [setup_error_in(run, start.judge) for run in runs]):
         return start
     judge = replace(start.judge, setup_error=start.judge.failure(runs[-1]))
-    slipped = replace(start, judge=judge, advice=slips[-1])
-    said = describe_end(
-        "good" if good else "bad", first.revision, answer_on(runner, slipped, first)
-    )
-    return replace(slipped, complaint=said)
+    failed = replace(start, judge=judge, advice=errors[-1])
+    answer = answer_on(runner, failed, first)
+    return replace(failed, mismatch=describe_end("good" if good else "bad", first.revision, answer))
 
 
 def _faithful_helps(runner: Runner, fast: Calibration, *, retry: bool) -> bool:
     """Only an end that misbehaves is rebuilt, since each such build takes hours."""
     answers = [answer_on(runner, fast, end) for end in fast.ends]
     if any(answer.verdict == "unbuildable" or answer.smoke_failure for answer in answers):
-        return False  # it has had its fallback, if that could have helped
-    faithful = replace(fast.under("faithful"), complaint="", judge=replace(fast.judge, bug=None))
+        return False  # it was already rebuilt with upstream's flags, if those could help
+    faithful = replace(fast.under("faithful"), mismatch="", judge=replace(fast.judge, bug=None))
     if (good := faithful.good_end) and answers[0].verdict != "good":
-        runner.progress.say("the good end misbehaves; trying it under upstream's flags")
+        runner.progress.say(f"{short(good.revision)} fails; trying it with upstream's flags")
         runner.ensure([good], good)
         trusting = replace(faithful, judge=faithful.judge.trusting(_runs(runner, good)))
         return answer_on(runner, trusting, good).verdict == "good"
-    runner.progress.say("the bad end misbehaves; trying it under upstream's flags")
-    return not _learn(runner, replace(faithful, good=None), retry=retry).complaint
+    runner.progress.say(f"{short(fast.bad)} does not show the bug; trying it with upstream's flags")
+    return not _learn(runner, replace(faithful, good=None), retry=retry).mismatch
 
 
 def _learn(runner: Runner, start: Calibration, *, retry: bool) -> Calibration:
     runner.ensure(start.ends, start.good_end)
     if good := start.good_end:
-        _doubt_failure(runner, good, good)
+        _repeat_failure(runner, good, good)
         if start.judge.comparison and len(_runs(runner, good)) == 1:
-            runner.repeat(good, good)  # a reference is one only if it comes out again
+            runner.repeat(good, good)  # the reference output must be reproducible
         start = replace(start, judge=start.judge.trusting(_runs(runner, good)))
     if answer_on(runner, start, start.bad_end).verdict != "bug":
-        _doubt_failure(runner, start.bad_end, good)
+        _repeat_failure(runner, start.bad_end, good)
     for end in start.ends:
         raise_trouble(end.revision, answer_on(runner, start, end))
     if start.judge.metric:
@@ -226,7 +218,7 @@ def _learn(runner: Runner, start: Calibration, *, retry: bool) -> Calibration:
     return _learn_bug(runner, start, retry=retry)
 
 
-def _doubt_failure(runner: Runner, end: Request, good: Request | None) -> None:
+def _repeat_failure(runner: Runner, end: Request, good: Request | None) -> None:
     """A failure decides nothing until it has happened twice, and once in this run."""
     runner.recheck_failure(end, good)
     first, *later = _runs(runner, end)
@@ -249,7 +241,7 @@ def _learn_bug(runner: Runner, start: Calibration, *, retry: bool) -> Calibratio
             runner.repeat(bad, good)
         else:
             runner.observe([bad], good)
-        if _runs(runner, bad) == runs:  # it cannot be had, or the machine spoiled the run
+        if _runs(runner, bad) == runs:  # the revision is unavailable, or the machine failed
             break
     sightings = at_bad.tally().bug
     at_good = answer_on(runner, learned, good).tally() if good else None
@@ -261,26 +253,26 @@ def _learn_bug(runner: Runner, start: Calibration, *, retry: bool) -> Calibratio
     learned = replace(learned, notes=tuple(note for one in failures for note in rename_note(one)))
     if sightings >= needed and is_sound:
         return _with_smoke_failure(runner.spec, learned, at_bad.smoke_failure)
-    complaint = _describe_ends(runner, learned)
+    mismatch = _describe_ends(runner, learned)
     if 0 < sightings < needed:
-        complaint += f" It failed so only once in {count(len(runs), 'run')}, which may be a fluke."
+        mismatch += (
+            f" That happened only once in {count(len(runs), 'run')}, so it may be a one-off."
+        )
     if learned.judge.harmless and not sightings:
         shared = learned.judge.harmless[-1].summary
-        complaint += (
-            f" The good end exits 0 with a traceback, so that is taken as harmless: {shared}."
-        )
+        mismatch += f" This error is ignored, as the good revision prints it and exits 0: {shared}."
     advice = start.advice or advice_on_ends(runner.repro, learned.judge, good_runs, runs)
-    return replace(learned, complaint=complaint, advice=advice)
+    return replace(learned, mismatch=mismatch, advice=advice)
 
 
 def _with_smoke_failure(spec: Spec, learned: Calibration, failure: str) -> Calibration:
     """A failing import may be the bug. Not finding a package under test is the recipe's fault."""
     if not failure or learned.judge.match:
         return learned
-    said = f"The bad end fails its smoke test: {failure}."
+    said = f"The bad revision, {short(learned.bad)}, fails its smoke test: {failure}."
     if set(missing_modules(failure)) & set(spec.config.under_test.packages):
-        return replace(learned, complaint=f"{said} Mend the recipe's PYTHONPATH, or give match.")
-    return replace(learned, notes=(f"{said} That is taken for the bug; if it is not, give match.",))
+        return replace(learned, mismatch=f"{said} Fix the recipe's PYTHONPATH, or pass --match.")
+    return replace(learned, notes=(f"{said} If that is not the bug, pass --match TEXT.",))
 
 
 def _most_runs(runner: Runner, at_bad: Answer, runs: Sequence[Run], retry: bool) -> int:
@@ -304,22 +296,23 @@ def _learn_threshold(runner: Runner, start: Calibration, metric: Metric) -> Cali
         is_spent = len(runner.known(start.bad_end)) >= _MOST_METRIC_SAMPLES
         if learned.threshold is not None or is_spent or not (at_good and at_bad):
             break
-        medians = f"{based.show(median(at_good))} against {based.show(median(at_bad))}"
-        runner.progress.say(f"measuring the ends: {medians} after {count(len(at_bad), 'run')}")
+        runner.progress.say(f"measuring: {_medians(based, at_good, at_bad)}")
         runner.observe(start.ends, start.good_end)
     calibration = replace(start, judge=replace(start.judge, metric=learned))
     if learned.threshold is not None:
         return calibration
     if not (at_good and at_bad):
-        return replace(calibration, complaint=_describe_ends(runner, calibration))
-    complaint = (
-        f"After {count(len(at_bad), 'run')} each, noise explains the difference between the good"
-        f" end, at {based.show(median(at_good))}, and the bad end, at {based.show(median(at_bad))}."
-    )
-    return replace(calibration, complaint=complaint)
+        return replace(calibration, mismatch=_describe_ends(runner, calibration))
+    said = f"The metric is {_medians(based, at_good, at_bad)}, and noise explains the difference."
+    return replace(calibration, mismatch=said)
 
 
-def _has_only_proven_harmless(judge: Judge, bad_runs: Sequence[Run]) -> bool:
+def _medians(metric: Metric, at_good: list[float], at_bad: list[float]) -> str:
+    good, bad = (replace(metric, baseline=None).show(median(one)) for one in (at_good, at_bad))
+    return f"{good} at the good revision and {bad} at the bad one after {count(len(at_bad), 'run')}"
+
+
+def _are_tracebacks_harmless(judge: Judge, bad_runs: Sequence[Run]) -> bool:
     """Nobody vouches for an end that we picked, and a repro may catch a real failure and exit 0.
 
     A traceback is no such failure if the bad end prints it beside the bug, or if it was dealt

@@ -23,7 +23,7 @@ _JUDGEMENTS = {
     "bug": Judgement("bug", by_person=True),
     "skip": Judgement("other", "skipped by a person", by_person=True),
 }
-_REMEDY = "Mend the replayed log, or take a mark back: tvmbisect mark CASE REV forget"
+_REMEDY = "Correct the replayed log, or remove a mark: tvmbisect mark CASE REV forget"
 
 
 class Marks:
@@ -90,8 +90,8 @@ class Marks:
         if bugs[0] <= goods[-1]:
             bug, good = (short(span.revisions[at]) for at in (bugs[0], goods[-1]))
             raise BadInput(
-                f"the marks contradict each other or the ends: on the way from the good end, {bug}"
-                f" has the bug, and {good} is good",
+                f"the marks contradict each other or the ends: {bug} has the bug, but {good} is"
+                " good and lies nearer to the bad revision",
                 _REMEDY,
             )
 

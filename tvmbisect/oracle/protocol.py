@@ -75,10 +75,10 @@ class Answer:
     @property
     def _counted(self) -> Sequence[Judgement]:
         """Passes say nothing of a commit that may have a flaky bug in other words."""
-        unproven = [j for j in self.judgements if j.reworded and j.verdict == "other"]
-        if not unproven:
+        unmatched = [j for j in self.judgements if j.reworded and j.verdict == "other"]
+        if not unmatched:
             return self.judgements
-        return [unproven[0] if j.verdict == "good" else j for j in self.judgements]
+        return [unmatched[0] if j.verdict == "good" else j for j in self.judgements]
 
 
 class Oracle(Protocol):

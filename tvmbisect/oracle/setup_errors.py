@@ -10,7 +10,6 @@ from tvmbisect.verdict.build_log import missing_modules, missing_programs
 from tvmbisect.verdict.failure import Failure
 from tvmbisect.verdict.judge import Judge
 from tvmbisect.verdict.model import Run
-from tvmbisect.verdict.pytest_output import NO_TEST_RAN
 
 _NO_SUCH_FILE = re.compile(
     r"No such file or directory|FileNotFoundError|file or directory not found"
@@ -36,12 +35,12 @@ def setup_error_in(run: Run, judge: Judge) -> Advice | None:
     judgement, failure = judge(run), judge.failure(run)
     if not run.built or run.trouble or (judge.match and judgement.verdict == "bug"):
         return None
-    if judgement.summary.startswith(NO_TEST_RAN):
-        text = "Check the test's name, and what it skips on, such as a feature or a package."
+    if judgement.ran_no_test:
+        text = "Check the test's name, and whether it is skipped for lack of a feature or package."
         return Advice(text, is_setup_error=True)
     if not failure or failure.files or not (remedy := _remedy(failure, judge.reader.packages)):
         return None
-    text = f"That is a slip in the set-up. {remedy} If it is the bug, give match."
+    text = f"That is a mistake in the set-up. {remedy} If it is the bug, pass --match TEXT."
     return Advice(text, is_setup_error=True)
 
 
@@ -51,19 +50,19 @@ def advice_on_ends(
     """For ends that do not behave as the case says. `good_runs` is empty without a good end."""
     at_good, at_bad = ({judge(run).verdict for run in runs} for runs in (good_runs, bad_runs))
     if judge.comparison and at_good == {"good", "bug"}:
-        return Advice("Its own runs differ. Seed the repro's inputs, or raise rtol and atol.")
+        return Advice("The good revision's output varies. Seed the repro, or raise rtol and atol.")
     if judge.comparison and all(run.exited_cleanly and not run.written for run in bad_runs):
-        return Advice(f"Make the repro write {judge.comparison.file} in the folder it starts in.")
+        return Advice(f"Make the repro write {judge.comparison.file} in its working folder.")
     if at_bad != {"good"} or judge.metric or judge.comparison:
         return None
     if at_good == {"bug"}:
-        return Advice("The ends may be swapped: good is the one without the bug, older or newer.")
+        return Advice("--good and --bad may be swapped: --good lacks the bug, even if it is newer.")
     script = repro.files[repro.script].content if repro.script and not repro.uses_pytest else b""
-    if judge.match or not at_good <= {"good"} or not only_prints(script):
+    if not at_good <= {"good"}:
         return None
-    text = (
-        "The script only prints. Make it assert, or give match, or compare a file that it writes."
-    )
+    if judge.match or not only_prints(script):
+        return Advice("It may be fixed already.", is_sure=False)
+    text = "The script only prints, so it cannot fail. Add an assert, or pass --match or --compare."
     return Advice(text, is_sure=bool(good_runs) and good_runs[0].output != bad_runs[0].output)
 
 
@@ -75,8 +74,8 @@ def rename_note(failure: Failure | None) -> list[str]:
     if missing[1].rpartition(".")[2] not in words:
         return []
     return [
-        f"The repro fails where {missing[1]} does not exist, which may be a rename and no defect."
-        " If so, let the repro accept both names."
+        f"The repro fails where {missing[1]} does not exist, which may be a rename, not a bug."
+        " If so, make the repro accept both names."
     ]
 
 
@@ -96,13 +95,13 @@ def _remedy(failure: Failure, under_test: Sequence[str]) -> str:
     if failure.kind == "exit 127" and (programs := missing_programs(line)):
         return f"Add {programs[0]} to the case's packages, or with --pip or --file."
     if _NO_SUCH_FILE.search(said):
-        return "The repro starts in an empty folder: add what it reads with --file, or files."
+        return "The repro starts in an empty folder: add the files that it reads with --file."
     if "attempted relative import" in said:
-        return "The script is in no package: import what is beside it by its plain name."
+        return "The script is not in a package: import a module beside it by its plain name."
     if failure.kind == "KeyError" and any(
         "environ[" in (f.source or "") for f in failure.stack[-1:]
     ):
-        return f"Set the variable {failure.message} with --env, or env."
+        return f"Set the variable {failure.message} with --env."
     if _UNREADABLE.search(said):
-        return "This revision's Python cannot read the script: mend it, or set python."
-    return "Mend the script." if failure.kind == "NameError" else ""
+        return "This revision's Python cannot parse the script: fix it, or pass --python."
+    return "Fix the script." if failure.kind == "NameError" else ""

@@ -33,7 +33,7 @@ def try_yanked(runner: Runner, given: Calibration, versions: Sequence[str]) -> Y
     for version in versions:
         try:
             trial = calibrate(runner, given.good, version, retry=False, rebuild=False)
-            why_not = _why_no_bad_end(runner, given, trial)
+            why_not = _why_unusable(runner, given, trial)
         except MachineTrouble as error:  # it may have been yanked for a damaged file
             notes.append(f"The yanked release {version} could not be tested: {error.cause}")
             continue
@@ -52,7 +52,7 @@ def try_yanked(runner: Runner, given: Calibration, versions: Sequence[str]) -> Y
     return YankedTrials(tuple(trials), tuple(notes))
 
 
-def _why_no_bad_end(runner: Runner, given: Calibration, trial: Calibration) -> str:
+def _why_unusable(runner: Runner, given: Calibration, trial: Calibration) -> str:
     """Say why a yanked release cannot be the bad end. The result is empty if it can."""
     answer = answer_on(runner, trial, trial.bad_end)
     error = answer.deciding.summary
@@ -62,8 +62,8 @@ def _why_no_bad_end(runner: Runner, given: Calibration, trial: Calibration) -> s
         return f"cannot be installed or built: {error}"
     if answer.verdict == "other":
         return f"fails in another way: {error}"
-    # Unless the case says what the bug is, any failure is learned as it. Nobody has vouched for
-    # this release, so one that looks like a broken package is left for the user to claim.
+    # Without `match`, any failure counts as the bug. The user did not choose this release, so
+    # they must confirm a failure that looks like a broken package.
     judge = trial.judge
     if not (judge.match or judge.comparison or judge.in_build):
         remedy = f"If that is the bug, run again with --bad {trial.bad}."
@@ -75,7 +75,7 @@ def _why_no_bad_end(runner: Runner, given: Calibration, trial: Calibration) -> s
             return f"does not import: {error}. {remedy}"
         if rename_note(judge.bug) or setup_error_in(answer.observation.run, judge):
             return f"lacks something that the repro uses: {error}. {remedy}"
-    return f"fails, but not when it is run again: {error}" if trial.complaint else ""
+    return f"fails, but not when it is run again: {error}" if trial.mismatch else ""
 
 
 def _importable(runner: Runner, release: Request) -> set[str]:

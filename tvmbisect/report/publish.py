@@ -4,8 +4,7 @@ from tvmbisect.events import Progress
 from tvmbisect.github import actions, comments
 from tvmbisect.github.client import GitHub
 from tvmbisect.report import comment, markdown, replay, trial
-from tvmbisect.results.result import Results
-from tvmbisect.results.trial import Trial
+from tvmbisect.results.result import Results, Trial
 
 
 def comment_for(run: Results, case: str) -> str:

@@ -1,13 +1,13 @@
 """Writes a search as a log that `git bisect replay` accepts."""
 
 from tvmbisect.report.wording import headline
-from tvmbisect.results.result import Mark, Result
+from tvmbisect.results.result import BisectMark, Result
 from tvmbisect.util.printable import printable
 
 
 def render(result: Result) -> str:
     old, new = ("good", "bad") if result.kind == "break" else ("broken", "fixed")
-    terms: dict[Mark, str] = {"old": old, "skip": "skip", "new": new}
+    terms: dict[BisectMark, str] = {"old": old, "skip": "skip", "new": new}
     comments = [
         f"tvmbisect: {headline(result)}",
         *(f"{probe.verdict}: [{probe.commit}] {probe.title}" for probe in result.probes),

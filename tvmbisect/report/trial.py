@@ -6,7 +6,7 @@ from tvmbisect.report import document, markup, probes
 from tvmbisect.report.answer import LONGEST_LIST
 from tvmbisect.report.document import Bullets, Code, Line, Section
 from tvmbisect.report.wording import one_line, revision
-from tvmbisect.results.trial import Trial
+from tvmbisect.results.result import Trial
 from tvmbisect.util.files import write_text
 from tvmbisect.util.units import count
 

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 Part = Literal["hunks", "pass", "repro"]
-Evidence = Literal["raised", "skipping_cures", "transplant", "first_difference"]
+PassEvidence = Literal["raised", "skipping_cures", "transplant", "first_difference"]
 
 
 class Hunks(BaseModel):
@@ -26,7 +26,7 @@ class Pass(BaseModel):
     """The compiler pass in which the bug happens."""
 
     name: str
-    evidence: Evidence
+    evidence: PassEvidence
     at: str
     """The revision that it was traced on."""
     before: str | None = None

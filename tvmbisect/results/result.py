@@ -11,7 +11,8 @@ from tvmbisect.verdict.model import Verdict
 
 FORMAT = 1
 
-Mark = Literal["old", "new", "skip"]
+BisectMark = Literal["old", "new", "skip"]
+PatchOutcome = Literal["cures", "does_not_cure", "untestable", "no_bug"]
 Status = Literal["found", "ambiguous", "bad_endpoints", "no_good_version", "incomplete"]
 
 
@@ -150,7 +151,7 @@ class Result(BaseModel):
     """Reproduces this search."""
     standalone_command: str = ""
     """The same on another machine: shell lines that first write the case's files."""
-    marks: dict[str, Mark] = {}
+    marks: dict[str, BisectMark] = {}
     """The probes as `git bisect` would mark them, less any that a flaky bug misled."""
 
 
@@ -167,3 +168,20 @@ class Results(BaseModel):
     format: int = FORMAT
     results: list[Result]
     errors: list[Problem] = []
+
+
+class Trial(BaseModel):
+    """One revision, without and with a patch. docs/fixes.md describes each field."""
+
+    format: int = FORMAT
+    case: str
+    repo: str
+    commit: str
+    patch: str
+    """As it was named."""
+    files: list[str]
+    """Those that it changes."""
+    outcome: PatchOutcome
+    without_patch: Probe
+    with_patch: Probe
+    notes: list[str] = []

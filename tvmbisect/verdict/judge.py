@@ -9,7 +9,7 @@ from tvmbisect.verdict.metric import Metric
 from tvmbisect.verdict.model import Judgement, Run, Verdict
 from tvmbisect.verdict.output import printed_lines, without_side_errors
 from tvmbisect.verdict.parse import Reader
-from tvmbisect.verdict.pytest_output import PytestOutcomes, why_untested
+from tvmbisect.verdict.pytest_output import PytestOutcomes, ran_no_test, why_untested
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Judge:
         if (failure is None or failure.is_plain_exit) and (
             why := why_untested(run.output, self.tests)
         ):
-            return Judgement("other", why)
+            return Judgement("other", why, ran_no_test=ran_no_test(run.output))
         if failure is None:
             return self.comparison.judge(run.written) if self.comparison else Judgement("good")
         if self.comparison or (self.setup_error and failure.likeness(self.setup_error) == "same"):

@@ -45,3 +45,4 @@ class Judgement:
     """The value of the case's metric, corrected for the machine's speed at the time."""
     is_trouble: bool = False
     by_person: bool = False
+    ran_no_test: bool = False

@@ -21,7 +21,6 @@ _UNITTEST = re.compile(
 )
 _ERROR = re.compile(r"^E {3}(\w+(?:Error|Exception)\b.*)", re.MULTILINE)
 _LAST_CHARACTERS = 100_000
-NO_TEST_RAN = "no test ran"
 
 
 @dataclass(frozen=True)
@@ -45,12 +44,16 @@ class PytestOutcomes:
         )
 
 
+def ran_no_test(output: str) -> bool:
+    return bool(_totals_without_result(_ending(output), PytestOutcomes.read(output)))
+
+
 def why_untested(output: str, with_bug: PytestOutcomes) -> str:
     """Say why the tests that matter did not run, even if pytest exited 0. Empty if they ran."""
     text, outcomes = _ending(output), PytestOutcomes.read(output)
     if totals := _totals_without_result(text, outcomes):
         reason = _REASON.search(text)
-        return f"{NO_TEST_RAN} ({totals})" + (f": {reason[1][:200]}" if reason else "")
+        return f"no test ran ({totals})" + (f": {reason[1][:200]}" if reason else "")
     missed = sorted(with_bug.failed - outcomes.passed)
     new_excuses = [*(Counter(outcomes.excuses) - Counter(with_bug.excuses))]
     if outcomes.passed and missed and new_excuses:

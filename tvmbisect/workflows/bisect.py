@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
-from tvmbisect.bisection.blocked import Unblocker
-from tvmbisect.bisection.descend import Bump, Descent
+from tvmbisect.bisection.blocked import BlockedSearch
+from tvmbisect.bisection.descend import Bisector, Bump
 from tvmbisect.bisection.finding import Finding, interpret
 from tvmbisect.bisection.narrow import narrowed_so_far
 from tvmbisect.bisection.rewording import search_through_rewordings
@@ -61,9 +61,9 @@ from tvmbisect.workflows.search_log import (
 
 VERIFYING = "verifying"
 _MOST_SEARCHES = 4
-_NOISY = "Repeated runs did not settle on one commit: the change is gradual, or too noisy."
-_GRADUAL = "No commit causes a tenth of the difference between the ends: the slowdown is gradual."
-_NEVER_REPEATS = "Each commit that the search found behaved as its parent when it was run again."
+_NOISY = "Repeated runs do not point to one commit: the change is gradual, or too noisy."
+_GRADUAL = "The slowdown is gradual: no single commit causes a tenth of it."
+_NEVER_REPEATS = "Each suspect behaved like its parent when it was run again."
 
 
 @dataclass(frozen=True)
@@ -180,14 +180,14 @@ class _Search:
                 self._log.recorder.judging(start, span).ask(measured)
             raise
         self._log.add_ends(calibration, span)
-        if not calibration.complaint:
+        if not calibration.mismatch:
             return self._bisect(calibration, span)
         return self.between(good) if self._move_to_yanked(calibration) else _bad_ends(calibration)
 
     def outward(self, around: Callable[[str], Sequence[str]]) -> Ending:
         at_bad = calibrate(self._runner, None, self._log.bad)
         self._log.add_ends(at_bad, None)
-        if at_bad.complaint:
+        if at_bad.mismatch:
             return self.outward(around) if self._move_to_yanked(at_bad) else _bad_ends(at_bad)
         tried = [one for one in around(at_bad.bad) if self._marks.get(one) in (None, "good")]
         for revision in tried:
@@ -210,12 +210,12 @@ class _Search:
         hints = gather_hints(self._case, calibration, span, self._log.probes, self._guidance.paths)
         self._log.note(*hints.notes)
         for _ in range(_MOST_SEARCHES):
-            finding, descent = self._narrow(calibration, span, hints.prior)
+            finding, bisector = self._narrow(calibration, span, hints.prior)
             template = replace(calibration.request_template, backports=finding.backports)
             ending: Ending | SearchAgain
             if not finding.step:
-                ending = self._explain_no_commit(calibration, finding, descent.oracle)
-            elif largest := self._largest_step(calibration, span, template, finding, descent):
+                ending = self._explain_no_commit(calibration, finding, bisector.oracle)
+            elif largest := self._largest_step(calibration, span, template, finding, bisector):
                 ending = self._verify(calibration, template, *largest)
             else:
                 return self._give_up(span, _GRADUAL)
@@ -223,23 +223,23 @@ class _Search:
                 return ending
             # One of the search's shortcuts misled it, so it starts again without that one.
             calibration = self._restart(calibration, span, ending)
-            if calibration.complaint:
+            if calibration.mismatch:
                 return _bad_ends(calibration)
         return self._give_up(span, _NEVER_REPEATS)
 
     def _narrow(
         self, calibration: Calibration, span: Range, prior: Floats
-    ) -> tuple[Finding, Descent]:
+    ) -> tuple[Finding, Bisector]:
         """Narrow the range as far as possible: through merges, rewordings and broken commits."""
         costs = partial(question_costs if self._guidance.ask else CostEstimator, self._case)
 
-        def descent_for(wordings: Sequence[Failure] | None) -> Descent:
+        def bisector_for(wordings: Sequence[Failure] | None) -> Bisector:
             judged = calibration if wordings is None else calibration.accepting(wordings)
             oracle = self._oracle(judged, span)
-            return Descent(self._history, oracle, costs, self._pins, self._log.progress)
+            return Bisector(self._history, oracle, costs, self._pins, self._log.progress)
 
         def find(wordings: Sequence[Failure] | None) -> Finding:
-            return descent_for(wordings).find(span, calibration.request, prior)
+            return bisector_for(wordings).find(span, calibration.request, prior)
 
         try:
             finding, wordings = search_through_rewordings(
@@ -247,17 +247,17 @@ class _Search:
             )
         except EXPECTED:
             candidates = [calibration.request(revision) for revision in span.revisions]
-            so_far = narrowed_so_far(candidates, descent_for(None).oracle, prior)
+            so_far = narrowed_so_far(candidates, bisector_for(None).oracle, prior)
             self._log.add_finding(interpret(self._history, span, so_far))
             raise
         self._log.add_finding(finding)
-        descent = descent_for(wordings)
+        bisector = bisector_for(wordings)
         if not self._guidance.ask:  # it would take many more questions
-            finding = Unblocker(descent, calibration.request, self._runner.plan).get_through(
+            finding = BlockedSearch(bisector, calibration.request, self._runner.plan).search(
                 finding
             )
             self._log.add_finding(finding)
-        return finding, descent
+        return finding, bisector
 
     def _explain_no_commit(
         self, calibration: Calibration, finding: Finding, oracle: Oracle
@@ -266,7 +266,7 @@ class _Search:
         if conclusion.outcome == "good_end_has_it":
             [answer] = oracle.ask(calibration.ends[:1])
             said = describe_end("good", calibration.ends[0].revision, answer)
-            return BadEnds(f"{said} It passed at first, so the bug is flaky. Give another --good.")
+            return BadEnds(f"{said} It passed at first, so the bug is flaky. Try another --good.")
         for position, answer in finding.answers.items():
             if conclusion.low < position < conclusion.high:
                 raise_trouble(finding.span.revisions[position], answer)
@@ -288,22 +288,22 @@ class _Search:
         span: Range,
         template: Request,
         finding: Finding,
-        descent: Descent,
-    ) -> tuple[Finding, Descent] | None:
+        bisector: Bisector,
+    ) -> tuple[Finding, Bisector] | None:
         """Pick the largest step of a slowdown, or None if it is gradual. Other bugs have one."""
         metric, answers = calibration.judge.metric, finding.answers.values()
         if not metric or any(one.is_by_person and one.tally().decisive for one in answers):
-            return finding, descent
-        division = divide(descent, span, template.at, metric, finding)
+            return finding, bisector
+        division = divide(bisector, span, template.at, metric, finding)
         self._log.shares = division.shares
         self._log.note(*division.notes)
         if not division.largest:
             return None
         self._log.add_finding(division.largest)
-        return division.largest, replace(descent, oracle=division.oracle)
+        return division.largest, replace(bisector, oracle=division.oracle)
 
     def _verify(
-        self, calibration: Calibration, template: Request, finding: Finding, descent: Descent
+        self, calibration: Calibration, template: Request, finding: Finding, bisector: Bisector
     ) -> CulpritFound | Ambiguous | SearchAgain:
         """Rule out other causes of the change, and follow it into a submodule if it is a bump."""
         log, step, rate = self._log, finding.step, finding.conclusion.rate
@@ -314,7 +314,7 @@ class _Search:
             unpatched = [request for request in log.probes.of_search() if request in blocked]
             log.probes.set_aside(unpatched, "without the backport")
         plan, bug = self._runner.require_plan, calibration.judge.bug
-        boundary = Boundary(step, parent, child, descent.oracle, self._history, plan, rate, bug)
+        boundary = Boundary(step, parent, child, bisector.oracle, self._history, plan, rate, bug)
         log.progress.step(f"{VERIFYING} {short(step.child)}")
         if isinstance(verified := verify(boundary), SearchAgain):
             return verified
@@ -333,7 +333,7 @@ class _Search:
 
         bump = Bump()
         if self._guidance.ask or not is_by_person:  # else no run is known to tell the two apart
-            bump = replace(descent, doubt=doubt_inside).follow_bump(parent, child, step.kind, rate)
+            bump = replace(bisector, doubt=doubt_inside).follow_bump(parent, child, step.kind, rate)
         log.note(*bump.notes, *yanked_first(boundary))
         log.add_environment(child)
         return CulpritFound(
@@ -384,7 +384,7 @@ class _Search:
         if (at_good.verdict, at_bad.verdict) == ("good", "bug"):
             return self._bisect(start, span)
         said = f"{describe_end('good', good, at_good)} {describe_end('bad', start.bad, at_bad)}"
-        return BadEnds(f"{said} To take an answer back: tvmbisect mark CASE REV forget")
+        return BadEnds(f"{said} To undo an answer: tvmbisect mark CASE REV forget")
 
     def _oracle(self, calibration: Calibration, span: Range) -> Oracle:
         oracle: Oracle
@@ -400,7 +400,7 @@ class _Search:
             probe = self._log.probes[request]
             if probe.verdict == "other" and self._runner.known(request)[-1].run.exited_cleanly:
                 said = f"{short(probe.commit)} exits 0, but prints {probe.summary}."
-                return [f"{said} If that is harmless, give it as the good end."]
+                return [f"{said} If that is harmless, pass it as --good."]
         return []
 
     def _pins(self, request: Request) -> Mapping[str, str]:
@@ -409,6 +409,7 @@ class _Search:
 
 
 def _bad_ends(calibration: Calibration) -> BadEnds:
-    usual = "To see what the revisions in between do, run tvmbisect scan with the same arguments."
-    advice = calibration.advice.text if calibration.advice else usual
-    return BadEnds(f"{calibration.complaint} {advice}")
+    advice = calibration.advice
+    said = f"{calibration.mismatch} {advice.text}" if advice else calibration.mismatch
+    scan = "To see what other revisions do, run tvmbisect scan with the same arguments."
+    return BadEnds(said if advice and advice.is_sure else f"{said} {scan}")

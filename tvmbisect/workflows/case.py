@@ -97,7 +97,7 @@ def open_range(spec: Spec, session: Session) -> OpenCase:
             cause = f"{place}: {key} and bad are both {short(case.bad)}"
             raise BadInput(cause, "Give two different revisions.")
         if end and case.history.between(end, case.bad).kind == "break" and key == "fixed":
-            raise BadInput(f"{place}: fixed is older than bad", "An older good version is 'good'.")
+            raise BadInput(f"{place}: fixed is older than bad", "Pass an older revision as --good.")
     warn_of_uncommitted(case.history, [*case.good_ends, case.bad], case.progress)
     return case
 

@@ -1,7 +1,5 @@
 """Gives the verdict on one revision, as a search would judge it."""
 
-from collections.abc import Iterable
-
 from tvmbisect.oracle.calibration import (
     Calibration,
     answer_on,
@@ -34,14 +32,14 @@ def check(case: OpenCase, revision: str) -> Probe:
     )
     if not is_unjudged:
         return probe
-    summary = f"{probe.summary}. The bug could not be learned. {calibration.complaint}"
+    summary = f"{probe.summary}. It is not known whether that is the bug. {calibration.mismatch}"
     return probe.model_copy(update={"verdict": "other", "bug_runs": 0, "summary": summary})
 
 
 def _known_rate(runner: Runner, calibration: Calibration) -> float:
     """How often the bad end has been seen to fail. It is not built just for this."""
     bad_end = calibration.bad_end
-    if not (runner.has_observed(bad_end)):
+    if not runner.has_observed(bad_end):
         return 1
     tally = answer_on(runner, calibration, bad_end).tally()
     return tally.bug / tally.decisive if tally.bug else 1
@@ -58,30 +56,27 @@ def _calibration_for(case: OpenCase, revision: str) -> Calibration:
     needs_good_end = is_after_bad or (case.spec.case.needs_good_end and not case.good)
     good = case.fixed if needs_good_end else case.good
     start = uncalibrated(case.runner, good, case.bad)
-    has_surprised = _known_rate(runner, start) < 1 or has_tried_faithful(runner, start)
-    if _needs_no_ends(runner, start, revision) and not has_surprised:
+    needs_ends = _known_rate(runner, start) < 1 or has_tried_faithful(runner, start)
+    if _can_judge_alone(runner, start, revision) and not needs_ends:
         return start
     calibration = calibrate(runner, good, case.bad, rebuild=False)
     if good or revision == case.bad:
         return calibration
-    # A search would take the first good release for its good end. None is built just for this.
+    # A search would use the first good release as its good end. Only stored runs are considered.
     releases = map(calibration.request, outward(*case.history.releases_around(case.bad)))
     known = [one.revision for one in releases if runner.has_observed(one)]
-    return _with_first_good(runner, calibration, [*known, revision]) or calibration
+    with_good = (with_good_end(runner, calibration, one) for one in [*known, revision])
+    return next(filter(None, with_good), calibration)
 
 
-def _needs_no_ends(runner: Runner, start: Calibration, revision: str) -> bool:
+def _can_judge_alone(runner: Runner, start: Calibration, revision: str) -> bool:
     if runner.spec.case.needs_good_end:
         return False
     request = start.request(revision)
     runner.ensure([request])
     answer = answer_on(runner, start, request)
-    if answer.verdict == "other":  # only a traceback that the good end prints too could undo it
+    if (
+        answer.verdict == "other"
+    ):  # it may pass after all, if the good end prints the same traceback
         return not any(observation.run.exited_cleanly for observation in runner.known(request))
     return answer.verdict != "bug" or bool(start.judge.match)
-
-
-def _with_first_good(
-    runner: Runner, calibration: Calibration, revisions: Iterable[str]
-) -> Calibration | None:
-    return next(filter(None, (with_good_end(runner, calibration, r) for r in revisions)), None)

@@ -44,7 +44,9 @@ def examine(
     cache, quiet = Cache(options.cache_dir), Progress()
 
     def engine() -> str:
-        return f"Docker answers, and has {open_sandbox('docker', docker, cache, quiet).identity()}"
+        return (
+            f"Docker is running, and has {open_sandbox('docker', docker, cache, quiet).identity()}"
+        )
 
     yield _check("engine", engine, needed=options.backend == "docker")
     yield _check("disk", lambda: _disk(cache), needed=True)
@@ -93,9 +95,9 @@ def _reach(url: str) -> str:
             response.raise_for_status()
     except httpx.HTTPError as error:
         raise MachineTrouble(f"cannot read from {host}: {error!s}", _NETWORK_REMEDY) from error
-    return f"{host} answers"
+    return f"{host} is reachable"
 
 
 def _repository(cache: Cache, repo: str) -> str:
     Repository(cache, repo).remote_refs()
-    return f"{repo} answers"
+    return f"{repo} is reachable"

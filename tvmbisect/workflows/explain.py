@@ -23,7 +23,7 @@ from tvmbisect.workflows.bisect import FinishedSearch
 from tvmbisect.workflows.case import OpenCase
 from tvmbisect.workflows.search_log import CulpritFound, Stopped
 
-# Those that need no build go first, so that a short budget has something to show.
+# The parts that need no build go first, so that a short budget has something to show.
 _SEARCHES: dict[Part, Callable[[Subject], Iterator[Found]]] = {
     "pass": find_pass,
     "repro": shrink_repro,
@@ -109,15 +109,14 @@ def _subject(
     if not (is_hang or judge.metric) and enough < repro.case.timeout:
         repro = replace(repro, case=repro.case.model_copy(update={"timeout": enough}))
 
-    def held_still(request: Request) -> Request:
+    def pinned(request: Request) -> Request:
         """What is altered must not set off repairs, or hours of building under other flags."""
         profile, repairs = searching.ask([request])[0].profile, runner.require_plan(request).repairs
         request = replace(request, profile=profile, repairs=repairs, may_fall_back=False)
         return replace(request, series="explain", repro=repro)
 
     nearest, ends = (
-        Sides(held_still(sides.buggy), sides.clean and held_still(sides.clean))
-        for sides in (nearest, ends)
+        Sides(pinned(sides.buggy), sides.clean and pinned(sides.clean)) for sides in (nearest, ends)
     )
     return Subject(
         searched.result,

@@ -61,7 +61,7 @@ def _suspects(case: OpenCase, span: Range, bug: Failure | None) -> list[list[int
             )
         )
 
-    case.progress.step("looking for commits that the failure points at")
+    case.progress.step("looking for commits that touch the failing code")
     innermost, outer = bug.files[-1:], bug.files[:-1]
     groups = [
         {commit for quote in bug.quotes() for commit in changing(innermost, quote)},

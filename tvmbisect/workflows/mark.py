@@ -38,5 +38,5 @@ def marks_of(case: OpenCase, log: BisectLog | None) -> Marks:
             replayed[revision] = opinions[entry.side]
     marks = Marks(case.session.cache, case.spec, replayed)
     if marks.are_outdated:
-        case.progress.say("warning: the case's marks were for another repro, and are left out")
+        case.progress.say("warning: the case's marks were for another repro, so they are ignored")
     return marks

@@ -15,7 +15,7 @@ from tvmbisect.store.local import BuildSummary
 from tvmbisect.util.units import count
 from tvmbisect.workflows.case import OpenCase
 
-_MOST_APART = 24  # files; beyond that, a step's proof costs more than a cold build
+_MOST_SEPARATE = 24  # with more files outside unity files, verifying costs more than a cold build
 
 
 @dataclass(frozen=True)
@@ -40,21 +40,23 @@ def prebuild(case: OpenCase) -> Prebuilt:
         raise BadInput("prebuild has no store to fill", "Pass --store with a folder or a bucket.")
     if not case.good_ends:
         raise BadInput(f"{case.spec.path} has no range to build", "Give good, or pass --good.")
-    like = runner.only_building(uncalibrated(runner, case.good, case.bad).request_template)
-    if not runner.require_plan(like).builds:
+    template = runner.only_building(uncalibrated(runner, case.good, case.bad).request_template)
+    if not runner.require_plan(template).builds:
         raise BadInput(f"{case.spec.path} needs no builds", "Give a repo with source.")
-    store.publish()  # one that cannot be written shows before any build
+    store.publish()  # so that a read-only store fails before any build
     spans = [case.history.between(good, case.bad) for good in case.good_ends]
     revisions = {revision for span in spans for revision in span.revisions}
     runner.progress.step(f"finding the builds of {count(len(revisions), 'revision')}")
-    requests = _distinct(runner, [one for span in spans for one in _in_order(runner, span, like)])
+    requests = _distinct(
+        runner, [one for span in spans for one in _in_order(runner, span, template)]
+    )
     before = store.entries()
 
     def outcomes(stored: Mapping[str, BuildSummary]) -> list[bool | None]:
         return [_outcome(runner.plan(request), stored) for request in requests]
 
     def is_due(request: Request, outcome: bool | None) -> bool:
-        # A stored failure may be one that a repair cures, which this machine has yet to learn.
+        # A recipe repair that this machine has not found yet may fix a stored failure.
         is_settled = outcome or (outcome is False and runner.known(request))
         return case.session.options.fresh or not is_settled
 
@@ -65,28 +67,30 @@ def prebuild(case: OpenCase) -> Prebuilt:
             runner.observe(batch)
     finally:
         store.publish()  # workers that wrote it at the same time may have missed each other
-    added = outcomes(before).count(None)  # asked anew, since repairs change the keys
+    added = outcomes(before).count(None)  # computed again, since repairs change the keys
     failed = len(requests) - outcomes(store.entries()).count(True)
-    unavailable = sum(not runner.plan(like.at(revision)) for revision in revisions)
+    unavailable = sum(not runner.plan(template.at(revision)) for revision in revisions)
     return Prebuilt(case.spec.name, len(revisions), len(requests), added, failed, unavailable)
 
 
-def _in_order(runner: Runner, span: Range, like: Request) -> Iterator[Request]:
-    """Each differs least from the one before: a step's proof lies between parent and child."""
-    yield like.at(span.revisions[span.oldest])
+def _in_order(runner: Runner, span: Range, template: Request) -> Iterator[Request]:
+    """Each differs least from the one before: a step's verifying lies between parent and child."""
+    yield template.at(span.revisions[span.oldest])
     steps = span.steps()
     for step in [*steps[: span.oldest][::-1], *steps[span.oldest :]]:
-        pair = like.at(step.parent), like.at(step.child)
+        pair = template.at(step.parent), template.at(step.child)
         old, new = map(runner.plan, pair)
         if old and new and _keys(old) != _keys(new):
-            proof = [
+            verifying = [
                 replace(side, no_unity_files=tuple(sorted(touched(old, new)))) for side in pair
             ]
-            plans = filter(None, map(runner.plan, proof))
+            plans = filter(None, map(runner.plan, verifying))
             if all(
-                len(build.no_unity_files) <= _MOST_APART for plan in plans for build in plan.builds
+                len(build.no_unity_files) <= _MOST_SEPARATE
+                for plan in plans
+                for build in plan.builds
             ):
-                yield from proof
+                yield from verifying
         yield pair[1]
 
 
@@ -116,5 +120,5 @@ def _outcome(plan: Plan | None, stored: Mapping[str, BuildSummary]) -> bool | No
 def _batches(requests: Sequence[Request], workers: int) -> Iterator[list[Request]]:
     """Each worker goes through a stretch of its own, so that it reuses its own objects."""
     length = max(-(-len(requests) // workers), 1)
-    stretches = [requests[start : start + length] for start in range(0, len(requests), length)]
-    return (list(filter(None, batch)) for batch in zip_longest(*stretches))
+    parts = [requests[start : start + length] for start in range(0, len(requests), length)]
+    return (list(filter(None, batch)) for batch in zip_longest(*parts))

@@ -86,7 +86,7 @@ def reach_ccache_servers(sandbox: Sandbox, cache: Cache, options: Options) -> st
                     f"builds cannot connect to {host}:{port}, and would share no objects",
                     "Start the server. In Docker, localhost needs --build-network host.",
                 )
-    return "no ccache server is out of reach"
+    return "builds can reach each ccache server"
 
 
 def _problem_of(check: Callable[[], str]) -> Error | None:
@@ -108,7 +108,7 @@ def _check_mounts(sandbox: Sandbox, cache: Cache) -> str:
     mounts = {"PACKAGE": Mount(Path(__file__).parent), "CCACHE_DIR": Mount(written.parent, True)}
     finished = _run(sandbox, cache, script, mounts)
     if not written.exists():
-        reason = finished.output.strip() or "what they write does not arrive there"
+        reason = finished.output.strip() or "the files that they write do not appear there"
         raise MachineTrouble(
             f"builds cannot work in {cache.root}: {reason}", _MOUNT_REMEDIES[sandbox.name]
         )

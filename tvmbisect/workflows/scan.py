@@ -4,12 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
-from tvmbisect.oracle.calibration import (
-    Calibration,
-    answer_on,
-    calibrate,
-    with_good_end,
-)
+from tvmbisect.oracle.calibration import Calibration, answer_on, calibrate, with_good_end
 from tvmbisect.oracle.protocol import Answer
 from tvmbisect.probe.runner import Runner
 from tvmbisect.verdict.model import Verdict
@@ -37,7 +32,7 @@ def scan(case: OpenCase, points: int) -> list[Stretch]:
     whole = list(dict.fromkeys(revision for revisions in ranges.values() for revision in revisions))
     probed = [at for at, revision in enumerate(whole) if revision in answers]
     groups = [list(group) for _, group in groupby(probed, lambda at: _outcome(answers[whole[at]]))]
-    return [_stretch(whole, group, answers[whole[group[-1]]]) for group in groups]
+    return [_summarise(whole, group, answers[whole[group[-1]]]) for group in groups]
 
 
 def _scan_range(
@@ -57,8 +52,8 @@ def _scan_range(
             requests = [calibration.request(revisions[position]) for position in asked]
             answers.update(zip(asked, oracle.ask(requests), strict=True))
         pairs = pairwise(sorted(answers))
-        flips = ((a, b) for a, b in pairs if _outcome(answers[a]) != _outcome(answers[b]))
-        wanted = {(a + b) // 2 for a, b in flips} - answers.keys()
+        changes = ((a, b) for a, b in pairs if _outcome(answers[a]) != _outcome(answers[b]))
+        wanted = {(a + b) // 2 for a, b in changes} - answers.keys()
     return {revisions[at]: answer for at, answer in answers.items()}
 
 
@@ -86,7 +81,7 @@ def _ranges(case: OpenCase) -> dict[str | None, Sequence[str]]:
     return {good: history.between(good, case.bad).oldest_first() for good in case.good_ends}
 
 
-def _stretch(revisions: Sequence[str], probed: Sequence[int], answer: Answer) -> Stretch:
+def _summarise(revisions: Sequence[str], probed: Sequence[int], answer: Answer) -> Stretch:
     first, last = probed[0], probed[-1]
     size, summary = last - first + 1, answer.deciding.summary
     return Stretch(revisions[first], revisions[last], size, len(probed), answer.verdict, summary)

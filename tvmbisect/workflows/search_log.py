@@ -118,7 +118,7 @@ class SearchLog:
         if calibration.has_setup_error:  # the other end is not built
             oracle.ask(calibration.ends[:1])
             return
-        # Probes from before the good end was known are judged again, with what it has taught.
+        # Earlier probes are judged again, now that the good end's output is known.
         at_bad, *_ = oracle.ask([*calibration.ends[::-1], *self.probes.of_search()])
         has_bug = at_bad.verdict == "bug"
         self._error = at_bad.deciding.summary if has_bug else ""

@@ -19,7 +19,7 @@ _PAUSES = (ExitCode.BUDGET_SPENT, ExitCode.INTERRUPTED)
 
 
 @dataclass(frozen=True)
-class Trial:
+class EraResult:
     """How one era fared."""
 
     era: str
@@ -50,13 +50,13 @@ def chosen_eras(config: Config, revisions: Sequence[str]) -> list[Era]:
 
 def try_eras(
     revisions: Sequence[str], keywords: Mapping[str, Any], out: Path, on_event: Listener
-) -> list[Trial]:
+) -> list[EraResult]:
     """Earlier runs are not recalled, since the question is what works now. Builds are reused."""
     config = config_for(keywords)
     eras, extra = chosen_eras(config, revisions), keywords.get("features") or []
     usual = next((one.default_features for one in config.layers() if one.default_features), [])
     keys = {**keywords, "features": None, "fresh": True}
-    trials: list[Trial] = []
+    trials: list[EraResult] = []
     with start_batch(("selftest", revisions, extra), [], keys, out, on_event) as batch:
         for era in eras:
             own = usual if era.features is None and extra else era.features
@@ -66,13 +66,13 @@ def try_eras(
             except EXPECTED as caught:
                 error = batch.note(as_error(caught))
                 detail = f"{error.cause}. {error.remedy}"
-                trials.append(Trial(era.name, era.at, "not tried", error.exit_code, detail))
+                trials.append(EraResult(era.name, era.at, "not tried", error.exit_code, detail))
                 if error.exit_code in _PAUSES:
                     break
     return batch.redacted(trials)
 
 
-def _try(batch: Batch, era: Era, features: list[str] | None, command: str) -> Trial:
+def _try(batch: Batch, era: Era, features: list[str] | None, command: str) -> EraResult:
     env = {"FEATURES": " ".join(features or [])}
     case = Case(bad=era.at, run=command, features=features, env=env)
     spec = batch.load(case)
@@ -82,6 +82,7 @@ def _try(batch: Batch, era: Era, features: list[str] | None, command: str) -> Tr
     recorder.judging(start).ask([start.bad_end])
     probe, plan = recorder.probes[start.bad_end], opened.runner.plan(start.bad_end)
     seen = opened.runner.known(start.bad_end)[-1]
+    code = ExitCode.NO_SINGLE_ANSWER
     if not seen.run.built:
         outcome, detail = "does not build", probe.summary
     elif seen.smoke_failure:
@@ -89,12 +90,12 @@ def _try(batch: Batch, era: Era, features: list[str] | None, command: str) -> Tr
     elif not seen.run.exited_cleanly:
         outcome, detail = "fails", probe.summary
     else:
-        outcome, detail = "works", probe.fallback
-    return Trial(
+        outcome, detail, code = "works", probe.fallback, ExitCode.FOUND
+    return EraResult(
         era.name,
         era.at,
         outcome,
-        ExitCode.FOUND if outcome == "works" else ExitCode.NO_SINGLE_ANSWER,
+        code,
         detail,
         opened.bad,
         features or [],

@@ -14,12 +14,12 @@ from tvmbisect.oracle.calibration import Calibration, calibrate, raise_trouble
 from tvmbisect.oracle.protocol import Answer, Oracle, settle
 from tvmbisect.probe.model import Request
 from tvmbisect.probe.runner import Runner
-from tvmbisect.results.trial import Outcome, Trial
+from tvmbisect.results.result import PatchOutcome, Trial
 from tvmbisect.spec.text import read_diff
 from tvmbisect.workflows.case import OpenCase
 from tvmbisect.workflows.untested_changes import warn_of_uncommitted
 
-_TURNS = 5  # a flaky bug that showed in its first runs must get a chance to hide
+_ROUNDS = 5  # so that a flaky bug which showed in its first runs is seen to be flaky
 _PATCHED = "with the patch"
 
 
@@ -61,15 +61,15 @@ def try_patch(case: OpenCase, revision: str, proposal: Proposal) -> Trial:
     before, after, rate = _run_both(oracle, plain, patched)
     raise_trouble(revision, before)
     raise_trouble(revision, after)
-    notes = [*calibration.notes, calibration.complaint, _note_on_test(case.spec.case.test, files)]
+    notes = [*calibration.notes, calibration.mismatch, _note_on_test(case.spec.case.test, files)]
     notes += [calibration.advice.text] if calibration.advice else []
     outcome = _outcome(before, after, is_known=calibration.judge.knows_bug)
     if outcome == "cures":
         step = Step(revision, revision, "fix")
         plan = runner.require_plan
-        proof = verify(Boundary(step, plain, patched, oracle, case.history, plan, rate))
-        notes += [proof.doubt, *(() if isinstance(proof, SearchAgain) else proof.notes)]
-        outcome = "does_not_cure" if proof.doubt else outcome
+        verified = verify(Boundary(step, plain, patched, oracle, case.history, plan, rate))
+        notes += [verified.doubt, *(() if isinstance(verified, SearchAgain) else verified.notes)]
+        outcome = "does_not_cure" if verified.doubt else outcome
     with_patch = recorder.probes[patched]
     return Trial(
         case=runner.spec.name,
@@ -94,7 +94,7 @@ def _checked_files(runner: Runner, revision: str, proposal: Proposal) -> list[st
     try:
         runner.require_plan(Request(revision, changes=proposal.diffs))
     except ChangeConflicts as error:
-        cause = f"{name} does not apply to {short(revision)}, or is there already"
+        cause = f"{name} does not apply to {short(revision)}, or is already applied"
         raise BadInput(
             cause, "Rebase it, or give the revision it was made for with --at."
         ) from error
@@ -105,7 +105,7 @@ def _note_on_test(test: str | None, files: list[str]) -> str:
     name = PurePosixPath((test or "").partition("::")[0]).name
     if name not in (PurePosixPath(file).name for file in files):
         return ""
-    return f"The patch changes {name} itself, so the two sides did not run the same test."
+    return f"The patch changes {name} itself, so before and after did not run the same test."
 
 
 def _calibrate(case: OpenCase, revision: str, proposal: Proposal) -> Calibration:
@@ -126,7 +126,7 @@ def _calibrate(case: OpenCase, revision: str, proposal: Proposal) -> Calibration
 def _run_both(oracle: Oracle, plain: Request, patched: Request) -> tuple[Answer, Answer, float]:
     """Their answers, and how often the bug shows without the patch."""
     before, after = settle(oracle, plain), settle(oracle, patched, _PATCHED)
-    for _ in range(len(after.judgements), _TURNS):
+    for _ in range(len(after.judgements), _ROUNDS):
         if after.verdict == "good" and before.tally().decisive:
             before, after = oracle.ask_again([plain, patched], _PATCHED)
     tally = before.tally()
@@ -134,10 +134,10 @@ def _run_both(oracle: Oracle, plain: Request, patched: Request) -> tuple[Answer,
     return before, settle(oracle, patched, _PATCHED, rate), rate
 
 
-def _outcome(before: Answer, after: Answer, *, is_known: bool) -> Outcome:
+def _outcome(before: Answer, after: Answer, *, is_known: bool) -> PatchOutcome:
     if before.verdict == "good":
         return "no_bug"
     if before.verdict != "bug" or not is_known:
         return "untestable"
-    outcomes: dict[str, Outcome] = {"good": "cures", "bug": "does_not_cure"}
+    outcomes: dict[str, PatchOutcome] = {"good": "cures", "bug": "does_not_cure"}
     return outcomes.get(after.verdict, "untestable")

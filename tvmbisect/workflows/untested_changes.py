@@ -28,7 +28,7 @@ def check_patches(runner: Runner, history: History, good_ends: Sequence[str], ba
         return
     plans = [runner.require_plan(Request(end)) for end in (*good_ends, bad)]
     if not plans[-1].tree:
-        runner.progress.say("warning: wheels have no source, so the case's patches are left out")
+        runner.progress.say("warning: wheels have no source, so the case's patches are ignored")
         return
     for number, patch in enumerate(patches, 1):
         if any((name := patcher.name_of(patch)) in plan.patches for plan in plans):
@@ -39,7 +39,7 @@ def check_patches(runner: Runner, history: History, good_ends: Sequence[str], ba
         cause = f"{spec.places['patches']}: {name} applies to no revision in the range"
         is_range_overridden = spec.overrides.keys.keys() & {"good", "bad", "fixed", "repo"}
         if not (is_range_overridden or any(_has_merges(history, span) for span in spans)):
-            raise BadInput(cause, "Make it again from a commit that needs it, or drop it.")
+            raise BadInput(cause, "Recreate it on a commit that needs it, or remove it.")
         runner.progress.say(f"warning: {cause}")
 
 

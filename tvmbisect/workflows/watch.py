@@ -16,7 +16,7 @@ from tvmbisect.workflows.check import check
 from tvmbisect.workflows.mark import marks_of
 from tvmbisect.workflows.search_log import BadEnds, NoGoodVersion
 
-_FURTHEST_STEP_BACK = 64  # commits; a change that lies deeper is hardly the latest news
+_FURTHEST_STEP_BACK = 64  # commits; an older change is not a recent regression
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def _check_tip(case: OpenCase, state: State, before: str | None, tip: str) -> Pr
             return probe
     probe = check(case, tip)
     if probe.verdict == "other" and not state.has_bug and check(case, case.bad).verdict == "good":
-        return check(replace(case, bad=tip), tip)  # it has never failed, so any failure is news
+        return check(replace(case, bad=tip), tip)  # it has never failed, so any failure counts
     return probe
 
 
@@ -99,7 +99,7 @@ def _find_earlier_break(case: OpenCase, before: str, tip: str, now: State) -> Ne
     if not isinstance(searched.ending, NoGoodVersion):
         return News(now, searched)
     searched.withdraw()
-    remark = "the tip has the bug, and so now have commits that passed before"
+    remark = f"the tip, {short(tip)}, has the bug, and so do commits that passed before"
     return News(now, remarks=(f"{remark}: the case or the machine has changed",))
 
 
@@ -121,7 +121,7 @@ def _find_fix(case: OpenCase, state: State, before: str | None, now: State) -> N
             return News(now, searched)
         searched.withdraw()  # the tip has the bug too, and passed by luck
         return News(now.model_copy(update={"has_bug": True, "bug": state.bug}))
-    remark = f"the tip, {short(tip)}, passes, but no recent revision is left that shows the bug"
+    remark = f"the tip, {short(tip)}, passes, but no recent revision still shows the bug"
     return News(now, remarks=(f"{remark}, so the fix cannot be searched for",))
 
 
