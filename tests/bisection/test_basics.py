@@ -77,7 +77,7 @@ def test_the_build_sees_only_its_inputs_until_one_is_added(toy):
 @pytest.mark.parametrize(
     ("at_good", "at_bad", "said"),
     [
-        (GOOD, GOOD, ["passes (1 run)", "passes (3 runs)"]),
+        (GOOD, GOOD, ["The repro passes at", "as good (1 run)", "as bad (3 runs)"]),
         (BUG, BUG, ["given as good", "has the bug: ValueError"]),
         (OTHER, BUG, ["fails in another way: ModuleNotFoundError"]),
         (GOOD, UNBUILDABLE, ["does not build", "it does not parse"]),

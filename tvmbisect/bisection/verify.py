@@ -308,8 +308,8 @@ def _check_profile(boundary: Boundary, seen: Sequence[Answer]) -> Verification |
         )
     if len(built_with) > 1:
         return Verification(
-            f"Only one of {short(boundary.step.child)} and its parent builds under the fast profile,"
-            " and with upstream's flags they do not differ. Search again with --profile faithful."
+            f"Only one of {short(boundary.step.child)} and its parent builds with the fast"
+            " profile. With upstream's flags they do not differ. Use --profile faithful."
         )
     return SearchAgain(
         f"With upstream's flags, {short(boundary.child.subject)} does not differ from its parent.",
