@@ -21,7 +21,7 @@ def clean(luck: random.Random) -> tuple[World, list[int]]:
 
 
 def pointed_at(luck: random.Random) -> tuple[World, list[int]]:
-    """The dear case: every suspect touches C++, as those of a failing C++ check do."""
+    """Make the costly case, in which every suspect touches C++, as with a failing C++ check."""
     world, suspects = misled(luck)
     world.culprit = luck.choice(suspects)
     return world, suspects
@@ -33,8 +33,8 @@ def misled(luck: random.Random) -> tuple[World, list[int]]:
     return world, luck.sample(native, luck.randint(1, 5))
 
 
-def behind_a_stretch(luck: random.Random) -> tuple[World, list[int]]:
-    """About 100 to 300 commits do not build, and the culprit is 1 to 5 after the one that does."""
+def behind_unbuildable_range(luck: random.Random) -> tuple[World, list[int]]:
+    """Make 100 to 300 commits that do not build, with the culprit 1 to 5 commits after them."""
     world, _ = clean(luck)
     native = _native(world)
     length = luck.randint(40, 120)
@@ -53,8 +53,8 @@ def main(histories: int) -> None:
         "Clean": (clean, histories),
         "The failure points at 1 to 5 commits, one of them the culprit": (pointed_at, histories),
         "The failure points at 1 to 5 innocent commits": (misled, histories),
-        "A long unbuildable stretch ends just before the culprit": (
-            behind_a_stretch,
+        "A long unbuildable range ends just before the culprit": (
+            behind_unbuildable_range,
             histories // 10,
         ),
     }

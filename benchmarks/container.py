@@ -21,7 +21,7 @@ _BACKENDS: tuple[Backend, ...] = ("docker", "local")
 
 
 def container_seconds() -> float:
-    """Of all containers so far. The engine's driver cgroupfs puts them below one group."""
+    """Return the CPU time of all containers so far, which cgroupfs puts below one group."""
     if (of_version_1 := _GROUPS / "cpuacct/docker/cpuacct.usage").exists():
         return int(of_version_1.read_text()) / 1e9
     [microseconds] = re.findall(r"usage_usec (\d+)", (_GROUPS / "docker/cpu.stat").read_text())

@@ -1,7 +1,7 @@
 """CPU seconds, children included, of real bisections: tvmbisect beside `git bisect run`.
 
 Usage: python -m benchmarks.cpu FOLDER tvm|tvm-ffi [baseline] [tvmbisect] [probes]
-Both sides run on this machine with the same toolchain, whose installation is timed apart.
+Both sides run on this machine with the same toolchain, whose installation is timed separately.
 """
 
 import subprocess
@@ -79,10 +79,10 @@ class Race:
             [result] = bisect(case, backend="local", cache_dir=self.cache.root, on_event=stages)
         builds = len(Store(self.cache).records()) - before
         answer = result.change.title if result.change else result.reason
-        print(f"    {answer}; {builds} builds; the proof {stages.seconds['proof']} s", flush=True)
+        print(f"    {answer}; {builds} builds; verifying {stages.seconds['verify']} s", flush=True)
 
     def cached_probes(self) -> None:
-        """All that a probe costs beside its repro, when each is on another stored build."""
+        """Measure a probe's cost without its repro, when each uses another stored build."""
         case = self._open()
         span = case.history.between(case.history.resolve(self.oldest), case.bad)
         stored = CostEstimator(case, span, list(map(Request, span.revisions))).stored
@@ -100,7 +100,7 @@ class Race:
 
 
 def forget_builds(cache: Cache) -> None:
-    """Downloads, clones and toolchains stay."""
+    """Delete the cache's builds, but keep its downloads, clones and toolchains."""
     for name in ("builds", "ccache", "slots", "journals", "smoke"):
         remove(cache.folder(name))
 

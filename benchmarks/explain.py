@@ -70,7 +70,7 @@ def _hunks(cache: Cache, name: str, case: Path, **keywords: Any) -> None:
     hunks = found.hunks
     assert hunks, found.why_not
     files = [line.removeprefix("+++ b/") for line in hunks.diff.splitlines() if line[:4] == "+++ "]
-    bisection = stages.seconds["search"] + stages.seconds["proof"]
+    bisection = stages.seconds["search"] + stages.seconds["verify"]
     costs = f"{stages.seconds['explain']} s, after a bisection of {bisection} s"
     _row(name, f"{hunks.kept} of {hunks.of}", ", ".join(files), hunks.without_them, costs)
 

@@ -19,7 +19,7 @@ _IDENTITY = {
 
 
 def full_compiler_fix(cache: Cache) -> Path:
-    """tilelang 0.1.14's TVM, then each file that differs in 0.1.16 as a commit of its own."""
+    """Commit tilelang 0.1.14's TVM, then each file that differs in 0.1.16 on its own."""
     old, new = (_vendored_tvm(cache, version) for version in ("0.1.14", "0.1.16"))
     repository = old.repository
     steps = [("The TVM in tilelang 0.1.14", old)]
@@ -32,23 +32,23 @@ def full_compiler_fix(cache: Cache) -> Path:
 
 
 def squashed_fix(cache: Cache) -> Path:
-    """The same fix as one commit of 11 files, as a squash merge would leave it."""
+    """Commit the same fix as one change of 11 files, as a squash merge would leave it."""
     return vendored_tvm(cache, "0.1.14", "0.1.16")
 
 
 def vendored_tvm(cache: Cache, *versions: str) -> Path:
-    """A commit for the TVM in each of these tilelang releases."""
+    """Make a commit for the TVM in each of these tilelang releases."""
     steps = [(f"The TVM in tilelang {v}", _vendored_tvm(cache, v)) for v in versions]
     return _publish(cache, "-".join(["tilelang", *versions]), steps)
 
 
 def wide_range(cache: Cache) -> Path:
-    """One step changes 4,039 files, and the three commits before the last do not compile."""
+    """Make a history with a step of 4,039 files, and three commits that do not compile."""
     return vendored_tvm(cache, "0.1.9", "0.1.10", "0.1.11", "0.1.12", "0.1.13")
 
 
 def ffi_releases(cache: Cache) -> Path:
-    """A commit for each source release of tvm-ffi up to 0.1.16."""
+    """Make a commit for each source release of tvm-ffi up to 0.1.16."""
     releases = _releases(cache, "apache-tvm-ffi")
     versions = releases.between("0.1.0", "0.1.16").revisions
     return _publish(cache, "tvm-ffi", [(v, _tree(releases, v)) for v in versions])

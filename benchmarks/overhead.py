@@ -14,7 +14,7 @@ from tvmbisect.util.files import remove
 
 
 def measure(folder: Path, length: int) -> tuple[float, int, float]:
-    """Seconds, runs of the repro and peak MiB of the median search of three."""
+    """Return the seconds, runs of the repro and peak MiB of the median search of three."""
     toy = Toy(folder)
     changes = (
         version(GOOD if n < length * 0.61 else BUG, n) if n % 5 < 2 else {"docs/page": str(n)}

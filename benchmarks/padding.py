@@ -59,7 +59,7 @@ def _names_bound(statement: ast.stmt) -> list[str]:
 
 
 def write_lppool_among(nodes: int, folder: Path) -> tuple[Path, Path]:
-    """A script and its model: one LpPool in a chain of `Neg`s, which cancel, and `Identity`s."""
+    """Write a script and its model: one LpPool among `Identity`s and `Neg`s that cancel."""
     kinds = [*["Neg", "Identity", "Neg"] * 22, "LpPool", *["Neg", "Neg", "Identity"] * 44]
     kinds += ["Identity"] * (nodes - len(kinds))
     pooling = {"p": 1, "kernel_shape": [2], "strides": [2]}

@@ -55,7 +55,7 @@ class Side:
 
 
 def cold(side: Side, sources: Cache) -> None:
-    """The whole of one `check`: tvm-ffi, the compiler with LLVM, and the repro."""
+    """Measure a whole `check` from an empty cache: tvm-ffi, the compiler with LLVM, the repro."""
     repo = histories.full_compiler_fix(sources)
     case = {"repo": repo, "bad": "main~11", "script": _ROOT / "cases/tvm_mod_bound.py"}
     side.forget()
@@ -64,7 +64,7 @@ def cold(side: Side, sources: Cache) -> None:
 
 
 def wide(side: Side, sources: Cache) -> None:
-    """Both sides get the last commit's change to the file that the three before cannot compile."""
+    """Search the wide range. Both versions get the fix for its three unbuildable commits."""
     case = _wide_case(sources)
     patch = side.cache.root / "compiles.patch"
     diff = ["git", "-C", case["repo"], "diff", "main~1", "main", "--", _BROKEN_FILE]
@@ -76,7 +76,7 @@ def wide(side: Side, sources: Cache) -> None:
 
 
 def broken(side: Side, sources: Cache) -> None:
-    """The first commit may use what `wide` has left in ccache. The second starts with nothing."""
+    """Build two unbuildable commits: one may use the ccache of `wide`, and one starts cold."""
     side.forget("builds", "journals")
     for label, revision in [("a broken commit", "main~3"), ("the next broken commit", "main~2")]:
         probe = side.measure(label, "check", _wide_case(sources), f"--at={revision}")
@@ -85,7 +85,7 @@ def broken(side: Side, sources: Cache) -> None:
 
 
 def _show_builds(cache: Cache) -> None:
-    """In the order in which they were made, each with the bytes that no earlier one has."""
+    """Print the builds in the order made, each with the bytes that no earlier one has."""
     store, seen = Store(cache), set[str]()
     for stored in sorted(store.records(), key=lambda stored: stored.made):
         added = [name for name, sha256 in stored.checksums.items() if sha256 not in seen]

@@ -55,7 +55,7 @@ class GitBisect:
 
 
 def bayesect(world: World, confidence: float) -> int:
-    """The loop of `git bayesect run`, with its default priors. It counts from the newest."""
+    """Run the loop of `git bayesect run` with its default priors. It counts from the newest."""
     from git_bayesect import Bisector
 
     bisector = Bisector([1.0] * (world.last + 1))

@@ -17,7 +17,7 @@ BUILD_SECONDS, TEST_SECONDS = 300, 5
 
 @dataclass
 class World:
-    """Position 0 is good, and the bug begins at `culprit`."""
+    """A simulated history, in which position 0 is good and the bug begins at `culprit`."""
 
     builds: Integers
     culprit: int
@@ -33,7 +33,7 @@ class World:
         return len(self.builds) - 1
 
     def again(self) -> "World":
-        """For another contestant, who has built and run nothing yet."""
+        """Return a copy for another tool, in which nothing has been built or run yet."""
         return replace(self, built=set(), runs=0)
 
     def probe(self, at: int) -> Verdict:

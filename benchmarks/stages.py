@@ -8,7 +8,7 @@ from tvmbisect.workflows.bisect import VERIFYING
 
 
 class Stages:
-    """CPU seconds, children included, and runs of a repro: of `search`, `proof` and `explain`."""
+    """Counts CPU seconds, children included, and runs for `search`, `verify` and `explain`."""
 
     def __init__(self) -> None:
         self.seconds: Counter[str] = Counter()
@@ -21,7 +21,7 @@ class Stages:
         self._last = now
         match event:
             case StepBegan(text) if text.startswith(VERIFYING):
-                self._stage = "proof"
+                self._stage = "verify"
             case StepBegan(text) if text.startswith("running"):
                 self.runs[self._stage] += 1
             case SearchEnded():

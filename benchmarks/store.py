@@ -61,7 +61,7 @@ def prebuild(root: Path, case: tvmbisect.Case) -> None:
 
 
 def search(root: Path, case: tvmbisect.Case) -> None:
-    """The web server's CPU is counted too."""
+    """Search from a web server's store, and count the server's CPU time too."""
     remove(cache := root / "cache-of-a-reader")
     cpu.main(str(cache), "tvm")
     tvmbisect.plan(case, backend="local", cache_dir=cache)  # clones it
@@ -79,7 +79,7 @@ def search(root: Path, case: tvmbisect.Case) -> None:
 
 @contextmanager
 def _hidden(folder: Path) -> Iterator[None]:
-    """A library that still looked for its maker's toolchain would find it on this machine."""
+    """Hide a folder, so that a library cannot find the toolchain that it was built with."""
     away = folder.rename(folder.with_suffix(".hidden"))
     try:
         yield

@@ -17,30 +17,29 @@ from tvmbisect.report.publish import post_trial
 from tvmbisect.report.trial import write_trial
 from tvmbisect.results.explanation import Part
 from tvmbisect.results.result import Probe, Trial
-from tvmbisect.results.state import load_state, save_state, state_path
 from tvmbisect.spec.bisect_log import read_bisect_log
 from tvmbisect.spec.case import Case
 from tvmbisect.spec.flags import StrPath
 from tvmbisect.spec.keywords import Keywords
 from tvmbisect.spec.load import find_cases
 from tvmbisect.spec.values import check_inner_path, check_issue
+from tvmbisect.util.files import as_filename, write_text
 from tvmbisect.util.redact import redact
-from tvmbisect.workflows import bisect as run
-from tvmbisect.workflows import check as survey
+from tvmbisect.workflows import check as checking
 from tvmbisect.workflows import explain as explaining
 from tvmbisect.workflows import mark as marking
-from tvmbisect.workflows import plan as forecast
 from tvmbisect.workflows import prebuild as prebuilding
 from tvmbisect.workflows import scan as scanning
 from tvmbisect.workflows import try_patch as trial
 from tvmbisect.workflows import watch as watching
 from tvmbisect.workflows.batch import Findings, start_batch
-from tvmbisect.workflows.bisect import Guidance
+from tvmbisect.workflows.bisect import Guidance, search_case
 from tvmbisect.workflows.case import OpenCase, open_case, open_range
+from tvmbisect.workflows.plan import Forecast, forecast
 from tvmbisect.workflows.untested_changes import warn_of_uncommitted
 
 CaseSource = StrPath | Case
-"""A case file, a bare script, or a `Case`. Where several are taken, also a folder of cases."""
+"""A case file, a script or a `Case`. Functions that take several also take a folder of cases."""
 _NO_REPRO = {"run": ("true", "--ask")}  # a person may need only the build
 
 
@@ -57,12 +56,12 @@ def bisect(
     on_event: Listener | None = None,
     **keywords: Unpack[Keywords],
 ) -> Findings:
-    """Find the commit that broke or fixed each case. The same call goes on where one stopped.
+    """Find the commit that broke or fixed each case. Repeating a stopped call resumes it.
 
     There is one result for each search, so two for a case with `fixed`. A search with no single
     answer is no error: its `status` says why.
 
-    `confirm` reruns the final pair under upstream's flags, and undoes the break or applies the fix
+    `confirm` reruns the final pair with upstream's flags, and reverts the break or applies the fix
     at the bad end. `post` is an issue to comment on, or True for each case's `post_to`. With
     `keep_going`, an error in one case is listed in the findings' `errors` instead of raised. `out`
     is a folder for the reports, the logs and the journal; without it, nothing is written outside
@@ -88,7 +87,7 @@ def explain(
     on_event: Listener | None = None,
     **keywords: Unpack[Keywords],
 ) -> Findings:
-    """`bisect`, and then each result's `explanation`: the hunks, the pass and a small repro.
+    """Run `bisect`, and add an `explanation` to each result: hunks, a pass and a small repro.
 
     `only` names the parts that are wanted. The files that an explanation names are written to
     `out`; without it, their text is still in the result.
@@ -117,7 +116,7 @@ def check(
         opened = batch.open(source, open_case)
         revision = opened.resolve(at, "--at")
         warn_of_uncommitted(opened.history, [revision], opened.progress)
-        return batch.redacted(survey.check(opened, revision))
+        return batch.redacted(checking.check(opened, revision))
 
 
 def try_patch(
@@ -157,7 +156,7 @@ def try_patch(
 def mark(
     case: CaseSource, revision: str, verdict: Marking, **keywords: Unpack[Keywords]
 ) -> list[str]:
-    """Keep a person's verdict, which searches then take instead of running the repro there.
+    """Store a person's verdict, which searches then use instead of running the repro there.
 
     `revision` may be `A..B`, which leaves out A. The revisions that were marked are returned.
     """
@@ -189,11 +188,11 @@ def scan(
 
 def plan(
     case: CaseSource, *, on_event: Listener | None = None, **keywords: Unpack[Keywords]
-) -> list[forecast.Forecast]:
+) -> list[Forecast]:
     """Forecast each of a case's searches. Nothing is built or run."""
     source = _one(case)
     with start_batch("plan", [source], {**keywords, "fresh": False}, None, on_event) as batch:
-        return forecast.forecast(batch.open(source, open_range))
+        return forecast(batch.open(source, open_range))
 
 
 def prebuild(
@@ -223,9 +222,8 @@ def watch(
 ) -> Findings:
     """Test each case at the tip, and bisect those whose outcome has changed since the last call.
 
-    The findings hold only news. `state` is the folder in which each case's last outcome is kept,
-    by default one in the cache. `post` writes the news to each case's `post_to`. The rest is as in
-    `bisect`.
+    Only changes are reported, and `post` sends them to each case's `post_to`. `state` is the folder
+    for each case's last outcome, by default one in the cache. The rest is as in `bisect`.
     """
     defaults = {"bad": (branch, "--branch") if branch else ("latest", "the tip")}
     with start_batch(
@@ -234,14 +232,14 @@ def watch(
         folder = _path(state) or batch.session.cache.folder("watch")
 
         def watch_one(opened: OpenCase) -> None:
-            spec, path = opened.spec, state_path(folder, opened.spec.stored_name)
-            news = watching.watch(opened, load_state(path, redact(spec.repo)), branch)
-            if news.searched:
-                batch.add(news.searched)
+            spec, path = opened.spec, folder / f"{as_filename(opened.spec.stored_name)}.json"
+            update = watching.watch(opened, watching.load_state(path, redact(spec.repo)), branch)
+            if update.searched:
+                batch.add(update.searched)
                 batch.post(opened)
-            remarks = batch.redacted(news.remarks)
+            remarks = batch.redacted(update.remarks)
             batch.findings.remarks.extend(f"{spec.name}: {remark}" for remark in remarks)
-            save_state(path, news.state)
+            write_text(path, update.state.model_dump_json(indent=2) + "\n")
 
         return batch.work_on_each(open_case, watch_one, keep_going=keep_going)
 
@@ -262,7 +260,7 @@ def _search(
     ) as batch:
 
         def search_one(opened: OpenCase) -> None:
-            for number, searched in enumerate(run.search_case(opened, guidance)):
+            for number, searched in enumerate(search_case(opened, guidance)):
                 if parts:
                     is_only = len(batch.sources) == 1 and not opened.fixed and not number
                     folder = explaining.folder_for(opened.spec, searched.result, out, is_only)

@@ -1,4 +1,4 @@
-"""Typed events, and how any layer sends them. Those about a search are in `record.events`."""
+"""The general events, and how they are sent. Those of a search are in `results.events`."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -12,7 +12,7 @@ class Event:
     """Something that happened during a run. More kinds may be added, so ignore unknown ones."""
 
     search: int | None = field(default=None, kw_only=True)
-    """The number of the search that it belongs to, if any. Several may be in progress at once."""
+    """The number of the event's search, if any. Several searches may be in progress at once."""
 
 
 Listener = Callable[[Event], None]
@@ -35,7 +35,7 @@ class Compiled(Event):
 
 @dataclass(frozen=True)
 class Narrowed(Event):
-    """The current search has about this many candidates, and this much work, left."""
+    """An estimate of the candidates and the time that the current search has left."""
 
     candidates: int
     seconds: float
@@ -50,7 +50,7 @@ class Remarked(Event):
 
 @dataclass
 class Progress:
-    """Masks the secrets in each event, and hands it to every listener. With none, it is quiet."""
+    """Masks the secrets in each event, and passes the event to every listener."""
 
     listeners: tuple[Listener, ...] = ()
     redact: Redactor = field(default_factory=Redactor)

@@ -174,7 +174,7 @@ def test_a_misleading_failure_still_gives_the_right_commit(toy):
 
 
 @pytest.mark.parametrize("rule", [{"env": {"STRICT": "1"}}, {"after": "touch strict"}])
-def test_a_flip_that_a_rule_of_the_recipe_made_blames_nobody(toy, rule):
+def test_a_change_that_a_rule_of_the_recipe_made_blames_nobody(toy, rule):
     toy.configure(rules=[{"when": {"exists": "docs/new.md"}} | rule])
     commits = toy.repo.commits([version(GOOD, 0), {"docs/new.md": ""}, {"README": ""}])
     case = toy.case(commits[0], commits[-1], run='[ -z "$STRICT" ] && [ ! -e "$BUILD/strict" ]')

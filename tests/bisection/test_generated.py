@@ -91,14 +91,14 @@ def test_only_the_culprit_differs_from_all_its_parents():
         ("flips", 4, ["bug"]),
     ],
 )
-def test_what_carrying_back_the_end_of_a_stretch_does(stage, ending, end, expected, tmp_path):
+def test_what_backporting_the_end_of_a_blocked_range_does(stage, ending, end, expected, tmp_path):
     obstacle = Obstacle("codegen", stage, ending, 2, end)
     by_hand = ByHand(replace(PLAIN, seed=1, obstacles=(obstacle,)), tmp_path)
     seen = [by_hand.run(f"main{at}", carrying=obstacle) for at in (3, 4) if at < end]
     assert seen == [behaviour or stage for behaviour in expected]
 
 
-def test_each_fluke_strikes_once(tmp_path):
+def test_each_one_off_failure_happens_once(tmp_path):
     by_hand = ByHand(replace(PLAIN, flukes={"build": 1, "kill": 1, "connection": 3}), tmp_path)
     seen = [by_hand.run("main0") for _ in range(5)]
     assert seen == ["build", "killed", "good", "refused", "good"]

@@ -58,7 +58,7 @@ def test_finds_where_the_bug_begins(history, expected, width):
 
 
 @pytest.mark.parametrize("fluke", "ou")
-def test_a_failure_that_hides_the_boundary_gets_a_second_chance(fluke):
+def test_a_failure_that_hides_the_change_gets_a_second_chance(fluke):
     assert conclude(drawn(f"...{fluke}xxx", "....xxx"), 7) == ("found", 3, 4)
 
 

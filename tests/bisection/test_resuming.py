@@ -49,7 +49,7 @@ def test_a_change_invalidates_only_what_depends_on_it(toy):
 @pytest.mark.parametrize(
     ("number", "code"), [(signal.SIGKILL, -9), (signal.SIGINT, 130), (signal.SIGTERM, 130)]
 )
-def test_goes_on_after_being_stopped_and_repeats_only_that_step(toy, commits, number, code):
+def test_resumes_after_being_stopped_and_repeats_only_that_step(toy, commits, number, code):
     stuck = toy.folder / "stuck"
     hang_once = f'[ "$(wc -l < "$LEDGER")" != 3 ] || {{ echo $$ > {stuck}; exec sleep 600; }}'
     toy.configure(build=f"{BUILD.replace('|| true', '')}".replace("\n", f"\n{hang_once}\n", 1))

@@ -42,7 +42,7 @@ def test_a_share_among_commits_that_cannot_be_tested_is_reported(toy):
     assert any(note.startswith("45% of the slowdown lies between") for note in result.notes)
 
 
-def test_a_gradual_creep_names_no_commit(toy):
+def test_a_gradual_slowdown_names_no_commit(toy):
     steps, result = bisect(toy, range(100, 114))
     assert (steps, result.status, len(result.candidates)) == ([], "ambiguous", 13)
 

@@ -63,7 +63,7 @@ def test_a_bump_beside_the_real_change_is_not_blamed(toy):
     assert (outcome.culprit, outcome.result["submodule"]) == (outer[1], None)
 
 
-def test_an_untestable_stretch_inside_leaves_inner_candidates(toy):
+def test_an_untestable_range_inside_leaves_inner_candidates(toy):
     ffi, inner = library(toy, "ffi", [GOOD, GOOD, UNBUILDABLE, BUG])
     outer = toy.repo.commits([pinning("ffi", ffi, inner[0]), pinning("ffi", ffi, inner[3])])
     use_submodule(toy, "3rdparty/ffi")
@@ -71,7 +71,7 @@ def test_an_untestable_stretch_inside_leaves_inner_candidates(toy):
     assert (submodule["culprit"], submodule["candidates"]) == (None, inner[2:])
 
 
-def test_a_pin_that_no_longer_exists_is_stepped_round(toy):
+def test_a_pin_that_no_longer_exists_is_skipped(toy):
     ffi, inner = library(toy, "ffi", [GOOD, GOOD, BUG])
     pins = [inner[0], "2" * 40, "3" * 40, inner[1], inner[2]]
     outer = toy.repo.commits([pinning("ffi", ffi, pin) for pin in pins])

@@ -14,13 +14,13 @@ CATCHING = (
 
 
 @pytest.mark.parametrize("noise", [OTHER, UNBUILDABLE, SAME_TYPE_ELSEWHERE, REWORDED, ABORT])
-def test_a_failing_stretch_before_the_culprit_is_not_blamed(toy, noise):
+def test_a_failing_range_before_the_culprit_is_not_blamed(toy, noise):
     commits = toy.history((3, GOOD), (14, noise), (2, GOOD), (3, BUG))
     assert toy.bisect(commits[0], commits[-1]).culprit == commits[19]
 
 
 @pytest.mark.parametrize(("noise", "verdict"), [(OTHER, "other"), (UNBUILDABLE, "unbuildable")])
-def test_a_stretch_that_hides_the_boundary_gives_the_exact_candidates(toy, noise, verdict):
+def test_a_range_that_hides_the_change_gives_the_exact_candidates(toy, noise, verdict):
     commits = toy.history((20, GOOD), (150, noise), (30, BUG))
     outcome = toy.bisect(commits[0], commits[-1])
     result = outcome.result
@@ -35,7 +35,7 @@ def test_a_stretch_that_hides_the_boundary_gives_the_exact_candidates(toy, noise
     assert toy.builds < 25
 
 
-def test_each_failure_in_the_way_is_named_with_its_own_stretch(toy):
+def test_each_failure_in_the_way_is_named_with_its_own_range(toy):
     commits = toy.history((2, GOOD), (7, OTHER), (9, UNBUILDABLE), (2, BUG))
     blockers = toy.bisect(commits[0], commits[-1]).result["blockers"]
     assert [(b["first"], b["last"]) for b in blockers] == [
@@ -74,7 +74,7 @@ def test_a_script_that_catches_the_error_and_exits_0(toy):
     assert toy.bisect(commits[0], commits[-1], repro=CATCHING).culprit == commits[5]
 
 
-def test_a_patch_opens_a_stretch_and_the_report_says_where(toy):
+def test_a_patch_makes_a_range_testable_and_the_report_says_where(toy):
     def change(core, n, broken):
         return version(f"import helper\n{core}", n) | {"src/helper.py": OTHER if broken else "\n"}
 

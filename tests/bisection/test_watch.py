@@ -65,7 +65,7 @@ def test_an_edited_case_is_no_fix_and_the_next_break_is_still_reported(toy):
     assert news(toy, case) == [("break", broke)]
 
 
-def test_neither_a_broken_case_nor_a_failed_post_loses_news(toy, github):
+def test_neither_a_broken_case_nor_a_failed_post_loses_a_result(toy, github):
     toy.history((1, GOOD))
     cases = [toy.write("broken.yaml", "bad: ["), toy.case(None, "main", post_to=ISSUE)]
     assert toy.cli("watch", *cases).code == 2
@@ -97,7 +97,7 @@ def test_a_change_is_found_though_the_previous_tip_now_fails_in_another_way(toy,
     assert watch(toy, case) == []
 
 
-def test_a_break_with_no_good_version_left_is_still_news(toy):
+def test_a_break_with_no_good_version_left_is_still_reported(toy):
     toy.history((1, GOOD))
     watch(toy, toy.case(None, "main"))
     toy.history((2, NEWER + BUG))
@@ -105,7 +105,7 @@ def test_a_break_with_no_good_version_left_is_still_news(toy):
 
 
 @pytest.mark.parametrize(("old", "new", "kind"), [(GOOD, BUG, "break"), (BUG, GOOD, "fix")])
-def test_goes_on_after_a_force_push_once_the_cache_is_gone(toy, old, new, kind):
+def test_resumes_after_a_force_push_once_the_cache_is_gone(toy, old, new, kind):
     base = toy.history((3, old))[1]
     case = toy.case(None, "main", tries=2)
     watch(toy, case)

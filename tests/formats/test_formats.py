@@ -11,12 +11,12 @@ from tvmbisect.events import Progress
 from tvmbisect.probe.observations import Observations
 from tvmbisect.report.folder import write_reports
 from tvmbisect.results.folder import read_results
-from tvmbisect.results.state import load_state
 from tvmbisect.spec.load import Overrides, load_spec
 from tvmbisect.store.cache import Cache
 from tvmbisect.store.local import Store
 from tvmbisect.store.remote import RemoteStore
 from tvmbisect.util.journal import Journal
+from tvmbisect.workflows.watch import load_state
 
 
 @pytest.fixture

@@ -1,1 +1,1 @@
-"""The searches. Each takes values, asks an oracle for verdicts, and returns what it found."""
+"""The search algorithms, which see only an oracle and a history."""

@@ -1,4 +1,4 @@
-"""Gets through a gap of commits that cannot be tested, where it hides the boundary."""
+"""Searches a range of untestable commits, through merged branches and with backports."""
 
 import re
 from collections.abc import Callable
@@ -32,14 +32,14 @@ class BlockedSearch:
     plan: Callable[[Request], Plan | None]
 
     def search(self, finding: Finding) -> Finding:
-        """A better finding, or else the same."""
+        """Narrow a finding that untestable commits block. Any other is returned as it is."""
         if not _blocked_range(finding):
             return finding
         finding = self._search_merged_sides(finding)
         return self._search_with_backports(finding) if _blocked_range(finding) else finding
 
     def _search_merged_sides(self, finding: Finding) -> Finding:
-        """A merge that cannot be tested may have brought in commits that can."""
+        """Search the branches of untestable merges, since their commits may be testable."""
         history, gap = self.bisector.history, _blocked_range(finding)
         assert gap
         old_end, (before, after) = gap.oldest_first()[0], verdicts_across(gap.kind)
@@ -67,7 +67,7 @@ class BlockedSearch:
         return finding
 
     def _search_with_backports(self, blocked: Finding) -> Finding:
-        """Applies the least of the commit that ends the gap, and searches the gap again."""
+        """Backport the smallest part of the commit that ends the range, and search it again."""
         finding = blocked
         movers: dict[str, Backport] = {}
         while (gap := _blocked_range(finding)) and len(finding.backports) < _MOST_BACKPORTS:
@@ -118,7 +118,7 @@ class BlockedSearch:
         return backport_of(least) if is_enough(least) else None
 
     def _backporting(self, gap: Range, fixes: tuple[Backport, ...]) -> RequestAt:
-        """The old end goes without the is_enough that would make it untestable."""
+        """Add the backports to each request, except those that would break the old end."""
         old_end = gap.oldest_first()[0]
         options = (replace(self.at(old_end), backports=fixes[n:]) for n in range(len(fixes) + 1))
         old = next(filter(self._is_testable, options), self.at(old_end))
@@ -131,7 +131,7 @@ class BlockedSearch:
     def _may_change_verdict(
         self, gap: Range, at: RequestAt, fixes: tuple[Backport, ...], finding: Finding
     ) -> bool:
-        """Or else may, with no commit left that could show otherwise."""
+        """Return True if the backports alone change the verdict, or no commit can rule that out."""
         old_end, first, *_ = gap.oldest_first()
         _, after = verdicts_across(gap.kind)
         if self._has_all(at(old_end), fixes):
@@ -150,7 +150,7 @@ class BlockedSearch:
 
 
 def _blocked_range(finding: Finding) -> Range | None:
-    """The blocked commits with the testable one at each end, if they are on one branch."""
+    """Return the untestable commits and their two neighbours, if they are on one branch."""
     conclusion = finding.conclusion
     if conclusion.outcome != "blocked":
         return None
@@ -159,7 +159,7 @@ def _blocked_range(finding: Finding) -> Range | None:
 
 
 def _is_half_a_move(fix: Backport, whole: bytes) -> bool:
-    """Whether it takes out a line that only the rest of its commit puts back."""
+    """Return True if a backport deletes a line that only the rest of its commit adds again."""
 
     def lines(diff: bytes, sign: bytes) -> set[str]:
         found = (line for hunk in hunks.split(diff) for line in hunk.lines(sign).splitlines())

@@ -1,4 +1,4 @@
-"""From a range down to the commit responsible, through any merges and submodules on the way."""
+"""Narrows a range to the commit responsible, following merges and submodules."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,13 +17,11 @@ from tvmbisect.search.model import Floats
 from tvmbisect.search.prior import prior as even_prior
 
 RequestAt = Callable[[str], Request]
-"""How a range's revisions are run: as they are, or as the pin of a submodule."""
+"""Makes the request that runs a revision, either directly or as a submodule's pin."""
 
 
 @dataclass(frozen=True)
 class Bump:
-    """What was found in the submodules whose pins a commit moves."""
-
     submodule: Submodule | None = None
     notes: tuple[str, ...] = ()
 
@@ -34,22 +32,22 @@ class Bisector:
     oracle: Oracle
     costs: Callable[[Range, Sequence[Request]], CostsAfter]
     pins: Callable[[Request], Mapping[str, str]]
-    """The commit of each submodule that a request uses, at any depth, by its full path."""
+    """Returns the commit of each submodule that a request uses, at any depth, by full path."""
     progress: Progress
     doubt: Callable[[Step, Request, Request], str] = lambda *_: ""
-    """Why a step inside a submodule, with its parent and child, cannot be blamed."""
+    """Says why a commit inside a submodule cannot be blamed, or returns an empty string."""
 
     def find(
         self, span: Range, at: RequestAt, prior: Floats | None = None, purpose: str = ""
     ) -> Finding:
-        """Narrow the range, and go on in the merged side if that ends at a merge."""
+        """Narrow the range, and continue in the merged branch if that ends at a merge."""
         finding = self._narrow(span, at, prior, purpose)
         return self._enter_merge(finding, finding.step, at, purpose) if finding.step else finding
 
     def follow_bump(
         self, parent: Request, child: Request, kind: Kind, rate: float, inside: str = ""
     ) -> Bump:
-        """Go on inside the submodule, if any, whose pin alone makes the flip."""
+        """Search the submodule, if any, whose update alone changes the outcome."""
         old_pins, new_pins = self._own_pins(parent, inside), self._own_pins(child, inside)
         before, after = verdicts_across(kind)
         notes = []
@@ -79,7 +77,7 @@ class Bisector:
         return interpret(self.history, span, narrowing)
 
     def _enter_merge(self, finding: Finding, step: Step, at: RequestAt, purpose: str) -> Finding:
-        """The merge is to blame only if each of its parents is still as things were before."""
+        """Search the merged branches. A merge is blamed only if no parent shows the change."""
         before, _ = verdicts_across(step.kind)
         merge, merged = short(step.child), self.history.merged_parents(step)
         marks = dict(finding.marks)
@@ -106,10 +104,7 @@ class Bisector:
         try:
             span = self.history.between(good, bad)
         except Unavailable:
-            return Bump(
-                found,
-                (f"The submodule {path} moved to an unrelated history, so it was not searched.",),
-            )
+            return Bump(found, (f"{path} moved to an unrelated history, so it was not searched.",))
         at = partial(host.pinning, path)
         finding = self.find(span, at, purpose=f"in {path}")
         found = found.model_copy(update={"candidates": finding.candidates})
@@ -130,7 +125,7 @@ class Bisector:
         return Bump(found, notes + deeper.notes)
 
     def _own_pins(self, request: Request, inside: str) -> dict[str, str]:
-        """Those that the repository at `inside` holds itself."""
+        """Return the pins of the direct submodules of the repository at path `inside`."""
         below = {path: pin for path, pin in self.pins(request).items() if path.startswith(inside)}
         return {
             path: pin

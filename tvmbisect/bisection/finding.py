@@ -1,4 +1,4 @@
-"""Reads a narrowing's positions as commits: which is responsible, or which could be."""
+"""Turns the positions that a search narrowed down into commits."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -17,25 +17,24 @@ from tvmbisect.verdict.model import Verdict
 @dataclass(frozen=True)
 class Finding:
     span: Range
-    """The range in which it was made, which may be the merged side of the one that was asked."""
+    """The range that was searched last, which may be a merged branch of the original one."""
     answers: Mapping[int, Answer]
     conclusion: Conclusion
     kind: Kind
     step: Step | None
-    """None unless the search came down to one commit."""
+    """The culprit and its parent, or None if more than one commit is left."""
     candidates: list[str]
     marks: dict[str, BisectMark]
     blockers: list[Blocker]
     notes: tuple[str, ...] = ()
     backports: tuple[Backport, ...] = ()
-    """What had to be applied to make these commits testable."""
+    """The changes that had to be applied to make the commits testable."""
 
     def noting(self, note: str) -> "Finding":
         return replace(self, notes=(*self.notes, note))
 
 
 def verdicts_across(kind: Kind) -> tuple[Verdict, Verdict]:
-    """Before the change, and after it."""
     return ("good", "bug") if kind == "break" else ("bug", "good")
 
 
@@ -61,13 +60,13 @@ def interpret(history: History, span: Range, narrowing: Narrowing) -> Finding:
 
 
 def _is_flaky(narrowing: Narrowing) -> bool:
-    """Whether a commit with the bug has passed. A measurement is expected to, now and then."""
+    """Return True if a commit with the bug has passed. Noisy measurements do not count."""
     with_bug = (a for at, a in narrowing.answers.items() if at >= narrowing.conclusion.high)
     return any(answer.tally().good and not answer.is_measured for answer in with_bug)
 
 
 def _marks(span: Range, narrowing: Narrowing, kind: Kind) -> dict[str, BisectMark]:
-    """Newest first, since `git bisect` keeps only the last commit that is marked new."""
+    """Mark the probes newest first, since `git bisect` keeps only the last `new` mark."""
     low, high = narrowing.conclusion.low, narrowing.conclusion.high
     before, after = verdicts_across(kind)
     marks: dict[str, BisectMark] = {}
@@ -85,7 +84,7 @@ def _marks(span: Range, narrowing: Narrowing, kind: Kind) -> dict[str, BisectMar
 
 
 def _blockers(span: Range, narrowing: Narrowing) -> list[Blocker]:
-    """Oldest first."""
+    """Group the untestable commits by their error, oldest first."""
     answers, low, high = narrowing.answers, narrowing.conclusion.low, narrowing.conclusion.high
     between = sorted((at for at in answers if low < at < high), reverse=high <= span.oldest)
     blockers = []

@@ -1,4 +1,4 @@
-"""The loop: decide, ask, repeat. Candidates, an oracle, a prior and costs in; a conclusion out."""
+"""The bisection loop: choose candidates, ask the oracle about them, and repeat."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,14 +11,13 @@ from tvmbisect.search.decide import CONFIDENCE, decide, expected_work
 from tvmbisect.search.model import Conclusion, Costs, Evidence, Floats
 
 CostsAfter = Callable[[Collection[int]], Costs]
-"""What each position costs, once these positions have been probed."""
+"""Returns the cost of each position, given the positions that were already probed."""
 
 
 @dataclass(frozen=True)
 class Narrowing:
     conclusion: Conclusion
     answers: Mapping[int, Answer]
-    """By position."""
 
 
 def narrow(
@@ -29,12 +28,13 @@ def narrow(
     purpose: str = "",
     progress: Progress | None = None,
 ) -> Narrowing:
-    """Where the bug begins, between a first candidate without it and a last one with it."""
+    """Find where the bug begins, given that the first candidate is good and the last is bad."""
     answers = _recall(candidates, oracle, purpose)
 
     last = len(candidates) - 1
+    unclear = Conclusion("unclear", 0, last, confidence=0, rate=1)
     if not all(answers[end].tally().decisive for end in (0, last)):
-        return Narrowing(Conclusion("unclear", 0, last, confidence=0, rate=1), answers)
+        return Narrowing(unclear, answers)
     rebuilt: set[int] = set()
     while True:
         evidence, prices = _evidence(answers, prior), costs(answers.keys())
@@ -48,21 +48,21 @@ def narrow(
             progress.send(_outlook(evidence, prices))
         repeats = [at for at in decision if at in answers]
         if any(answers[at].has_stalled or answers[at].is_by_person for at in repeats):
-            return Narrowing(Conclusion("unclear", 0, last, confidence=0, rate=1), answers)
+            return Narrowing(unclear, answers)
         ask, positions = (oracle.ask_again, repeats) if repeats else (oracle.ask, decision)
         asked = ask([candidates[at] for at in positions], purpose)
         answers.update(zip(positions, asked, strict=True))
 
 
 def narrowed_so_far(candidates: Sequence[Request], oracle: Oracle, prior: Floats) -> Narrowing:
-    """What is left of the candidates on the answers at hand, for a search that was stopped."""
+    """Narrow a stopped search's candidates, using only the answers that are stored."""
     answers = _recall(candidates, oracle, "")
     low, high = Belief.of(_evidence(answers, prior)).interval(CONFIDENCE)
     return Narrowing(Conclusion("unclear", low, high, confidence=0, rate=1), answers)
 
 
 def _recall(candidates: Sequence[Request], oracle: Oracle, purpose: str) -> dict[int, Answer]:
-    """The ends, and whatever an earlier run found out between them."""
+    """Ask about both ends, and recall the stored answers between them."""
     last = len(candidates) - 1
     positions = [0, last, *(at for at in range(1, last) if oracle.knows(candidates[at]))]
     asked = oracle.ask([candidates[at] for at in positions], purpose)
@@ -70,7 +70,7 @@ def _recall(candidates: Sequence[Request], oracle: Oracle, purpose: str) -> dict
 
 
 def _failed_once(conclusion: Conclusion, answers: Mapping[int, Answer]) -> set[int]:
-    """A failed build that hides the boundary may have been a fluke."""
+    """Find the edges of a blocked range whose build failed only once, and is worth a retry."""
     edges = {conclusion.low + 1, conclusion.high - 1} if conclusion.outcome == "blocked" else set()
     verdicts = {at: [j.verdict for j in answers[at].judgements] for at in edges & answers.keys()}
     return {at for at in verdicts if verdicts[at] == ["unbuildable"]}

@@ -1,4 +1,4 @@
-"""Tells the bug in other words from another failure in the same place."""
+"""Tells a bug whose error message was reworded from another failure in the same place."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -12,8 +12,8 @@ from tvmbisect.history.protocol import History
 from tvmbisect.verdict.failure import Failure, gist
 
 Phrases = set[tuple[str, ...]]
-Search = Callable[[Sequence[Failure] | None], Finding]
-"""Takes the rewordings that count as the bug, or None for any."""
+FindWithWordings = Callable[[Sequence[Failure] | None], Finding]
+"""Runs a search, given the other wordings that count as the bug. None accepts any."""
 
 _LITTLE_WORD = re.compile(
     r"an?|and|are|a[st]|be|but|by|can|for|from|has|have|i[fnst]|must|not?|o[fnr]|should"
@@ -22,11 +22,11 @@ _LITTLE_WORD = re.compile(
 
 
 def search_through_rewordings(
-    search: Search, history: History, bug: Failure | None
+    search: FindWithWordings, history: History, bug: Failure | None
 ) -> tuple[Finding, tuple[Failure, ...]]:
-    """The finding, and the rewordings that it rests on.
+    """Search, and return the finding with the other wordings that were counted as the bug.
 
-    Where the bug begins in other words, each change of wording is looked for, and has to be one.
+    If the bug begins with another message, each change of message is found and its diff checked.
     """
     finding = search(None)
     edge = finding.answers.get(finding.conclusion.high)
@@ -39,7 +39,7 @@ def search_through_rewordings(
 
 
 def looks_like_rewording(diff: bytes, old: Failure, new: Failure) -> bool:
-    """Whether a diff takes the one's words out of the source, and puts the other's in."""
+    """Return True if a diff removes the old failure's words and adds the new failure's."""
     changed = hunks.split(diff)
     removed, added = (
         _phrases(" ".join(hunk.lines(sign) for hunk in changed), whole=True)
@@ -57,7 +57,7 @@ def looks_like_rewording(diff: bytes, old: Failure, new: Failure) -> bool:
 
 
 def _reworded_next(finding: Finding, history: History, bug: Failure) -> Failure | None:
-    """The failure that hides the boundary, if the bug comes from it by a change of wording."""
+    """Return the failure that blocks the search, if it is the bug with another message."""
     low, high = finding.conclusion.low, finding.conclusion.high
     if finding.conclusion.outcome != "blocked":
         return None
@@ -82,19 +82,19 @@ def _reworded_next(finding: Finding, history: History, bug: Failure) -> Failure 
 
 
 def _edits_in_place(hunk: hunks.Hunk, gone: Phrases, come: Phrases) -> bool:
-    """Whether the words come or go in lines that otherwise survive."""
+    """Return True if the words are added to or removed from lines that otherwise remain."""
     removed, added = (_phrases(hunk.lines(sign), whole=True) for sign in (b"-", b"+"))
     survives = any(len(phrase) > 1 for phrase in removed & added)
     return survives and bool(gone & (removed - added) or come & (added - removed))
 
 
 def _telling(phrases: Phrases) -> Phrases:
-    """Without such as "is not", which any diff may have."""
+    """Drop common phrases such as "is not", which any diff may contain."""
     return {one for one in phrases if not all(map(_LITTLE_WORD.fullmatch, one))} or phrases
 
 
 def _phrases(text: str, *, whole: bool = False) -> Phrases:
-    """Pairs of words. One word alone may be a value, such as the name of an operator."""
+    """Split a text into pairs of words, since one word may be a value such as an op's name."""
     words = re.findall(r"[A-Za-z_]\w*", text) if whole else gist(text)
     singles = {(word,) for word in words} if whole or len(words) == 1 else set()
     return {*pairwise(words), *singles}

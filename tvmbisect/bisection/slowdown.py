@@ -22,12 +22,11 @@ _MOST_SAMPLES = 21
 @dataclass(frozen=True)
 class Division:
     largest: Finding | None
-    """None if the change is spread thinly over many commits."""
+    """The finding for the largest step, or None if the slowdown is gradual."""
     shares: list[Share]
-    """Of every step, the largest first."""
-    notes: tuple[str, ...]
+    notes: list[str]
     oracle: Oracle
-    """One whose threshold lies within the largest step."""
+    """An oracle whose threshold lies within the largest step."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ class _AtThreshold:
 def divide(
     bisector: Bisector, span: Range, at: RequestAt, metric: Metric, first: Finding
 ) -> Division:
-    """`first` is where the metric crosses its threshold. Each side of it is searched too."""
+    """Search both sides of `first`, where the metric crosses its threshold, for more steps."""
     oracle = bisector.oracle
     at_good, at_bad = _measure(oracle, at(span.revisions[0]), at(span.revisions[-1]))
     gap = median(at_bad) - median(at_good)
@@ -98,12 +97,11 @@ def divide(
                 inner = replace(bisector, oracle=own).find(span.part(start, end), at)
                 waiting.append((start, end, inner, own))
                 searches += 1
-    division = _division(jumps, metric, oracle, median(at_good))
-    return replace(division, notes=(*division.notes, *hidden))
+    return _division(jumps, metric, oracle, median(at_good), hidden)
 
 
 def _hidden_part(oracle: Oracle, finding: Finding, at: RequestAt, gap: float) -> list[str]:
-    """A note on what commits that cannot be tested add. It may be more than any step does."""
+    """Note how much of the slowdown lies in untestable commits. It may exceed any step."""
     conclusion = finding.conclusion
     if conclusion.outcome != "blocked":
         return []
@@ -117,7 +115,7 @@ def _hidden_part(oracle: Oracle, finding: Finding, at: RequestAt, gap: float) ->
 def _within(
     oracle: Oracle, ends: tuple[Request, Request], metric: Metric, gap: float, least: float
 ) -> Oracle | None:
-    """An oracle that tells the two apart, if at least that share of the gap lies between them."""
+    """Return an oracle that separates the ends, if they differ by the share `least` of `gap`."""
     clean, slow = _measure(oracle, *ends, most=2 * FEWEST_SAMPLES)
     if not differ(clean, slow) or (median(slow) - median(clean)) / gap < least:
         return None
@@ -127,7 +125,6 @@ def _within(
 def _measure(
     oracle: Oracle, one: Request, other: Request, most: int = _MOST_SAMPLES
 ) -> list[list[float]]:
-    """In turns, until they differ or plainly do not."""
     answers = oracle.ask([one, other])
     while True:
         levels = [answer.levels for answer in answers]
@@ -142,9 +139,11 @@ def _good_then_bad(step: Step) -> tuple[str, str]:
     return (step.parent, step.child) if step.kind == "break" else (step.child, step.parent)
 
 
-def _division(jumps: list[_Jump], metric: Metric, oracle: Oracle, at_good: float) -> Division:
+def _division(
+    jumps: list[_Jump], metric: Metric, oracle: Oracle, at_good: float, hidden: list[str]
+) -> Division:
     if not jumps:
-        return Division(None, [], (), oracle)
+        return Division(None, [], hidden, oracle)
     shares, notes, show = [], [], replace(metric, baseline=None).show
     jumps.sort(key=lambda jump: -jump.share)
     for jump in jumps:
@@ -156,4 +155,4 @@ def _division(jumps: list[_Jump], metric: Metric, oracle: Oracle, at_good: float
             f"{short(commit)} accounts for {jump.share:.0%} of the slowdown: {old} at its parent"
             f" and {new} here; the good revision measures {show(at_good)}."
         )
-    return Division(jumps[0].finding, shares, tuple(notes), jumps[0].oracle)
+    return Division(jumps[0].finding, shares, notes + hidden, jumps[0].oracle)

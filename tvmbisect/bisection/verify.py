@@ -1,4 +1,4 @@
-"""The last stage: tries to explain the flip by anything but the culprit's own change."""
+"""Verifies a culprit, by ruling out other causes of the change in outcome."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -34,10 +34,8 @@ _RECIPE_KEYS = {
 
 @dataclass(frozen=True)
 class Verification:
-    """What came of trying to refute an answer."""
-
     doubt: str = ""
-    """Why the culprit cannot be named, if it cannot."""
+    """The reason why the commit cannot be blamed. It is empty if the commit is verified."""
     other_candidates: tuple[str, ...] = ()
     ruled_out: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
@@ -49,12 +47,12 @@ class SearchAgain:
 
     doubt: str
     template: Request
-    """The next search makes its requests from this one, which lacks the shortcut."""
+    """The next search makes its requests from this template, which lacks the shortcut."""
 
 
 @dataclass(frozen=True)
 class Boundary:
-    """The step at which a search saw the verdict flip."""
+    """A commit and its parent, between which a search saw the verdict change."""
 
     step: Step
     parent: Request
@@ -62,13 +60,13 @@ class Boundary:
     oracle: Oracle
     history: History
     plan: Callable[[Request], Plan]
-    """Raises `Unavailable`."""
+    """Returns the build plan of a request, or raises `Unavailable`."""
     rate: float = 1
-    """How often the bug shows where it is present."""
+    """The fraction of runs that show the bug at a revision that has it."""
     bug: Failure | None = None
 
     def ask(self) -> list[Answer]:
-        """What the search saw. In a submodule, those probes stay checks beside it."""
+        """Recall the answers on the parent and the child. In a submodule, they count as checks."""
         return self.oracle.ask([self.parent, self.child], _AGAIN if self.child.pins else "")
 
     def rests_on_person(self) -> bool:
@@ -107,7 +105,7 @@ def verify(boundary: Boundary) -> Verification | SearchAgain:
 
 
 def verify_ambiguity(finding: Finding, oracle: Oracle, bad_end: Request) -> SearchAgain | None:
-    """Whether a search found no commit only because the machine changed under it."""
+    """Ask for a new search if this one failed because the machine changed while it ran."""
     anew = bad_end.restarted()
     if any(answer.has_stalled for answer in finding.answers.values()):
         return SearchAgain(
@@ -127,7 +125,7 @@ def verify_ambiguity(finding: Finding, oracle: Oracle, bad_end: Request) -> Sear
 
 
 def confirm(boundary: Boundary, bad_end: Request) -> Confirmation:
-    """Rerun the pair under upstream's flags, and cure the bad end with the culprit alone."""
+    """Rerun the pair with upstream's flags, and revert the break or apply the fix at `bad_end`."""
     step, boundary = boundary.step, _with_same_repairs(boundary)
     confirmation = Confirmation(faithful=boundary.differs_under_faithful(), revert="untestable")
     is_break = step.kind == "break"
@@ -150,7 +148,7 @@ def confirm(boundary: Boundary, bad_end: Request) -> Confirmation:
 
 
 def yanked_first(boundary: Boundary) -> list[str]:
-    """A note on the yanked releases before the culprit, which may have made the change."""
+    """Note whether a yanked release before the culprit already has the change."""
     step = boundary.step
     before, after = verdicts_across(step.kind)
     unknown: list[str] = []
@@ -165,7 +163,7 @@ def yanked_first(boundary: Boundary) -> list[str]:
 
 
 def _verify_manual(boundary: Boundary) -> Verification | SearchAgain:
-    """Nobody is asked twice, so what else differs can only be named. A run is still repeated."""
+    """Repeat the automatic runs, and list what else changed. A person is not asked twice."""
     if not all(a.is_by_person for a in boundary.ask()) and (again := _check_again(boundary)).doubt:
         return again
     old, new = boundary.plan(boundary.parent), boundary.plan(boundary.child)
@@ -181,7 +179,7 @@ def _verify_manual(boundary: Boundary) -> Verification | SearchAgain:
 
 
 def _with_same_repairs(boundary: Boundary) -> Boundary:
-    """Both sides with every repair that either needed."""
+    """Give the commit and its parent every recipe repair that either needed."""
     plans = boundary.plan(boundary.parent), boundary.plan(boundary.child)
     needed = {repair.subject: repair for plan in plans for repair in plan.repairs}
     return boundary.both(repairs=tuple(needed.values()))
@@ -199,7 +197,7 @@ def _check_repairs(boundary: Boundary) -> Verification:
 
 
 def _check_again(boundary: Boundary) -> Verification | SearchAgain:
-    """With none of the search's runs, and with the culprit's files outside any unity chunk."""
+    """Run the pair afresh, with the culprit's files compiled outside any unity file."""
     asked = boundary.child
     paths = touched(boundary.plan(boundary.parent), boundary.plan(boundary.child))
     separate = tuple(sorted({*asked.no_unity_files, *paths}))
@@ -225,7 +223,7 @@ def touched(parent: Plan, child: Plan) -> list[str]:
 
 
 def rounds_to_verify(boundary: Boundary) -> int:
-    """How many rounds it took to show the flip. Zero if it is not there."""
+    """Run the pair alternately. Return how many rounds showed that they differ, or else 0."""
     pair, rounds = [boundary.parent, boundary.child], 1
     answers = boundary.oracle.ask(pair, _AGAIN)
     while True:
@@ -295,7 +293,7 @@ def _check_environment(boundary: Boundary) -> Verification:
 
 
 def _check_profile(boundary: Boundary, seen: Sequence[Answer]) -> Verification | SearchAgain:
-    """What happens while a library loads depends on how it was compiled and linked."""
+    """Rule out the fast profile, since compiler and linker flags affect how a library loads."""
     is_optimised = any(build.fallback for build in boundary.plan(boundary.child).builds)
     fails_smoke = any(may_depend_on_flags(answer.smoke_failure) for answer in seen)
     is_at_import = is_optimised and (fails_smoke or bool(boundary.bug and boundary.bug.at_import))
@@ -340,7 +338,6 @@ def _added_check(boundary: Boundary) -> list[str]:
 
 
 def differences(old: Plan, new: Plan, step: Step, profile: Profile) -> str:
-    """Empty if there are none. A release's own version is no difference."""
     before, after = _facts(old, profile), _facts(new, profile)
     changes = [
         f"{name} {before.get(name, 'absent')} to {after.get(name, 'absent')}"

@@ -1,4 +1,4 @@
-"""The ends in; a frozen judge and profile out, or why not. Nowhere else is the bug learned."""
+"""Runs the good and bad ends, to learn what the bug looks like and which profile shows it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -33,16 +33,15 @@ class Calibration:
 
     judge: Judge
     request_template: Request
-    """Every request of the search is like this one, but for its revision."""
+    """Every request of the search is a copy of this one, with another revision."""
     good: str | None
     bad: str
     mismatch: str = ""
-    """What each end did, if they do not behave as the case says."""
+    """A description of what the ends did. It is empty if they behave as the case says."""
     advice: Advice | None = None
-    """What to do about that, if its cause is known."""
     notes: tuple[str, ...] = ()
     rejected: "Calibration | None" = None
-    """The attempt under the fast profile, where that was given up."""
+    """The calibration under the fast profile, if that profile had to be abandoned."""
 
     def request(self, revision: str) -> Request:
         return self.request_template.at(revision)
@@ -51,7 +50,6 @@ class Calibration:
         return replace(self, request_template=replace(self.request_template, profile=profile))
 
     def accepting(self, wordings: Sequence[Failure]) -> "Calibration":
-        """With a judge that takes only these rewordings for the bug."""
         return replace(self, judge=replace(self.judge, wordings=tuple(wordings)))
 
     @property
@@ -76,7 +74,7 @@ class Calibration:
 
 
 def uncalibrated(runner: Runner, good: str | None, bad: str) -> Calibration:
-    """What the case alone says. Without `match`, its judge takes any failure for the bug."""
+    """Make a calibration without any runs. Without `match`, any failure counts as the bug."""
     spec, case = runner.spec, runner.spec.case
     test_file = PurePosixPath(case.test.partition("::")[0]).name if case.test else None
     files = {name: file.content for name, file in runner.repro.files.items()}
@@ -95,10 +93,10 @@ def uncalibrated(runner: Runner, good: str | None, bad: str) -> Calibration:
 def calibrate(
     runner: Runner, good: str | None, bad: str, *, retry: bool = True, rebuild: bool = True
 ) -> Calibration:
-    """Run the ends, under the cheapest profile in which they behave.
+    """Run the ends, under the cheapest profile in which they behave as the case says.
 
-    `retry` repeats a bad end that passes. Without `rebuild`, the faithful profile is only turned
-    to where an earlier search has already paid for it, and a slip does not stop the other end.
+    `retry` repeats a bad end that passes. Without `rebuild`, the faithful profile is used only if
+    an earlier search built it, and both ends are run even after a set-up error.
     """
     start = _checked_for_setup_error(runner, uncalibrated(runner, good, bad))
     if start.advice and (rebuild or not good):
@@ -120,19 +118,18 @@ def calibrate(
 
 
 def recalibrate(runner: Runner, earlier: Calibration, template: Request) -> Calibration:
-    """For a search that goes on with other builds, or without the runs made so far."""
+    """Calibrate again, for a search that restarts with other builds or with fresh runs."""
     start = uncalibrated(runner, earlier.good, earlier.bad)
     return _learn(runner, replace(start, request_template=template), retry=True)
 
 
 def raise_trouble(revision: str, answer: Answer) -> None:
-    """A run that the machine spoiled must not decide anything."""
+    """Raise if a machine fault spoiled the answer, since such a run must decide nothing."""
     if answer.deciding.is_trouble:
         raise lasting_trouble(revision, answer.deciding.summary)
 
 
 def has_tried_faithful(runner: Runner, start: Calibration) -> bool:
-    """Whether the ends have been run under both profiles."""
     ends = [*start.ends, *start.under("faithful").ends]
     return all(map(runner.has_observed, ends)) and _has_choice_of_profile(runner, start)
 
@@ -140,7 +137,7 @@ def has_tried_faithful(runner: Runner, start: Calibration) -> bool:
 def with_good_end(
     runner: Runner, calibration: Calibration, revision: str, *, retry: bool = True
 ) -> Calibration | None:
-    """The calibration with a good end that the case does not name. None if it cannot serve."""
+    """Calibrate with `revision` as the good end. Return None if it does not pass."""
     request = calibration.request(revision)
     runner.ensure([request])
     if not any(run.exited_cleanly for run in _runs(runner, request)):
@@ -155,7 +152,6 @@ def with_good_end(
 
 
 def answer_on(runner: Runner, calibration: Calibration, request: Request) -> Answer:
-    """For a request that has been observed."""
     return answer_from(calibration.judge, request, runner.known(request))
 
 
@@ -172,7 +168,7 @@ def describe_end(name: str, revision: str, answer: Answer) -> str:
 
 
 def _checked_for_setup_error(runner: Runner, start: Calibration) -> Calibration:
-    """Only the first end is built for this, unless workers would otherwise stand idle."""
+    """Look for a set-up error at the first end. The other is built only by an idle worker."""
     first, good = start.ends[0], start.good_end
     runner.ensure(start.ends[: runner.width()], good)
     if not setup_error_in(_runs(runner, first)[-1], start.judge):
@@ -188,7 +184,7 @@ def _checked_for_setup_error(runner: Runner, start: Calibration) -> Calibration:
 
 
 def _faithful_helps(runner: Runner, fast: Calibration, *, retry: bool) -> bool:
-    """Only an end that misbehaves is rebuilt, since each such build takes hours."""
+    """Try upstream's flags, only on the end that misbehaves, since such a build takes hours."""
     answers = [answer_on(runner, fast, end) for end in fast.ends]
     if any(answer.verdict == "unbuildable" or answer.smoke_failure for answer in answers):
         return False  # it was already rebuilt with upstream's flags, if those could help
@@ -219,7 +215,7 @@ def _learn(runner: Runner, start: Calibration, *, retry: bool) -> Calibration:
 
 
 def _repeat_failure(runner: Runner, end: Request, good: Request | None) -> None:
-    """A failure decides nothing until it has happened twice, and once in this run."""
+    """Make sure that a failure has happened twice, and at least once in this session."""
     runner.recheck_failure(end, good)
     first, *later = _runs(runner, end)
     if not (first.exited_cleanly or first.timed_out or later):
@@ -266,7 +262,7 @@ def _learn_bug(runner: Runner, start: Calibration, *, retry: bool) -> Calibratio
 
 
 def _with_smoke_failure(spec: Spec, learned: Calibration, failure: str) -> Calibration:
-    """A failing import may be the bug. Not finding a package under test is the recipe's fault."""
+    """Accept a failed smoke test as the bug, unless the recipe lost a package under test."""
     if not failure or learned.judge.match:
         return learned
     said = f"The bad revision, {short(learned.bad)}, fails its smoke test: {failure}."
@@ -276,7 +272,7 @@ def _with_smoke_failure(spec: Spec, learned: Calibration, failure: str) -> Calib
 
 
 def _most_runs(runner: Runner, at_bad: Answer, runs: Sequence[Run], retry: bool) -> int:
-    """Of a bad end that has not yet shown the bug often enough. One sighting earns more tries."""
+    """Return how often to run the bad end. It gets more tries once it has shown the bug."""
     tally = at_bad.tally()
     if not retry or tally.unbuildable or runner.spec.case.expect == "build_failure":
         return _SIGHTINGS if tally.bug else 1
@@ -313,10 +309,10 @@ def _medians(metric: Metric, at_good: list[float], at_bad: list[float]) -> str:
 
 
 def _are_tracebacks_harmless(judge: Judge, bad_runs: Sequence[Run]) -> bool:
-    """Nobody vouches for an end that we picked, and a repro may catch a real failure and exit 0.
+    """Check the tracebacks of a good end that we picked: a repro may catch the bug and exit 0.
 
-    A traceback is no such failure if the bad end prints it beside the bug, or if it was dealt
-    with before it reached the repro, which the bug is not.
+    A traceback is harmless if the bad end also prints it, or if it was handled before it reached
+    the repro while the bug was not.
     """
     at_bad = [failure for run in bad_runs for failure in judge.reader.tracebacks(run)]
     bug_reaches_repro = bool(judge.bug and judge.bug.site) or any(r.exit_code for r in bad_runs)

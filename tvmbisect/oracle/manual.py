@@ -27,7 +27,6 @@ class Question:
     folders: Mapping[str, Path]
     """`SRC` has the tree, `BUILD` its build, and `WORK` whatever the repro wrote."""
     output: str
-    """This is what the repro printed."""
     exit_code: int
     can_undo: bool
     """If true, the reply may be `undo`, which takes back the last answer."""
@@ -44,7 +43,7 @@ class Undone(Exception):
 
 @dataclass(frozen=True)
 class ManualOracle:
-    """Keeps each answer as a mark, so that nobody is asked twice about one revision."""
+    """Asks a person, and stores each answer as a mark so that no question is repeated."""
 
     runner: Runner
     history: History

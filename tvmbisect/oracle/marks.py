@@ -27,7 +27,7 @@ _REMEDY = "Correct the replayed log, or remove a mark: tvmbisect mark CASE REV f
 
 
 class Marks:
-    """They hold for the repro that they were given on, since another may be of another bug."""
+    """The marks of one case. Editing the repro voids them, since it may then show another bug."""
 
     def __init__(
         self, cache: Cache, spec: Spec, replayed: Mapping[str, Opinion] | None = None
@@ -41,7 +41,7 @@ class Marks:
         for entry in (entry for entry in entries if entry["repro"] == self._repro):
             self._take(entry["subjects"], entry["verdict"], entry["asked"])
         self.are_outdated = bool(entries) and all(e["repro"] != self._repro for e in entries)
-        """Whether there are some, but only from before the repro was edited."""
+        """True if the case has marks, but all were made before its repro was edited."""
 
     @property
     def can_undo(self) -> bool:
@@ -56,7 +56,7 @@ class Marks:
         return Answer((_JUDGEMENTS[opinion],), request.profile) if opinion else None
 
     def keep_answer(self, request: Request, opinion: Opinion) -> Answer:
-        """Store what a person answered to a question, in such a way that it can be undone."""
+        """Store a person's answer to a question, so that it can be undone."""
         self.put([_subject(request)], opinion, asked=True)
         return Answer((_JUDGEMENTS[opinion],), request.profile)
 
@@ -72,11 +72,10 @@ class Marks:
         self._take(subjects, verdict, asked)
 
     def undo(self) -> None:
-        """Forget the last answer to a question."""
         self.put(self._asked[-1:], "forget")
 
     def check_order(self, span: Range) -> None:
-        """From the good end to the bad one, no bug may come before a good."""
+        """Raise if a revision that is marked as having the bug comes before one marked good."""
         for revision in span.revisions:
             if {self._kept.get(revision), self._replayed.get(revision)} == {"good", "bug"}:
                 raise BadInput(
@@ -104,7 +103,7 @@ class Marks:
 
 
 def _bug_of(spec: Spec) -> str:
-    """Without a repro, only the case's file, or else its ends, say which bug is meant."""
+    """Identify a case's bug by its repro, or else by its file, or else by its ends."""
     case = spec.case
     if case.run != "true":
         return digest(Repro.read(spec).key, case.match)

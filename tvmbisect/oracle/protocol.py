@@ -1,4 +1,4 @@
-"""The one question that every search asks: what is the verdict on this request?"""
+"""The interface through which a search gets the verdict on a request."""
 
 import math
 from collections import Counter
@@ -23,14 +23,13 @@ class Answer:
 
     judgements: tuple[Judgement, ...]
     profile: Profile = "fast"
-    """The one that it was really built with."""
+    """The profile that was really used, which differs from the request's after a fallback."""
     smoke_failure: str = ""
     observations: tuple[Observation, ...] = field(default=(), compare=False, repr=False)
-    """One for each judgement, where a run was made."""
+    """The run behind each judgement. A person's verdict has none."""
 
     @property
     def observation(self) -> Observation:
-        """The one that the deciding judgement is of."""
         return self.observations[self.judgements.index(self.deciding)]
 
     @property
@@ -39,12 +38,12 @@ class Answer:
 
     @property
     def is_measured(self) -> bool:
-        """Whether its verdicts come from a number, which noise can push either way."""
+        """True if the verdicts come from a metric, which noise can push either way."""
         return any(judgement.value is not None for judgement in self.judgements)
 
     @property
     def deciding(self) -> Judgement:
-        """The judgement that speaks for all. A bug that showed once is there, unless measured."""
+        """Pick the judgement that decides: any that shows the bug, or the majority for a metric."""
         votes = Counter(judgement.verdict for judgement in self._counted)
         is_outvoted = self.is_measured and votes["bug"] < votes["good"]
         order = [*(["good", "bug"] if is_outvoted else ["bug", "good"]), "other", "unbuildable"]
@@ -58,7 +57,7 @@ class Answer:
 
     @property
     def has_stalled(self) -> bool:
-        """It used to pass or show the bug, and now does neither. Its code is the same as ever."""
+        """True if the revision once passed or showed the bug, and now keeps doing neither."""
         decided = [judgement.verdict in ("good", "bug") for judgement in self._counted]
         return any(decided) and not any(decided[-_MOST_UNDECIDED:])
 
@@ -74,7 +73,7 @@ class Answer:
 
     @property
     def _counted(self) -> Sequence[Judgement]:
-        """Passes say nothing of a commit that may have a flaky bug in other words."""
+        """Discount the passes of a commit that may have a flaky bug with another message."""
         unmatched = [j for j in self.judgements if j.reworded and j.verdict == "other"]
         if not unmatched:
             return self.judgements
@@ -82,23 +81,23 @@ class Answer:
 
 
 class Oracle(Protocol):
-    """`purpose` says why a question is asked, where that is not the search itself."""
+    """Gives verdicts. `purpose` says why a run is needed, unless it is for the search itself."""
 
     def width(self) -> int:
-        """How many questions can be worked on at once."""
+        """Return how many requests can be worked on at once."""
 
     def knows(self, request: Request) -> bool:
-        """Whether `ask` would answer from memory. It must be quick, and may wrongly say no."""
+        """Return True if `ask` needs no new run. This must be quick, and may wrongly say no."""
 
     def ask(self, requests: Sequence[Request], purpose: str = "") -> list[Answer]:
-        """Recalled where possible, else found out."""
+        """Answer each request, from stored runs if there are any."""
 
     def ask_again(self, requests: Sequence[Request], purpose: str = "") -> list[Answer]:
-        """With one more run of each."""
+        """Answer each request after running it once more."""
 
 
 def settle(oracle: Oracle, request: Request, purpose: str = "", rate: float = 1) -> Answer:
-    """From so many runs that neither noise nor a bug that shows at `rate` can have made it."""
+    """Repeat a request until its verdict is not due to noise, or to a bug that shows at `rate`."""
     [answer] = oracle.ask([request], purpose)
     while _is_in_doubt(answer, rate):
         [answer] = oracle.ask_again([request], purpose)
@@ -115,5 +114,5 @@ def _is_in_doubt(answer: Answer, rate: float) -> bool:
 
 
 def runs_to_rule_out(rate: float) -> int:
-    """How many passes it takes to be sure that a bug which shows at `rate` is absent."""
+    """Return how many passes show that a bug which appears at `rate` is absent."""
     return math.ceil(math.log(1 - CONFIDENCE) / math.log(max(1 - rate, 1e-9)))

@@ -1,4 +1,4 @@
-"""Mistakes in a case's set-up, told from bugs by how its ends behave."""
+"""Recognises mistakes in a case's set-up, and says how to correct them."""
 
 import re
 from collections.abc import Sequence
@@ -25,13 +25,13 @@ _MISSING_NAME = re.compile(
 class Advice:
     text: str
     is_sure: bool = True
-    """Whether it explains the ends so well that other compiler flags are not worth trying."""
+    """True if the cause is so clear that other compiler flags are not worth trying."""
     is_setup_error: bool = False
-    """Whether the first end alone shows it, so that the other need not be built."""
+    """True if the first end alone shows the mistake, so that the other need not be built."""
 
 
 def setup_error_in(run: Run, judge: Judge) -> Advice | None:
-    """If the first end to be run fails in the repro itself, before TVM has had a say."""
+    """Return advice if a run failed in the repro itself, before it reached TVM."""
     judgement, failure = judge(run), judge.failure(run)
     if not run.built or run.trouble or (judge.match and judgement.verdict == "bug"):
         return None
@@ -47,7 +47,7 @@ def setup_error_in(run: Run, judge: Judge) -> Advice | None:
 def advice_on_ends(
     repro: Repro, judge: Judge, good_runs: Sequence[Run], bad_runs: Sequence[Run]
 ) -> Advice | None:
-    """For ends that do not behave as the case says. `good_runs` is empty without a good end."""
+    """Suggest why the ends do not behave as the case says. `good_runs` may be empty."""
     at_good, at_bad = ({judge(run).verdict for run in runs} for runs in (good_runs, bad_runs))
     if judge.comparison and at_good == {"good", "bug"}:
         return Advice("The good revision's output varies. Seed the repro, or raise rtol and atol.")
@@ -67,7 +67,7 @@ def advice_on_ends(
 
 
 def rename_note(failure: Failure | None) -> list[str]:
-    """If the repro asks for a name that this TVM does not have."""
+    """Return a note if the repro failed on a name that this revision of TVM lacks."""
     if not (failure and failure.stack and (missing := _MISSING_NAME.search(failure.message))):
         return []
     words = re.findall(r"\w+", failure.stack[-1].source or "")

@@ -13,10 +13,8 @@ from tvmbisect.probe.runner import Runner
 
 @dataclass(frozen=True)
 class YankedTrials:
-    """What came of trying yanked releases in place of a bad end that passes."""
-
     trials: tuple[Calibration, ...] = ()
-    """Each has a release that was run as its bad end."""
+    """A calibration for each yanked release that was run as the bad end."""
     notes: tuple[str, ...] = ()
     bad: str | None = None
     """The release that has the bug, if one does. The first note then says so."""

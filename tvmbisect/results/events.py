@@ -10,14 +10,14 @@ from tvmbisect.results.result import Probe, Problem, Result, Results
 
 @dataclass(frozen=True)
 class SearchBegan(Event):
-    """Searches run one after another, so the events that follow are about this one."""
+    """A search has begun. Its later events carry the same `search` number."""
 
     result: Result
 
 
 @dataclass(frozen=True)
 class RangeChosen(Event):
-    """Both ends are known, and so is what lies between them."""
+    """Both ends of a search are known, and so is the number of commits between them."""
 
     case: str
     kind: Kind
@@ -26,7 +26,7 @@ class RangeChosen(Event):
 
 @dataclass(frozen=True)
 class Probed(Event):
-    """A verdict, which replaces any earlier one with the same `key`."""
+    """A revision has a verdict, which replaces any earlier one with the same `key`."""
 
     key: str
     probe: Probe
@@ -36,32 +36,32 @@ class Probed(Event):
 
 @dataclass(frozen=True)
 class SearchAdvanced(Event):
-    """The result as it stands now."""
+    """A search's unfinished result has changed."""
 
     result: Result
 
 
 @dataclass(frozen=True)
 class SearchEnded(Event):
-    """The answer is final."""
+    """A search has ended, and its result is final."""
 
     result: Result
 
 
 @dataclass(frozen=True)
 class Explained(Event):
-    """The result of the search that has just ended, with as much of its explanation as there is."""
+    """More of the explanation of a finished search is known."""
 
     result: Result
     files: Mapping[str, bytes]
-    """Those that the explanation newly names, by their paths."""
+    """The content of the explanation's new files, by path."""
     withdrawn: Collection[str] = ()
-    """The paths of earlier ones, whose part did not hold when it was confirmed."""
+    """The paths of earlier files to delete, since their part could not be confirmed."""
 
 
 @dataclass(frozen=True)
 class SearchWithdrawn(Event):
-    """The search that has just ended is no news after all, and makes no result."""
+    """A search had nothing to report, and is removed from the results."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,6 @@ class CaseStopped(Event):
 
 @dataclass(frozen=True)
 class RunAdvanced(Event):
-    """All the results and errors so far. Sent before posting, and when the run ends."""
+    """Gives all the results and errors so far. It is sent before posting, and at the end."""
 
     results: Results

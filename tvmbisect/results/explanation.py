@@ -9,7 +9,7 @@ PassEvidence = Literal["raised", "skipping_cures", "transplant", "first_differen
 
 
 class Hunks(BaseModel):
-    """The hunks of the culprit that flip its parent."""
+    """The hunks of the culprit that are enough to change its parent's outcome."""
 
     patch: str
     kept: int
@@ -17,9 +17,9 @@ class Hunks(BaseModel):
     diff: str
     """The text of `patch`."""
     is_finished: bool = False
-    """None of them can be dropped, and repeats have confirmed the flip."""
+    """True if no hunk can be dropped, and repeated runs have confirmed the change."""
     without_them: Literal["flips_back", "stays", "untestable"] | None = None
-    """What the culprit does without them."""
+    """The outcome of the culprit without these hunks. `flips_back` is its parent's outcome."""
 
 
 class Pass(BaseModel):
@@ -28,17 +28,17 @@ class Pass(BaseModel):
     name: str
     evidence: PassEvidence
     at: str
-    """The revision that it was traced on."""
+    """The revision on which the pass was traced."""
     before: str | None = None
-    """The IR, as text."""
+    """The IR before the pass, as text."""
     after: str | None = None
-    """None if the pass never returned."""
+    """The IR after the pass, or None if the pass never returned."""
     after_without_bug: str | None = None
-    """What the pass gives on the other side of the culprit, where the two were compared."""
+    """The IR after the pass at the revision without the bug, if the two were compared."""
     replay: str | None = None
-    """A script that runs only this pass, and has been seen to do the same."""
+    """A script that runs only this pass, and was seen to give the same outcome."""
     also_cured_by: list[str] = []
-    """Other passes whose skipping makes the repro pass."""
+    """Other passes that make the repro pass when they are skipped."""
 
 
 class Model(BaseModel):
@@ -57,13 +57,13 @@ class SmallRepro(BaseModel):
     """The text of `script`."""
     models: list[Model] = []
     tests: int = 0
-    """How many candidates were run."""
+    """The number of smaller scripts that were tried."""
     is_finished: bool = False
-    """Nothing more could be dropped, and new runs have confirmed it."""
+    """True if nothing more can be dropped, and new runs have confirmed the script."""
 
 
 class Explanation(BaseModel):
-    """From the culprit to its hunks, the compiler pass and a small repro."""
+    """The culprit's relevant hunks, the compiler pass that has the bug, and a small repro."""
 
     model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
 
@@ -71,7 +71,7 @@ class Explanation(BaseModel):
     pass_: Pass | None = Field(default=None, alias="pass")
     repro: SmallRepro | None = None
     why_not: dict[Part, str] = {}
-    """For each part that was asked for and is missing."""
+    """The reason why each requested part is missing."""
 
     @property
     def has_parts(self) -> bool:

@@ -1,4 +1,4 @@
-"""A run's folder: its logs, and the journal from which its results can be read years later."""
+"""Writes and reads a run's folder: its logs, and the journal that holds its results."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -27,7 +27,7 @@ class JournalWriter:
         self._folder = folder
         self._journal = Journal(folder / JOURNAL)
         self._written: dict[tuple[int | None, str], Any] = {}
-        """The journal last got these values for each search's fields, notes and probes."""
+        """The last value written for each search's fields, notes and probes."""
         self._logs: dict[str, int] = {}
         self._journal.append({"started": datetime.now().astimezone().isoformat()})
 
@@ -73,7 +73,7 @@ class JournalWriter:
 
 @contextmanager
 def writing_to(folder: Path) -> Iterator[JournalWriter]:
-    """No other run can use the folder meanwhile."""
+    """Lock a run's folder against other runs, and yield its journal's writer."""
     with ExitStack() as held:
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -86,7 +86,7 @@ def writing_to(folder: Path) -> Iterator[JournalWriter]:
 
 
 def read_results(folder: Path) -> Results:
-    """Of the latest run in a folder, as far as it got."""
+    """Read the results of the latest run in a folder, even if it did not finish."""
     entries = Journal(folder / JOURNAL).read()
     starts = [number for number, entry in enumerate(entries) if "started" in entry]
     if not starts:
@@ -101,7 +101,7 @@ def read_results(folder: Path) -> Results:
 
 @contextmanager
 def given_or_new(folder: Path | None, name: str) -> Iterator[Path]:
-    """A new folder is under the current one, and stays only if something is written to it."""
+    """Yield `folder`, or else a new one, which is removed again if it stays empty."""
     if folder:
         yield folder
         return

@@ -1,4 +1,4 @@
-"""The outcome of one search. `result.json` is these models, so fields are only ever added."""
+"""The models of `result.json` and `trial.json`. Users read those, so fields are only ever added."""
 
 from typing import Literal
 
@@ -23,24 +23,24 @@ class Probe(BaseModel):
     verdict: Verdict
     title: str = ""
     purpose: str = ""
-    """Why it was run, where that was not the search itself."""
+    """The reason for the runs. It is empty if they were part of the search itself."""
     position: int | None = None
-    """Its place in the range, counted from the older end. None outside the range."""
+    """The revision's place in the range, counted from the older end. None outside the range."""
     profile: Profile = "fast"
     runs: int = 1
     bug_runs: int = 0
     summary: str = ""
-    """One line on how it failed."""
+    """One line that says how the repro failed."""
     by_person: bool = False
-    """The verdict is a person's, and no run's."""
+    """True if a person gave the verdict."""
     values: list[float] = []
-    """Each run's `metric`."""
+    """The value of the case's `metric` in each run."""
     patches: list[str] = []
     repairs: list[str] = []
     fallback: str = ""
-    """Why it was built under upstream's flags, where the fast profile was asked for."""
+    """The reason why upstream's flags were used instead of the fast profile."""
     build_seconds: float = 0
-    """Spent by this run of tvmbisect; zero where the build was stored."""
+    """The time that this run of tvmbisect spent building. It is zero for a stored build."""
     test_seconds: float = 0
     log: str | None = None
     """The output of the run that decided the verdict, relative to the run's folder."""
@@ -48,7 +48,7 @@ class Probe(BaseModel):
 
 
 class Blocker(BaseModel):
-    """A stretch where one failure hides whether the bug is there."""
+    """A range of commits where another failure hides whether the bug is there."""
 
     verdict: Verdict
     summary: str
@@ -58,13 +58,13 @@ class Blocker(BaseModel):
 
 class Submodule(BaseModel):
     path: str
-    """Relative to the repository that holds it."""
+    """The submodule's path, relative to the repository that holds it."""
     culprit: str | None
     submodule: "Submodule | None" = None
     candidates: list[str] = []
     title: str = ""
     files: list[str] = []
-    """Those that the culprit inside it changes."""
+    """The files that the culprit inside the submodule changes."""
 
 
 class SourceRange(BaseModel):
@@ -74,7 +74,7 @@ class SourceRange(BaseModel):
     old: str
     new: str
     command: str
-    """Searches them."""
+    """The command that bisects these commits."""
 
 
 class Share(BaseModel):
@@ -82,14 +82,14 @@ class Share(BaseModel):
 
     culprit: str
     share: float
-    """Of the gap between the ends, from 0 to 1."""
+    """The commit's part of the whole slowdown, from 0 to 1."""
 
 
 class Confirmation(BaseModel):
     faithful: bool
-    """Whether the culprit and its parent differ under upstream's flags too."""
+    """True if the culprit and its parent also differ with upstream's flags."""
     revert: Literal["cures", "does_not_cure", "conflicts", "untestable"]
-    """What undoing the break, or applying the fix, does to the bad end."""
+    """The effect on the bad revision of reverting the break, or of applying the fix."""
 
 
 class Result(BaseModel):
@@ -100,41 +100,41 @@ class Result(BaseModel):
     status: Status = "incomplete"
     culprit: str | None = None
     candidates: list[str] = []
-    """Every commit that could still be it, oldest first."""
+    """Every commit that could still be the culprit, oldest first."""
     submodule: Submodule | None = None
     confidence: float = 0
     profile: Profile = "fast"
     probes: list[Probe] = []
 
     checks: list[Probe] = []
-    """Runs beside the search: in submodules, on wheels, under another profile or toolchain."""
+    """The runs outside the search itself, such as in submodules, on wheels or for verification."""
     reason: str = ""
-    """Why there is no single answer, and what to do about it."""
+    """The reason why there is no single culprit, and what to do about it."""
     notes: list[str] = []
     repairs: list[str] = []
-    """How the recipe was mended on the way, each with the line to add to the config."""
+    """The repairs that the recipe needed, each with the line to add to the config."""
     parent: str | None = None
     change: Change | None = None
     """The culprit's title, author, date, links and files."""
     error: str = ""
-    """The bug, as the bad end showed it."""
+    """The bug's error at the bad revision."""
     blockers: list[Blocker] = []
     failure_rate: float | None = None
-    """For a flaky bug: how often it shows where it is present."""
+    """The fraction of runs that show a flaky bug at a revision that has it."""
     threshold: float | None = None
-    """For a slowdown: the value of `metric` that divides good from bug."""
+    """The value of `metric` that separates good revisions from slow ones."""
     steps: list[Share] | None = None
-    """For a slowdown: each commit that makes a tenth of it or more, the largest first."""
+    """Each commit that causes at least a tenth of a slowdown, the largest first."""
     unit: str = ""
-    """For a slowdown: what follows the number in the repro's output, such as `ms`."""
+    """The unit that follows the metric in the repro's output, such as `ms`."""
     ruled_out: list[str] = []
-    """What else might have explained the flip, and was shown not to."""
+    """The other possible causes of the change in outcome that verification excluded."""
     confirmation: Confirmation | None = None
     first_release: str | None = None
     """The earliest release that has the culprit."""
     source_range: SourceRange | None = None
     traceback: str = ""
-    """The end of the bad end's output, from its last traceback on."""
+    """The bad revision's output, from its last traceback on."""
     repro_source: str = ""
     """The repro's script, or its command."""
     explanation: Explanation | None = None
@@ -148,15 +148,15 @@ class Result(BaseModel):
     post_to: str | None = None
     environment: dict[str, str] = {}
     command: str = ""
-    """Reproduces this search."""
+    """The command that repeats this search."""
     standalone_command: str = ""
-    """The same on another machine: shell lines that first write the case's files."""
+    """Shell lines that write the case's files and repeat this search on another machine."""
     marks: dict[str, BisectMark] = {}
-    """The probes as `git bisect` would mark them, less any that a flaky bug misled."""
+    """The probes as `git bisect` would mark them, except where a flaky bug did not show."""
 
 
 class Problem(BaseModel):
-    """Why a case stopped early, or never began."""
+    """The error that stopped a case early, or kept it from starting."""
 
     case: str
     cause: str
@@ -171,16 +171,16 @@ class Results(BaseModel):
 
 
 class Trial(BaseModel):
-    """One revision, without and with a patch. docs/fixes.md describes each field."""
+    """One revision's outcome without and with a patch. docs/fixes.md describes each field."""
 
     format: int = FORMAT
     case: str
     repo: str
     commit: str
     patch: str
-    """As it was named."""
+    """The patch, as the user named it."""
     files: list[str]
-    """Those that it changes."""
+    """The files that the patch changes."""
     outcome: PatchOutcome
     without_patch: Probe
     with_patch: Probe

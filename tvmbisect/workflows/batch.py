@@ -1,4 +1,4 @@
-"""One call's work on one or more cases: its listeners, its session, and its errors."""
+"""Runs one API call on its cases, and owns the call's listeners, session and errors."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -26,14 +26,14 @@ Opener = Callable[[Spec, Session], OpenCase]
 
 
 class Findings(list[Result]):
-    """A list of results, one for each search, with whatever else the run has to tell."""
+    """A list of results, one for each search, with the run's errors and remarks."""
 
     def __init__(self, results: Iterable[Result] = ()) -> None:
         super().__init__(results)
         self.errors: list[Problem] = []
-        """Under `keep_going`: why each case that stopped early did."""
+        """With `keep_going`, the error of each case that stopped early."""
         self.remarks: list[str] = []
-        """From `watch`: news that is no search's result, such as a tip that cannot be tested."""
+        """Messages from `watch` that belong to no search, such as an untestable tip."""
 
 
 @dataclass
@@ -42,7 +42,7 @@ class Batch:
     overrides: Overrides
     session: Session
     posting: str | bool = False
-    """The issue to post to, or whether to post to each case's own."""
+    """The issue to post to, or True to post to each case's `post_to`."""
     findings: Findings = field(default_factory=Findings)
     errors: list[Error] = field(default_factory=list)
 
@@ -64,7 +64,7 @@ class Batch:
     def work_on_each(
         self, opener: Opener, work: Callable[[OpenCase], None], *, keep_going: bool
     ) -> Findings:
-        """All are opened before the first is worked on, so bad input shows before any build."""
+        """Open every case, so that bad input fails before any build, then work on each."""
         cases: list[OpenCase] = []
         for source in self.sources:
             if self._may_go_on(keep_going):
@@ -94,7 +94,7 @@ class Batch:
         return error
 
     def post(self, case: OpenCase) -> None:
-        """The reports are written first, so that a failed post loses nothing."""
+        """Post a case's results. The reports are written first, so a failed post loses nothing."""
         if issue := self.issue_for(case.spec):
             url = post_case(
                 self._report(), case.spec.name, issue, self.session.progress, case.spec.stored_name
@@ -137,7 +137,7 @@ def start_batch(
     defaults: Mapping[str, tuple[str, str]] | None = None,
     fills_store: bool = False,
 ) -> Iterator[Batch]:
-    """`task` is what is asked of the cases, by which a stopped call is known when repeated."""
+    """Open a session. `task` identifies the call, so that it can resume after being stopped."""
     overrides, options = read_keywords(keywords)
     overrides = replace(overrides, defaults=defaults or {})
     options = replace(options, fills_store=fills_store)

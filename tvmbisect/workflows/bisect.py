@@ -68,8 +68,6 @@ _NEVER_REPEATS = "Each suspect behaved like its parent when it was run again."
 
 @dataclass(frozen=True)
 class Guidance:
-    """The options with which the caller steers a case's searches."""
-
     confirm: bool = False
     ask: Asker | None = None
     log: BisectLog | None = None
@@ -82,14 +80,14 @@ class FinishedSearch:
     ending: Ending
     calibration: Calibration | None
     progress: Progress
-    """Events that are sent through this belong to the search."""
+    """Events that are sent through this carry the search's number."""
 
     @property
     def error(self) -> Error | None:
         return self.ending.error if isinstance(self.ending, Stopped) else None
 
     def withdraw(self) -> None:
-        """Take the search out of the run's results, since it turned out to have nothing to tell."""
+        """Remove the search from the run's results, since it found nothing to report."""
         self.progress.send(SearchWithdrawn())
 
 
@@ -106,8 +104,6 @@ def search_case(case: OpenCase, guidance: Guidance) -> Iterator[FinishedSearch]:
 
 @dataclass(frozen=True)
 class Searcher:
-    """Starts the searches of one case."""
-
     case: OpenCase
     marks: Marks
     guidance: Guidance = field(default_factory=Guidance)
@@ -207,10 +203,11 @@ class _Search:
     def _bisect(self, calibration: Calibration, span: Range) -> Ending:
         """Search between two ends that are known to be good and bad."""
         self._marks.check_order(span)
-        hints = gather_hints(self._case, calibration, span, self._log.probes, self._guidance.paths)
-        self._log.note(*hints.notes)
+        paths = self._guidance.paths
+        prior, notes = gather_hints(self._case, calibration, span, self._log.probes, paths)
+        self._log.note(*notes)
         for _ in range(_MOST_SEARCHES):
-            finding, bisector = self._narrow(calibration, span, hints.prior)
+            finding, bisector = self._narrow(calibration, span, prior)
             template = replace(calibration.request_template, backports=finding.backports)
             ending: Ending | SearchAgain
             if not finding.step:
@@ -377,7 +374,7 @@ class _Search:
         return bool(yanked.bad)
 
     def _ask_between(self, good: str, span: Range) -> Ending:
-        """Search by a person's verdicts. Nothing is learned at the ends: they know the bug."""
+        """Search by a person's verdicts. No calibration is needed, since they know the bug."""
         start = replace(uncalibrated(self._runner, good, self._log.bad), judge=Judge())
         self._log.calibration, oracle = start, self._oracle(start, span)
         [at_bad], [at_good] = (oracle.ask([end]) for end in start.ends[::-1])

@@ -39,7 +39,7 @@ class OpenCase:
 
     @property
     def good_ends(self) -> list[str]:
-        """These are the passing ends of the case's ranges: `good`, then `fixed`."""
+        """List the passing ends of the case's ranges: `good`, then `fixed`."""
         return list(dict.fromkeys(filter(None, [self.good, self.fixed])))
 
     def recorder(self, progress: Progress | None = None) -> Recorder:

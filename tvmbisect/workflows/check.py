@@ -18,7 +18,6 @@ from tvmbisect.workflows.case import OpenCase
 
 
 def check(case: OpenCase, revision: str) -> Probe:
-    """The verdict that a search would give."""
     calibration, recorder = _calibration_for(case, revision), case.recorder()
     request, judge = calibration.request(revision), calibration.judge
     oracle = recorder.judging(calibration)
@@ -37,7 +36,7 @@ def check(case: OpenCase, revision: str) -> Probe:
 
 
 def _known_rate(runner: Runner, calibration: Calibration) -> float:
-    """How often the bad end has been seen to fail. It is not built just for this."""
+    """Return how often the bad end's stored runs showed the bug, without building it."""
     bad_end = calibration.bad_end
     if not runner.has_observed(bad_end):
         return 1
@@ -46,7 +45,7 @@ def _known_rate(runner: Runner, calibration: Calibration) -> float:
 
 
 def _calibration_for(case: OpenCase, revision: str) -> Calibration:
-    """The ends are only built if the verdict depends on them."""
+    """Calibrate, but build the ends only if the verdict on `revision` depends on them."""
     runner = case.runner
     is_after_bad = (
         case.fixed

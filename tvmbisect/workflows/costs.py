@@ -1,4 +1,4 @@
-"""What probing each revision of a range would cost."""
+"""Estimates what it would cost to probe each revision of a range."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
@@ -18,7 +18,7 @@ _MOST_PLANNED = 32
 
 
 class CostEstimator:
-    """Called with the positions that have been probed, it gives the costs of all."""
+    """Returns the cost of every position, when called with those that were already probed."""
 
     def __init__(self, case: OpenCase, span: Range, candidates: Sequence[Request]) -> None:
         self._case, self._runner = case, case.runner
@@ -26,7 +26,7 @@ class CostEstimator:
         self._candidates = candidates
         self._builds = np.cumsum([0, *self._needs_new_build()])
         self.stored = self._find_stored()
-        """By build number: what the cache and the store had when the search began."""
+        """The builds that the cache and the store had when the search began, by number."""
 
     def __call__(self, probed: Collection[int]) -> Costs:
         seen = [o for at in probed for o in self._runner.known(self._candidates[at])]
@@ -40,7 +40,7 @@ class CostEstimator:
         )
 
     def _needs_new_build(self) -> list[bool]:
-        """For each step. One walk of the log tells, where keys would need a plan per commit."""
+        """Say which steps change the build. One walk of the log is cheaper than a plan for each."""
         ends, steps = (self._candidates[0], self._candidates[-1]), self._span.steps()
         if any(end.pins for end in ends):
             return [True for _ in steps]
@@ -51,7 +51,7 @@ class CostEstimator:
         return [changing is None or step.child in changing for step in steps]
 
     def _find_stored(self) -> dict[int, BuildSummary]:
-        """A store may have every revision, and planning each to learn its key would be slow."""
+        """Find the range's stored builds, planning only a sample, since planning all is slow."""
         known = self._case.builds.stored_builds()
         first_built = {stored.revision: stored for stored in known.values()}
         revisions = self._span.revisions
@@ -72,6 +72,6 @@ class CostEstimator:
 def question_costs(
     case: OpenCase, span: Range, candidates: Sequence[Request]
 ) -> Callable[[Collection[int]], Costs]:
-    """A person's time is dearer than any build, so every revision costs the same."""
+    """Give every revision the same cost, since a person's time matters more than any build."""
     costs = CostEstimator(case, span, candidates)([])
     return lambda _: replace(costs, stored=frozenset())

@@ -1,4 +1,4 @@
-"""Checks what a run needs of this machine."""
+"""Checks that this machine has what a run needs."""
 
 import shutil
 from collections.abc import Callable, Iterator
@@ -31,7 +31,7 @@ _NETWORK_REMEDY = "Check the connection. Behind a proxy, set HTTPS_PROXY and SSL
 class Check:
     name: str
     state: Literal["ok", "absent", "FAILED"]
-    """`absent` is for what only some runs need."""
+    """The state is `absent` if the check failed, but only some runs need it to pass."""
     finding: str
     remedy: str = ""
 
@@ -57,11 +57,8 @@ def examine(
             reach = partial(reach_ccache_servers, sandbox, cache, options)
             yield _check("remote", reach, needed=True)
     yield _check("index", lambda: _reach(f"{index_url(config.index)}/pip/"), needed=True)
-    yield _check(
-        "conda",
-        lambda: _reach(f"{channel_url(config.channel)}noarch/repodata.json.zst"),
-        needed=True,
-    )
+    repodata = f"{channel_url(config.channel)}noarch/repodata.json.zst"
+    yield _check("conda", lambda: _reach(repodata), needed=True)
     if (repo := config.repo) and not repo.startswith("pypi"):
         yield _check("repo", lambda: _repository(cache, repo), needed=False)
     github = partial(GitHub.from_environment, progress=progress)

@@ -1,4 +1,4 @@
-"""After a search: its hunks, its pass and its small repro, each as far as it gets."""
+"""Explains a search's result with the culprit's hunks, the compiler pass and a small repro."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -72,7 +72,7 @@ def explain(
 
 
 def folder_for(spec: Spec, result: Result, out: Path | None, is_only: bool) -> str:
-    """Where in the run's folder the files go: never over another result's, or the case's own."""
+    """Choose a subfolder that overwrites neither another result's files nor the case's."""
     case = spec.case
     named = [spec.path, case.script, *case.files, *files_beside(case, spec.folder)]
     own = [path.resolve() for path in filter(None, [*named, *(p.file for p in case.patches)])]
@@ -110,7 +110,7 @@ def _subject(
         repro = replace(repro, case=repro.case.model_copy(update={"timeout": enough}))
 
     def pinned(request: Request) -> Request:
-        """What is altered must not set off repairs, or hours of building under other flags."""
+        """Pin the profile and repairs, so that an experiment cannot start a slow rebuild."""
         profile, repairs = searching.ask([request])[0].profile, runner.require_plan(request).repairs
         request = replace(request, profile=profile, repairs=repairs, may_fall_back=False)
         return replace(request, series="explain", repro=repro)

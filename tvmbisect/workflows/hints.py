@@ -1,7 +1,7 @@
-"""Where to look first. A hint steers the search, and rules no commit out."""
+"""Chooses which commits to try first. A hint never rules a commit out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import ceil, floor
 
 from tvmbisect.errors import BadInput, MachineTrouble
@@ -21,19 +21,9 @@ from tvmbisect.workflows.case import OpenCase
 _SHORTEST_WORTH_WHEELS = 12  # commits
 
 
-@dataclass(frozen=True)
-class Hints:
-    prior: Floats
-    notes: tuple[str, ...] = ()
-
-
 def gather_hints(
-    case: OpenCase,
-    calibration: Calibration,
-    span: Range,
-    probes: ProbeLog,
-    paths: Sequence[str],
-) -> Hints:
+    case: OpenCase, calibration: Calibration, span: Range, probes: ProbeLog, paths: Sequence[str]
+) -> tuple[Floats, list[str]]:
     suspects, window, notes = _suspects(case, span, calibration.judge.bug), None, []
     touching = (case.history.changing(span, paths) if paths else None) or set()
     named = [at for at, step in enumerate(span.steps(), 1) if step.child in touching]
@@ -43,12 +33,14 @@ def gather_hints(
         window = _try_wheels(case, calibration, span, probes)
     except (BadInput, MachineTrouble) as error:
         notes.append(f"The wheels of {case.spec.config.releases} gave no hint: {error.cause}")
-    return Hints(prior(span.last, suspects, window, named), tuple(notes))
+    return prior(span.last, suspects, window, named), notes
 
 
 def _suspects(case: OpenCase, span: Range, bug: Failure | None) -> list[list[int]]:
-    """Positions, strongest group first: those that add or remove the failing check's text, those
-    that touch the innermost file, those that touch any other file of the traceback."""
+    """Group the positions of the commits that the failure points at, likeliest group first.
+
+    The groups change the failing check's text, the innermost file, and the traceback's other files.
+    """
     if bug is None:
         return []
 
@@ -75,7 +67,7 @@ def _suspects(case: OpenCase, span: Range, bug: Failure | None) -> list[list[int
 def _try_wheels(
     case: OpenCase, calibration: Calibration, span: Range, probes: ProbeLog
 ) -> range | None:
-    """Published wheels cost seconds, where a build costs minutes."""
+    """Narrow the range with published wheels, which cost seconds where a build costs minutes."""
     spec, package = case.spec, case.spec.config.releases
     needs_source = spec.case.test or spec.case.metric or spec.case.expect == "build_failure"
     if not package or needs_source or span.last < _SHORTEST_WORTH_WHEELS:
@@ -95,7 +87,7 @@ def _try_wheels(
 
 
 def _window(oracle: Oracle, placed: dict[float, str], last: int, purpose: str) -> range | None:
-    """The positions between the last release that passes and the first that has the bug."""
+    """Return the positions between the last release that passes and the first with the bug."""
     low, high, untried = 0.0, float(last), set(placed)
     while between := sorted(at for at in untried if low < at < high):
         middle = min(between, key=lambda at: abs(2 * at - low - high))

@@ -1,4 +1,4 @@
-"""What a search would cost, worked out without building."""
+"""Estimates the cost of a search, without building anything."""
 
 import math
 import os
@@ -30,7 +30,7 @@ class Forecast:
     expected_builds: int
     expected_seconds: float
     timed: bool
-    """Whether the time rests on builds in this range, rather than on a typical one."""
+    """True if the time is estimated from builds in this range, and not from a typical build."""
 
 
 def forecast(case: OpenCase) -> list[Forecast]:

@@ -25,13 +25,13 @@ class Prebuilt:
     case: str
     revisions: int
     builds: int
-    """The distinct ones, with those that verify an answer."""
+    """The number of distinct builds, including those that verification needs."""
     added: int
-    """Those that the store lacked before."""
+    """The number of builds that the store lacked before."""
     failed: int
-    """Those that do not compile. The store has their logs."""
+    """The number of builds that do not compile. The store has their logs."""
     unavailable: int
-    """Revisions that cannot be had, or that no recipe fits."""
+    """The number of revisions that cannot be fetched, or that no recipe fits."""
 
 
 def prebuild(case: OpenCase) -> Prebuilt:
@@ -74,7 +74,7 @@ def prebuild(case: OpenCase) -> Prebuilt:
 
 
 def _in_order(runner: Runner, span: Range, template: Request) -> Iterator[Request]:
-    """Each differs least from the one before: a step's verifying lies between parent and child."""
+    """Order the builds so that each differs least from the last, verification's included."""
     yield template.at(span.revisions[span.oldest])
     steps = span.steps()
     for step in [*steps[: span.oldest][::-1], *steps[span.oldest :]]:
@@ -107,7 +107,7 @@ def _keys(plan: Plan) -> tuple[str, ...]:
 
 
 def _outcome(plan: Plan | None, stored: Mapping[str, BuildSummary]) -> bool | None:
-    """Whether it builds. None if the store does not know yet."""
+    """Return whether a plan builds, or None if the store does not know yet."""
     for build in plan.builds if plan else ():
         entry = stored.get(build.key)
         if build.fallback and not (entry and entry.succeeded):
@@ -118,7 +118,7 @@ def _outcome(plan: Plan | None, stored: Mapping[str, BuildSummary]) -> bool | No
 
 
 def _batches(requests: Sequence[Request], workers: int) -> Iterator[list[Request]]:
-    """Each worker goes through a stretch of its own, so that it reuses its own objects."""
+    """Give each worker consecutive revisions, so that it reuses its own object files."""
     length = max(-(-len(requests) // workers), 1)
     parts = [requests[start : start + length] for start in range(0, len(requests), length)]
     return (list(filter(None, batch)) for batch in zip_longest(*parts))

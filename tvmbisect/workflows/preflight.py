@@ -1,4 +1,4 @@
-"""Finds, before the first build, what about this machine would stop a run later."""
+"""Checks, before the first build, that nothing about this machine would stop the run later."""
 
 import re
 import shlex
@@ -35,7 +35,6 @@ _outcomes: WeakKeyDictionary[Sandbox, dict[str, Error | None]] = WeakKeyDictiona
 
 
 def check_machine(spec: Spec, sandbox: Sandbox, cache: Cache, options: Options) -> None:
-    """Raises, with a remedy, unless the case can run here."""
     runs_here = not options.cluster
     needed = {
         "git": not spec.repo.startswith("pypi:"),
@@ -48,7 +47,11 @@ def check_machine(spec: Spec, sandbox: Sandbox, cache: Cache, options: Options) 
         if not needed[name]:
             continue
         if name not in outcomes:
-            outcomes[name] = _problem_of(check)
+            try:
+                check()
+                outcomes[name] = None
+            except Error as error:
+                outcomes[name] = error
         if problem := outcomes[name]:
             raise problem
 
@@ -56,7 +59,7 @@ def check_machine(spec: Spec, sandbox: Sandbox, cache: Cache, options: Options) 
 def machine_checks(
     sandbox: Sandbox, cache: Cache, options: Options
 ) -> dict[str, Callable[[], str]]:
-    """By name, the cheapest first. Each says what it found, or raises with a remedy."""
+    """Return the checks by name, cheapest first. Each returns what it found, or raises."""
 
     def ccache() -> str:
         for url in _ccache_urls(options):
@@ -76,7 +79,7 @@ def machine_checks(
 
 
 def reach_ccache_servers(sandbox: Sandbox, cache: Cache, options: Options) -> str:
-    """From where builds run. It stops no run, since ccache does without a server that is down."""
+    """Connect to each ccache server from the sandbox. Runs skip this, as ccache can do without."""
     for url in _ccache_urls(options):
         if url.scheme in _CCACHE_PORTS and "*" not in url.geturl():
             host, port = url.hostname, url.port or _CCACHE_PORTS[url.scheme]
@@ -87,14 +90,6 @@ def reach_ccache_servers(sandbox: Sandbox, cache: Cache, options: Options) -> st
                     "Start the server. In Docker, localhost needs --build-network host.",
                 )
     return "builds can reach each ccache server"
-
-
-def _problem_of(check: Callable[[], str]) -> Error | None:
-    try:
-        check()
-    except Error as error:
-        return error
-    return None
 
 
 def _check_mounts(sandbox: Sandbox, cache: Cache) -> str:
@@ -117,11 +112,9 @@ def _check_mounts(sandbox: Sandbox, cache: Cache) -> str:
 
 
 def _ccache_urls(options: Options) -> list[SplitResult]:
-    """Each URL may be followed by settings, after a bar or a space. None is quoted in an error,
-    since it may hold a password."""
-    first, *rest = [word.partition("|")[0] for word in (options.ccache_remote or "").split()] or [
-        ""
-    ]
+    """Parse --ccache-remote, less each URL's settings. Errors quote no URL, for its password."""
+    parts = (options.ccache_remote or "").split() or [""]
+    first, *rest = (word.partition("|")[0] for word in parts)
     words = [first, *(word for word in rest if re.match(r"[\w+.-]+:", word))]
     try:
         urls = [urlsplit(word) for word in words]
@@ -133,7 +126,7 @@ def _ccache_urls(options: Options) -> list[SplitResult]:
 
 
 def _check_ccache_url(url: SplitResult, sandbox: Sandbox, cache: Cache, options: Options) -> None:
-    """ccache fails every compilation over a URL that it cannot use."""
+    """Reject a URL that ccache cannot use, since it would fail every compilation."""
     if not url.scheme:
         fault = "is not a URL"
     elif url.scheme in _CCACHE_PORTS:

@@ -1,4 +1,4 @@
-"""What somebody else needs to get the same result."""
+"""Records the command and the environment that somebody else needs to get the same result."""
 
 import re
 import shlex
@@ -51,13 +51,12 @@ def environment_of(spec: Spec, plan: Plan, observation: Observation) -> dict[str
 
 
 def ignored_options(build_log: str) -> list[str]:
-    """Those of the recipe's and the case's cmake options that had no effect."""
     listed = " ".join(_IGNORED_OPTIONS.findall(build_log)).split()
     return sorted(set(listed) - {"CMAKE_PREFIX_PATH", "CMAKE_BUILD_RPATH_USE_ORIGIN"})
 
 
 def _env_flags(spec: Spec) -> list[str]:
-    """What came from the caller's environment, or may be a secret, goes by its name alone."""
+    """List the --env values. A forwarded variable, or one that may be secret, is only named."""
     return [
         name if name in spec.overrides.forwarded or SECRET_NAME.search(name) else f"{name}={value}"
         for name, value in spec.overrides.keys.get("env", {}).items()
@@ -76,7 +75,7 @@ def _python_command(spec: Spec, good: str | None, bad: str) -> str:
 
 
 def source_range(runner: Runner, boundary: Boundary) -> SourceRange | None:
-    """None unless the config names the wheels' repository."""
+    """Find the commits between two wheels, if the config names their repository."""
     wheel, spec = boundary.history.content(boundary.step.child), runner.spec
     about = spec.config.wheels.get(wheel.package) if isinstance(wheel, Wheel) else None
     if not (about and about.repo):
@@ -88,7 +87,7 @@ def source_range(runner: Runner, boundary: Boundary) -> SourceRange | None:
 
 
 def _built_from(runner: Runner, wheel: Request) -> str:
-    """The commit that the installed wheel names, or else its version's tag."""
+    """Return the commit that an installed wheel names, or else its version's tag."""
     version = shlex.quote(f"'{wheel.revision}'")
     packages = map(shlex.quote, runner.spec.config.under_test.packages)
     paths = " ".join(f'"$SITE"/{package}/_version.py' for package in packages)

@@ -13,7 +13,7 @@ from tvmbisect.workflows.case import OpenCase
 
 @dataclass(frozen=True)
 class Stretch:
-    """Neighbouring revisions whose probes all ended alike. Only `probed` of the `size` were run."""
+    """Consecutive revisions with the same outcome. Only `probed` of the `size` were run."""
 
     first: str
     last: str
@@ -62,7 +62,7 @@ def _outcome(answer: Answer) -> tuple[Verdict, str]:
 
 
 def _recalibrate(runner: Runner, calibration: Calibration, revision: str) -> Calibration | None:
-    """A scan's ends may be missing or misbehave, so a revision on the way may serve as one."""
+    """Use a revision as an end of the scan, if that end is missing or does not behave as given."""
     request, judge = calibration.request(revision), calibration.judge
     runner.ensure([request], calibration.good_end)
     if not judge.knows_bug:
@@ -73,7 +73,7 @@ def _recalibrate(runner: Runner, calibration: Calibration, revision: str) -> Cal
 
 
 def _ranges(case: OpenCase) -> dict[str | None, Sequence[str]]:
-    """By good end, oldest first: between the case's ends, or all releases if it has only one."""
+    """List the revisions to scan for each good end, oldest first, or all releases without one."""
     history = case.history
     if not case.good_ends:
         older, newer = history.releases_around(case.bad)

@@ -1,4 +1,4 @@
-"""How a search can end, and the `Result` that is made of that and of the evidence on the way."""
+"""Collects the evidence of a search, and makes a `Result` of that and of how the search ended."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -34,11 +34,9 @@ class CulpritFound:
 
 @dataclass(frozen=True)
 class Ambiguous:
-    """The search cannot name a single commit."""
-
     reason: str
     candidates: Sequence[str] | None = None
-    """These commits remain. If None, the search's last finding lists them."""
+    """The commits that remain. If None, the search's last finding lists them."""
 
 
 @dataclass(frozen=True)
@@ -148,7 +146,7 @@ class SearchLog:
         self.note()
 
     def note(self, *notes: str) -> None:
-        """Add these notes, and announce the result as it now stands."""
+        """Add these notes, and announce the result so far."""
         self._notes |= dict.fromkeys(notes)
         self.progress.send(SearchAdvanced(self._result(None)))
 

@@ -1,4 +1,4 @@
-"""Builds and tries one revision of each era, to say which work on this machine."""
+"""Builds and runs one revision of each era of TVM, to see which work on this machine."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -20,8 +20,6 @@ _PAUSES = (ExitCode.BUDGET_SPENT, ExitCode.INTERRUPTED)
 
 @dataclass(frozen=True)
 class EraResult:
-    """How one era fared."""
-
     era: str
     at: str
     outcome: str
@@ -40,7 +38,7 @@ def config_for(keywords: Mapping[str, Any]) -> Config:
 
 
 def chosen_eras(config: Config, revisions: Sequence[str]) -> list[Era]:
-    """A revision that stands for an era gets that era's features."""
+    """Return the eras to test. A revision that the config lists keeps its era's features."""
     known = {era.at: era for era in config.selftest.eras}
     if not (revisions or known):
         raise BadInput("the config lists no eras under selftest", "Add some, or pass --at REV.")
@@ -51,7 +49,7 @@ def chosen_eras(config: Config, revisions: Sequence[str]) -> list[Era]:
 def try_eras(
     revisions: Sequence[str], keywords: Mapping[str, Any], out: Path, on_event: Listener
 ) -> list[EraResult]:
-    """Earlier runs are not recalled, since the question is what works now. Builds are reused."""
+    """Test each era. Stored builds are reused, but every run is made afresh."""
     config = config_for(keywords)
     eras, extra = chosen_eras(config, revisions), keywords.get("features") or []
     usual = next((one.default_features for one in config.layers() if one.default_features), [])

@@ -1,4 +1,4 @@
-"""Does this patch cure the bug? One revision is run without it and with it."""
+"""Checks whether a patch cures the bug, by running one revision without and with it."""
 
 import os
 from dataclasses import dataclass, replace
@@ -31,7 +31,7 @@ class Proposal:
 
 
 def read_proposal(case: OpenCase, text: str) -> Proposal:
-    """A folder is a checkout only if it is the top of one, since a branch may share its name."""
+    """Read --patch. A folder must be the top of a checkout, since a branch may share its name."""
     path = Path(os.path.expanduser(text))  # noqa: PTH111 (raises on an unknown user)
     try:
         if text and os.path.exists(path / ".git"):  # noqa: PTH110 (raises on a long name)
@@ -85,7 +85,7 @@ def try_patch(case: OpenCase, revision: str, proposal: Proposal) -> Trial:
 
 
 def _checked_files(runner: Runner, revision: str, proposal: Proposal) -> list[str]:
-    """Those that it changes, once it is known to apply."""
+    """Check that a patch applies, and return the files that it changes."""
     if not (tree := runner.require_plan(Request(revision)).tree):
         remedy = "Pass --repo with the git repository, or pypi-source:NAME."
         raise BadInput("--patch: a wheel has no source to patch", remedy)
@@ -109,7 +109,7 @@ def _note_on_test(test: str | None, files: list[str]) -> str:
 
 
 def _calibrate(case: OpenCase, revision: str, proposal: Proposal) -> Calibration:
-    """An end is built only if a verdict depends on it."""
+    """Calibrate, but build the good end only if a verdict depends on it."""
     runner, good = case.runner, next(iter(case.good_ends), None)
     bad = revision if case.spec.case.match else case.bad
     if not case.spec.case.needs_good_end:
@@ -124,7 +124,7 @@ def _calibrate(case: OpenCase, revision: str, proposal: Proposal) -> Calibration
 
 
 def _run_both(oracle: Oracle, plain: Request, patched: Request) -> tuple[Answer, Answer, float]:
-    """Their answers, and how often the bug shows without the patch."""
+    """Return the answers without and with the patch, and how often the bug shows without it."""
     before, after = settle(oracle, plain), settle(oracle, patched, _PATCHED)
     for _ in range(len(after.judgements), _ROUNDS):
         if after.verdict == "good" and before.tally().decisive:

@@ -1,4 +1,4 @@
-"""Changes that a user expects to be tested, and that will not be."""
+"""Warns of changes that a user expects to be tested, but that will not be."""
 
 from collections.abc import Iterable, Sequence
 
@@ -22,7 +22,7 @@ def warn_of_uncommitted(history: History, revisions: Iterable[str], progress: Pr
 
 
 def check_patches(runner: Runner, history: History, good_ends: Sequence[str], bad: str) -> None:
-    """One that applies nowhere is an error, unless it may be meant for other revisions."""
+    """Reject a patch that applies nowhere, or only warn if it may be for other revisions."""
     spec, patcher = runner.spec, Patcher(history)
     if not (patches := spec.case.patches):
         return

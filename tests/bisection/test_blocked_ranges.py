@@ -1,4 +1,4 @@
-"""Synthetic histories whose boundary lies among commits that cannot be tested."""
+"""Synthetic histories whose culprit lies among commits that cannot be tested."""
 
 import pytest
 
@@ -39,7 +39,7 @@ def history(toy, cores, a, b=()):
 
 @pytest.mark.parametrize("kind", ["break", "fix"])
 @pytest.mark.parametrize("culprit", [2, 4, 7])
-def test_the_least_mend_is_carried_back(toy, kind, culprit):
+def test_the_smallest_fix_is_backported(toy, kind, culprit):
     old, new = (GOOD, BUG) if kind == "break" else (BUG, GOOD)
     commits = history(toy, [old] * culprit + [new] * (9 - culprit), a=range(2, 7))
     result = bisect(
@@ -54,13 +54,13 @@ def test_the_least_mend_is_carried_back(toy, kind, culprit):
     assert (bisect(toy, result.good, result.bad).culprit, toy.builds) == (result.culprit, builds)
 
 
-def test_two_failures_in_a_row_are_both_mended(toy):
+def test_two_failures_in_a_row_are_both_fixed_by_backports(toy):
     commits = history(toy, [GOOD] * 2 + [BUG] * 6, a=range(1, 4), b=range(4, 7))
     assert bisect(toy, commits[0], commits[-1]).culprit == commits[2]
 
 
 @pytest.mark.parametrize("at_first", [GOOD, f"{GOOD}# other\n"])
-def test_a_mend_that_brings_the_bug_along_is_not_carried_back(toy, at_first):
+def test_a_fix_that_brings_the_bug_along_is_not_backported(toy, at_first):
     toy.configure(build=f'{BUILD}! grep -q broken src/core.py || {{ echo "error: no"; exit 1; }}')
     commits = toy.history((1, at_first), (4, f"# broken\n{GOOD}"), (1, BUG))
     result = bisect(toy, commits[0], commits[-1])
@@ -68,7 +68,7 @@ def test_a_mend_that_brings_the_bug_along_is_not_carried_back(toy, at_first):
     assert "may itself change the outcome" in result.notes[0]
 
 
-def test_a_mend_that_flips_the_commit_before_the_stretch_is_not_carried_back(toy):
+def test_a_fix_that_changes_the_verdict_before_the_range_is_not_backported(toy):
     """The mend replaces a line that was fine until the stretch began, and has the bug."""
     toy.configure(build=f"{BUILD}[ ! -e src/strict ] || grep -q raise src/core.py || exit 4")
     strict = {"src/strict": ""}
@@ -78,7 +78,7 @@ def test_a_mend_that_flips_the_commit_before_the_stretch_is_not_carried_back(toy
     assert (result.status, result.candidates) == ("ambiguous", commits[1:])
 
 
-def test_a_mend_that_hides_the_bug_does_not_blame_the_commit_that_moved_it(toy):
+def test_a_fix_that_hides_the_bug_does_not_blame_the_commit_that_moved_it(toy):
     toy.configure(build=f'{BUILD}! grep -q broken src/core.py || {{ echo "error: no"; exit 1; }}')
     commits = toy.history((1, GOOD), (1, f"# broken\n{GOOD}"), (2, f"# broken\n{BUG}"))
     moved = toy.repo.commit(version("from moved import work\n", 4) | {"src/moved.py": BUG})

@@ -1,4 +1,4 @@
-"""What else could explain a flip, against an oracle in memory."""
+"""Verification of a culprit, against an oracle in memory."""
 
 from dataclasses import replace
 from types import SimpleNamespace
@@ -20,7 +20,7 @@ NO_CHANGES = SimpleNamespace(git=lambda *_: "")
 PLAIN = Plan(Toolchain(), "machine", {}, tree=Tree(NO_CHANGES, "sha"))
 
 
-def proof(rule, plan=lambda request: PLAIN, built_with=lambda request: request.profile, **known):
+def verified(rule, plan=lambda request: PLAIN, built_with=lambda request: request.profile, **known):
     """`rule(request, earlier_runs)` says whether the bug shows."""
     oracle = MemoryOracle(lambda *run: "bug" if rule(*run) else "good", built_with=built_with)
     sides = Request("parent"), Request("child")
@@ -31,8 +31,8 @@ def in_child(request, _=None):
     return request.revision == "child"
 
 
-def test_a_real_flip_stands_and_says_what_was_ruled_out():
-    outcome = proof(in_child)
+def test_a_real_change_is_verified_and_says_what_was_ruled_out():
+    outcome = verified(in_child)
     assert outcome.doubt == ""
     assert "each ran 2 more times, alternately" in outcome.ruled_out[0]
 
@@ -46,12 +46,12 @@ def test_a_real_flip_stands_and_says_what_was_ruled_out():
         lambda request, run: run == 5 or (in_child(request) and run % 2 == 0),
     ],
 )
-def test_a_flip_that_goes_when_run_again_sends_the_search_on_without_its_runs(rule):
-    assert proof(rule).template == Request("child", repairs=(), restarts=1)
+def test_a_change_that_does_not_repeat_restarts_the_search_with_fresh_runs(rule):
+    assert verified(rule).template == Request("child", repairs=(), restarts=1)
 
 
-def test_a_flaky_bug_gets_enough_turns_to_show():
-    assert not proof(lambda request, run: in_child(request) and run == 20, rate=0.2).doubt
+def test_a_flaky_bug_gets_enough_rounds_to_show():
+    assert not verified(lambda request, run: in_child(request) and run == 20, rate=0.2).doubt
 
 
 def child_falls_back(request):
@@ -68,8 +68,8 @@ def child_falls_back(request):
         ),
     ],
 )
-def test_a_flip_that_a_fallback_made_blames_nobody(rule, doubt):
-    assert proof(rule, built_with=child_falls_back).doubt[:39] == doubt
+def test_a_change_that_a_fallback_made_blames_nobody(rule, doubt):
+    assert verified(rule, built_with=child_falls_back).doubt[:39] == doubt
 
 
 @pytest.mark.parametrize("is_real", [True, False])
@@ -77,7 +77,7 @@ def test_a_crash_at_import_must_hold_under_upstreams_flags(is_real):
     tricked = replace(
         PLAIN, builds=(SimpleNamespace(key="", fallback=True, toolchain=Toolchain()),)
     )
-    outcome = proof(
+    outcome = verified(
         lambda request, _: in_child(request) and (is_real or request.profile == "fast"),
         lambda _: tricked,
         bug=Failure("SIGABRT", at_import=True),
@@ -94,11 +94,11 @@ def numpy_of(request):
 @pytest.mark.parametrize(
     ("rule", "is_doubted"), [(in_child, False), (lambda request, _: numpy_of(request) == "2", True)]
 )
-def test_a_flip_that_the_packages_made_blames_nobody(rule, is_doubted):
+def test_a_change_that_the_packages_made_blames_nobody(rule, is_doubted):
     def plan(request):
         return replace(PLAIN, toolchain=Toolchain(pip=(f"numpy=={numpy_of(request)}",)))
 
-    outcome = proof(rule, plan)
+    outcome = verified(rule, plan)
     assert bool(outcome.doubt) == is_doubted
     assert "numpy 1 to 2" in (outcome.doubt or outcome.notes[0])
 
@@ -108,9 +108,9 @@ def is_patched(request, _=None):
 
 
 @pytest.mark.parametrize(("rule", "is_doubted"), [(in_child, False), (is_patched, True)])
-def test_a_flip_that_a_patch_made_blames_nobody(rule, is_doubted):
-    outcome = proof(rule, lambda r: replace(PLAIN, patches=("mend.patch",) * is_patched(r)))
-    assert ("mend.patch" in outcome.doubt) == is_doubted
+def test_a_change_that_a_patch_made_blames_nobody(rule, is_doubted):
+    outcome = verified(rule, lambda r: replace(PLAIN, patches=("build-fix.patch",) * is_patched(r)))
+    assert ("build-fix.patch" in outcome.doubt) == is_doubted
 
 
 def test_two_patches_of_one_name_are_two_patches(toy):

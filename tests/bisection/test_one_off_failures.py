@@ -78,7 +78,7 @@ def test_a_bug_that_showed_at_an_innocent_commit_for_a_while_is_not_blamed(toy, 
 
 
 @pytest.mark.parametrize("place", [2, 3])
-def test_a_build_that_fails_once_at_the_boundary_is_tried_again(toy, commits, place):
+def test_a_build_that_fails_once_next_to_the_change_is_tried_again(toy, commits, place):
     toy.configure(build=f"{BUILD}{once(toy, in_build(place), 'exit 4')}")
     assert bisect(toy, commits).culprit == commits[3]
 
