@@ -5,14 +5,15 @@ from typing import Annotated
 import typer
 
 from tvmbisect import __version__
-from tvmbisect.cli import inspecting, maintenance, parsing, searching, selftest, sharing
+from tvmbisect.cli import inspecting, maintenance, searching, selftest, sharing
+from tvmbisect.cli.command import Group
 
 app = typer.Typer(
     help="Find the commit that broke or fixed something in Apache TVM.",
     epilog="Start with: tvmbisect run repro.py --good v0.25.0 --bad main\n\n"
     "Exit codes: 0 found, 1 no single answer, 2 bad input, 3 trouble with the machine or a"
     " service, 70 a bug in tvmbisect, 75 budget spent, 130 interrupted.",
-    cls=parsing.Group,
+    cls=Group,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},

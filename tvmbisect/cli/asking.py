@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from tvmbisect.cli.terminal import show
+from tvmbisect.cli.output import show
 from tvmbisect.errors import Error
 from tvmbisect.history.model import short
 

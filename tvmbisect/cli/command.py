@@ -5,15 +5,20 @@ import inspect
 import signal
 import sys
 import traceback
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, is_typeddict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, is_typeddict
 
 import typer
+from typer.core import TyperArgument, TyperCommand, TyperGroup, TyperOption
 
-from tvmbisect.cli import parsing
-from tvmbisect.cli.flags import options_of
+from tvmbisect.cli.flags import EACH_CASES_OWN, options_of
+from tvmbisect.cli.output import wrapped
 from tvmbisect.errors import EXPECTED, Error, ExitCode, as_error
+
+if TYPE_CHECKING:
+    from tvmbisect.events import Listener
 
 Command = Callable[..., None]
 
@@ -56,14 +61,77 @@ def command(
         guarded.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
         guarded.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         epilog = "\n\n".join(["Examples:", *examples])
-        return app.command(name, cls=parsing.Command, epilog=epilog)(guarded)
+        return app.command(name, cls=_ParsingCommand, epilog=epilog)(guarded)
 
     return register
 
 
+@contextmanager
+def recording(
+    out: Path | None, name: str, *, may_redraw: bool = True
+) -> Iterator[tuple[Path, "Listener"]]:
+    """Yield the folder for a run's reports and logs, and the listener that shows its progress."""
+    from tvmbisect.cli.terminal import showing_events
+    from tvmbisect.results.folder import given_or_new
+
+    with given_or_new(out, name) as folder, showing_events(may_redraw=may_redraw) as listener:
+        yield folder, listener
+
+
 def complain(error: Error) -> None:
-    from tvmbisect.cli.terminal import wrapped
     from tvmbisect.util.printable import printable
 
     with suppress(OSError):  # stderr may be on the disk that is full; the exit code still tells
         typer.echo(wrapped(printable(f"error: {error}"), sys.stderr), err=True)
+
+
+class _PlainHelp:
+    """Hides the type names of arguments and switches in the help, which Typer cannot declare."""
+
+    def get_params(self, ctx: Any) -> list[Any]:
+        params: list[Any] = super().get_params(ctx)  # type: ignore[misc]
+        for param in params:
+            if isinstance(param, TyperArgument) or (
+                isinstance(param, TyperOption) and param.is_flag
+            ):
+                vars(param)["display_type_rich"] = lambda ctx: None
+        return params
+
+
+class Group(_PlainHelp, TyperGroup):
+    pass
+
+
+class _ParsingCommand(_PlainHelp, TyperCommand):
+    """Parses what Typer cannot declare: `-- COMMAND`, and a `--post` with no value."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        options = {param.name: param for param in self.params if isinstance(param, TyperOption)}
+        end = args.index("--") if "--" in args else len(args)
+        own, rest = args[:end], args[end:]
+        if "post" in options and not options["post"].is_flag:
+            own = _with_post_filled(own)
+        if "run" in options and (command := _as_command(rest[1:])):
+            own, rest = [*own, f"--run={command}"], []
+        return super().parse_args(ctx, [*own, *rest])
+
+
+def _with_post_filled(args: list[str]) -> list[str]:
+    pairs = zip(args, [*args[1:], "-"], strict=False)
+    return [
+        f"--post={EACH_CASES_OWN}" if word == "--post" and after.startswith("-") else word
+        for word, after in pairs
+    ]
+
+
+def _as_command(words: list[str]) -> str:
+    """Return the words after `--` as a shell command, or "" if they name cases."""
+    if not words:
+        return ""
+    from tvmbisect.build.script import shell_word
+    from tvmbisect.spec.load import names_cases
+
+    if all(names_cases(Path(word)) for word in words):
+        return ""
+    # A single word is already shell text.
+    return words[0] if len(words) == 1 else " ".join(map(shell_word, words))

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin
 
 from typer import Argument, Option
 
-from tvmbisect.cli.parsing import EACH_CASES_OWN
 from tvmbisect.errors import BadInput
 from tvmbisect.spec.flags import CaseFlags, MachineFlags
 from tvmbisect.spec.options import variable_for
 
 if TYPE_CHECKING:
     from tvmbisect.spec.case import Case
+
+EACH_CASES_OWN = "post_to"
+"""The value that a bare `--post` is given."""
 
 
 def _case_argument(metavar: str, text: str) -> Any:
@@ -25,7 +27,7 @@ Cases = Annotated[
     list[Path] | None, _case_argument("CASE...", "Case files, folders of them, scripts or tests.")
 ]
 OneCase = Annotated[Path | None, _case_argument("CASE", "A case file, a script or a test.")]
-Run = Annotated[Path, Argument(metavar="RUN", help="The folder that a run wrote.")]
+RunFolder = Annotated[Path, Argument(metavar="RUN", help="The folder that a run wrote.")]
 At = Annotated[str, Option(metavar="REV", help="A hash, tag, branch, version, date or '#N'.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on stdout.")]
 Post = Annotated[

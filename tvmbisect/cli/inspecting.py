@@ -1,6 +1,6 @@
 """The commands that check, build or run a case without searching."""
 
-import json
+from contextlib import ExitStack
 from dataclasses import asdict
 from typing import Annotated
 
@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 import tvmbisect
-from tvmbisect.cli.command import command, complain
+from tvmbisect.cli.command import command, complain, recording
 from tvmbisect.cli.flags import (
     At,
     Cases,
@@ -21,7 +21,9 @@ from tvmbisect.cli.flags import (
     one_case,
     post_target,
 )
+from tvmbisect.cli.output import show, show_json, show_table
 from tvmbisect.errors import BadInput, ExitCode
+from tvmbisect.history.model import short
 from tvmbisect.spec.flags import CaseFlags, MachineFlags
 from tvmbisect.util.units import count, show_duration
 
@@ -31,7 +33,6 @@ app = typer.Typer()
 @command(app, "tvmbisect validate cases/")
 def validate(cases: Cases, flags: CaseFlags) -> None:
     """Check cases and their configs. Needs no network, so revisions are left to `plan`."""
-    from tvmbisect.cli.terminal import show
     from tvmbisect.spec.keywords import read_keywords
     from tvmbisect.spec.load import check_script, load_spec
 
@@ -50,15 +51,14 @@ def validate(cases: Cases, flags: CaseFlags) -> None:
 @command(app, "tvmbisect plan cases/yolo_vta.yaml")
 def plan(case: OneCase, flags: CaseFlags, machine: MachineFlags, as_json: Json = False) -> None:
     """Show the commits, distinct builds, what is cached and the expected time. Builds nothing."""
-    from tvmbisect.cli.terminal import show, showing_events
-    from tvmbisect.history.model import short
+    from tvmbisect.cli.terminal import showing_events
 
     with showing_events() as listener:
         forecasts = tvmbisect.plan(
             one_case(case, flags), on_event=listener, **keywords(flags, machine)
         )
     if as_json:
-        typer.echo(json.dumps({"format": 1, "plans": list(map(asdict, forecasts))}, indent=2))
+        show_json(plans=list(map(asdict, forecasts)))
         return
     for f in forecasts:
         basis = "" if f.timed else " (a typical full build; none in this range has been timed)"
@@ -88,17 +88,15 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Run a case at one revision and give the verdict. Exits 0 if it is good, else 1."""
-    from tvmbisect.cli.terminal import show, showing_events
-    from tvmbisect.results.folder import given_or_new
     from tvmbisect.spec.load import name_of
 
     name = name_of(source := one_case(case, flags))
-    with given_or_new(out, name) as folder, showing_events() as listener:
+    with recording(out, name) as (folder, listener):
         probe = tvmbisect.check(
             source, at=at, out=folder, on_event=listener, **keywords(flags, machine)
         )
     if as_json:
-        typer.echo(json.dumps({"format": 1, "case": name, **probe.model_dump()}, indent=2))
+        show_json(case=name, **probe.model_dump())
     else:
         show(f"{probe.commit}: {probe.verdict}  {probe.summary}".rstrip(), style="bold")
         if probe.patches:
@@ -128,12 +126,10 @@ def try_patch(
 ) -> None:
     """Run a case without and with a patch. Exits 0 if the patch cures the bug, else 1."""
     from tvmbisect.cli.summary import summarise_trial
-    from tvmbisect.cli.terminal import showing_events
-    from tvmbisect.results.folder import given_or_new
     from tvmbisect.spec.load import name_of
 
     source, given = one_case(case, flags), {"post": post_target(post), **keywords(flags, machine)}
-    with given_or_new(out, name_of(source)) as folder, showing_events() as listener:
+    with recording(out, name_of(source)) as (folder, listener):
         tried = tvmbisect.try_patch(
             source, patch=patch, at=at, out=folder, on_event=listener, **given
         )
@@ -153,19 +149,15 @@ def scan(
     ] = 16,
 ) -> None:
     """Map the outcomes over the range, such as for a bug that came and went."""
-    from tvmbisect.cli.terminal import show, show_table, showing_events
-    from tvmbisect.history.model import short
-    from tvmbisect.results.folder import given_or_new
     from tvmbisect.spec.load import name_of
 
     name = name_of(source := one_case(case, flags))
-    with given_or_new(out, name) as folder, showing_events() as listener:
+    with recording(out, name) as (folder, listener):
         ranges = tvmbisect.scan(
             source, points=points, out=folder, on_event=listener, **keywords(flags, machine)
         )
     if as_json:
-        mapped = {"format": 1, "case": name, "stretches": list(map(asdict, ranges))}
-        typer.echo(json.dumps(mapped, indent=2))
+        show_json(case=name, stretches=list(map(asdict, ranges)))
         return
     rows = [
         (short(s.first), short(s.last), f"{s.probed}/{s.size}", s.verdict, s.summary)
@@ -178,9 +170,7 @@ def scan(
 @command(app, "tvmbisect shell cases/yolo_vta.yaml --at c9474639")
 def shell(case: OneCase, at: At, flags: CaseFlags, machine: MachineFlags) -> None:
     """Open a shell with that TVM built and importable. `repro` runs the case."""
-    from contextlib import ExitStack
-
-    from tvmbisect.cli.terminal import show, showing_events
+    from tvmbisect.cli.terminal import showing_events
     from tvmbisect.oracle.calibration import uncalibrated
     from tvmbisect.workflows.batch import start_batch
     from tvmbisect.workflows.case import open_case
@@ -203,7 +193,7 @@ def shell(case: OneCase, at: At, flags: CaseFlags, machine: MachineFlags) -> Non
 )
 def prebuild(case: OneCase, flags: CaseFlags, machine: MachineFlags, as_json: Json = False) -> None:
     """Put each distinct build from good to bad into --store. Run it again to resume or extend."""
-    from tvmbisect.cli.terminal import show, showing_events
+    from tvmbisect.cli.terminal import showing_events
 
     flags = flags if case else flags | {"run": "true"}
     with showing_events() as listener:
@@ -211,7 +201,7 @@ def prebuild(case: OneCase, flags: CaseFlags, machine: MachineFlags, as_json: Js
             one_case(case, flags), on_event=listener, **keywords(flags, machine)
         )
     if as_json:
-        typer.echo(json.dumps({"format": 1, **asdict(done)}, indent=2))
+        show_json(**asdict(done))
         return
     has = f"{count(done.builds, 'build')} for {count(done.revisions, 'revision')}"
     show(f"The store has {has}: {done.added} new, {done.failed} failed.", style="bold")

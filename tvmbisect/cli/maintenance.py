@@ -9,7 +9,9 @@ from typer import Argument, Option
 
 from tvmbisect.cli.command import command
 from tvmbisect.cli.flags import CacheDir, Json, keywords
+from tvmbisect.cli.output import show, show_json, show_table
 from tvmbisect.errors import ExitCode, parsed
+from tvmbisect.history.model import short
 from tvmbisect.spec.flags import MachineFlags
 from tvmbisect.spec.options import DEFAULT_CACHE_LIMIT, cache_folder, variable_for
 from tvmbisect.util.units import count, parse_size, show_duration, show_size
@@ -31,7 +33,7 @@ def doctor(
     ] = None,
 ) -> None:
     """Check the engine, disk, network, GPU and token, and say how to fix each problem."""
-    from tvmbisect.cli.terminal import show, showing_events
+    from tvmbisect.cli.terminal import showing_events
     from tvmbisect.events import Progress
     from tvmbisect.spec.keywords import read_keywords
     from tvmbisect.spec.values import check_issue
@@ -56,19 +58,13 @@ def schema(kind: Annotated[Literal["case", "config", "result"], Argument()] = "c
     from tvmbisect.spec.case import Case
     from tvmbisect.spec.config import Config
 
-    schemas = {
-        "case": Case.model_json_schema,
-        "config": Config.model_json_schema,
-        "result": Results.model_json_schema,
-    }
-    typer.echo(json.dumps(schemas[kind](), indent=2))
+    model = Case if kind == "case" else Config if kind == "config" else Results
+    typer.echo(json.dumps(model.model_json_schema(), indent=2))
 
 
 @command(cache_app, "tvmbisect cache ls")
 def ls(cache_dir: CacheDir = None, as_json: Json = False) -> None:
     """List the stored builds, and the size of everything in the cache and of its images."""
-    from tvmbisect.cli.terminal import show, show_table
-    from tvmbisect.history.model import short
     from tvmbisect.store.cache import Cache
     from tvmbisect.store.disk.shrink import take_inventory
     from tvmbisect.store.local import Store
@@ -84,8 +80,7 @@ def ls(cache_dir: CacheDir = None, as_json: Json = False) -> None:
             {"kind": kind.name, "bytes": size, "removable": kind.cost is not None}
             for kind, size in sizes.items()
         ]
-        whole = {"kinds": kinds, "bytes": inventory.total, "engine": inventory.has_engine}
-        typer.echo(json.dumps({"format": 1, "builds": listed} | whole, indent=2))
+        show_json(builds=listed, kinds=kinds, bytes=inventory.total, engine=inventory.has_engine)
         return
     rows = [
         (

@@ -9,8 +9,10 @@ import typer
 from typer import Argument, Option
 
 import tvmbisect
-from tvmbisect.cli.command import command
+from tvmbisect.cli.command import command, recording
 from tvmbisect.cli.flags import Cases, Json, Out, Post, all_cases, keywords, post_target
+from tvmbisect.cli.output import show
+from tvmbisect.history.model import short
 from tvmbisect.spec.flags import CaseFlags, MachineFlags
 from tvmbisect.util.units import count
 
@@ -131,9 +133,6 @@ def mark(
     machine: MachineFlags,
 ) -> None:
     """Give your own verdict, which searches then take instead of running the repro there."""
-    from tvmbisect.cli.terminal import show
-    from tvmbisect.history.model import short
-
     verdict = "bug" if verdict == "bad" else verdict  # git's word for it
     marked = tvmbisect.mark(case, revision, verdict, **keywords(flags, machine))
     ends = " to ".join(dict.fromkeys(map(short, (marked[0], marked[-1]))))
@@ -149,14 +148,12 @@ def _search_and_summarise(
     is_asking: bool = False,
 ) -> None:
     from tvmbisect.cli.summary import exit_code, summarise
-    from tvmbisect.cli.terminal import show, showing_events
     from tvmbisect.report.publish import summarise_step
-    from tvmbisect.results.folder import given_or_new
     from tvmbisect.results.result import Results
     from tvmbisect.spec.load import name_of
 
     name = name_of(found[0]) if len(found) == 1 else f"{len(found)}-cases"
-    with given_or_new(out, name) as folder, showing_events(may_redraw=not is_asking) as listener:
+    with recording(out, name, may_redraw=not is_asking) as (folder, listener):
         findings = search(found, keep_going=True, out=folder, on_event=listener)
     for remark in findings.remarks:
         show(remark, stderr=as_json)

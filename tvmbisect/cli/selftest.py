@@ -10,9 +10,11 @@ import typer
 from typer import Option
 
 from tvmbisect import __version__
-from tvmbisect.cli.command import command
+from tvmbisect.cli.command import command, recording
 from tvmbisect.cli.flags import Json, Out, keywords
+from tvmbisect.cli.output import show, show_json, show_table
 from tvmbisect.errors import ExitCode
+from tvmbisect.history.model import short
 from tvmbisect.spec.flags import MachineFlags
 from tvmbisect.util.units import show_duration
 
@@ -44,8 +46,6 @@ def selftest(
     as_json: Json = False,
 ) -> None:
     """Build and test one commit of each era of TVM, and print a table to paste into an issue."""
-    from tvmbisect.cli.terminal import show, show_table, showing_events
-    from tvmbisect.results.folder import given_or_new
     from tvmbisect.workflows.selftest import chosen_eras, config_for, try_eras
 
     keys = keywords(machine) | {"features": features, "repo": repo, "config": config}
@@ -57,16 +57,17 @@ def selftest(
             rows = [(era.name, era.at, " ".join(era.features or [])) for era in eras]
             show_table(("era", "at", "features"), rows)
         return
-    with given_or_new(out, "selftest") as folder, showing_events() as listener:
+    with recording(out, "selftest") as (folder, listener):
         trials = try_eras(at or [], keys, folder, listener)
-    as_data = json.dumps({"format": 1, "eras": list(map(asdict, trials))}, indent=2)
-    typer.echo(as_data if as_json else _as_markdown(trials))
+    if as_json:
+        show_json(eras=list(map(asdict, trials)))
+    else:
+        typer.echo(_as_markdown(trials))
     show(f"Logs: {folder / 'logs'}", stderr=True)
     raise typer.Exit(ExitCode.worst(trial.exit_code for trial in trials))
 
 
 def _as_markdown(trials: Sequence["EraResult"]) -> str:
-    from tvmbisect.history.model import short
     from tvmbisect.report import document, markup
     from tvmbisect.report.document import Code, Line
 

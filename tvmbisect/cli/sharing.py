@@ -7,7 +7,8 @@ import typer
 from typer import Argument, Option
 
 from tvmbisect.cli.command import command
-from tvmbisect.cli.flags import Json, Run
+from tvmbisect.cli.flags import Json, RunFolder
+from tvmbisect.cli.output import show
 from tvmbisect.errors import BadInput, parsed
 
 app = typer.Typer()
@@ -19,7 +20,7 @@ def new(
     source: Annotated[str, Option("--from", metavar="FILE|ISSUE-URL", help="The bug report.")],
 ) -> None:
     """Draft a case from a bug report. Overwrites nothing and runs nothing."""
-    from tvmbisect.cli.terminal import show, showing_events
+    from tvmbisect.cli.terminal import showing_events
     from tvmbisect.draft.write import draft_case
     from tvmbisect.events import Progress
 
@@ -31,7 +32,7 @@ def new(
 
 
 @command(app, "tvmbisect report tvmbisect-runs/20260115-093000-yolo_vta")
-def report(run: Run, as_json: Json = False) -> None:
+def report(run: RunFolder, as_json: Json = False) -> None:
     """Write a run's reports again, from its journal."""
     from tvmbisect.cli.summary import summarise
     from tvmbisect.report.folder import write_reports
@@ -46,7 +47,7 @@ def report(run: Run, as_json: Json = False) -> None:
     app, "tvmbisect post tvmbisect-runs/20260115-093000-yolo_vta --to me/tvm-watch#3 --dry-run"
 )
 def post(
-    run: Run,
+    run: RunFolder,
     to: Annotated[
         str | None, Option(metavar="OWNER/REPO#N", help="Default: each case's post_to.")
     ] = None,

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import typer
 
-from tvmbisect.cli.terminal import show, show_code, show_table
+from tvmbisect.cli.output import show, show_table
 from tvmbisect.errors import ExitCode
 from tvmbisect.history.model import short
 from tvmbisect.report import explanation, trial
@@ -17,7 +17,11 @@ from tvmbisect.report.wording import (
     under_upstreams_flags,
 )
 from tvmbisect.results.result import Result, Results, Trial
+from tvmbisect.util.printable import printable
 from tvmbisect.util.units import count
+
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_MOST_LINES_OF_CODE = 60
 
 
 def summarise(run: Results, folder: Path, *, as_json: bool) -> None:
@@ -65,9 +69,18 @@ def _show_explanation(result: Result, folder: Path, *, stderr: bool) -> None:
     for part in explanation.parts(result):
         show(f"\n{part.title}: {' '.join(part.sentences)}", stderr=stderr)
         if part.listing:
-            show_code(part.listing.text, part.listing.language, stderr=stderr)
+            _show_code(part.listing.text, part.listing.language, stderr=stderr)
         for path in part.paths:
             show(f"  {folder / path}", style="dim", stderr=stderr)
+
+
+def _show_code(text: str, language: str, *, stderr: bool) -> None:
+    lines = printable(text).splitlines()
+    for line in lines[:_MOST_LINES_OF_CODE]:
+        style = _DIFF_STYLES.get(line[:1], "") if language == "diff" else ""
+        show(f"    {line}".rstrip(), style=style, stderr=stderr, wrap=False)
+    if len(lines) > _MOST_LINES_OF_CODE:
+        show(f"    and {count(len(lines) - _MOST_LINES_OF_CODE, 'more line')}", stderr=stderr)
 
 
 def _details(result: Result) -> list[str | None]:

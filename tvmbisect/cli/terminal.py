@@ -1,20 +1,19 @@
-"""Prints results to stdout, and progress to stderr: live on a terminal, else as plain lines."""
+"""Shows progress on stderr: as one live line on a terminal, and otherwise as plain lines."""
 
-import os
-import textwrap
 import threading
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import IO, Any
+from typing import Any
 
-from rich import box, progress
+from rich import progress
 from rich.console import Console
-from rich.table import Column, Table
+from rich.table import Column
 from rich.text import Text
 
+from tvmbisect.cli.output import VERDICT_STYLES, wrapped
 from tvmbisect.errors import Error
 from tvmbisect.events import Compiled, Event, Listener, Narrowed, Remarked, StepBegan
 from tvmbisect.history.model import short
@@ -24,9 +23,6 @@ from tvmbisect.results.result import Probe
 from tvmbisect.util.printable import printable
 from tvmbisect.util.units import count, show_duration
 
-_VERDICT_STYLES = {"good": "green", "bug": "red", "other": "yellow", "unbuildable": "magenta"}
-_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
-_MOST_LINES_OF_CODE = 60
 _SECONDS_OF_A_LONG_STEP, _SECONDS_BETWEEN_LINES = 5, 30
 
 
@@ -121,7 +117,7 @@ class _Screen(ABC):
 
     def _say(self, text: str) -> None:
         line = Text(wrapped(printable(text.replace("\n", " ")), self._console.file))
-        for verdict, style in _VERDICT_STYLES.items():
+        for verdict, style in VERDICT_STYLES.items():
             line.highlight_regex(rf"^ *{verdict}(?=  )", style)
         self._console.print(line, soft_wrap=True)
 
@@ -220,49 +216,3 @@ def showing_events(*, may_redraw: bool = True) -> Iterator[Listener]:
         *columns, console=console, transient=True, redirect_stdout=False
     ) as display:
         yield _Live(console, display)
-
-
-def show(text: str, *, style: str = "", stderr: bool = False, wrap: bool = True) -> None:
-    """Print text. Without `wrap`, a command or a line of code stays whole for copying."""
-    console, text = Console(stderr=stderr, highlight=False), printable(text)
-    console.print(Text(wrapped(text, console.file) if wrap else text, style), soft_wrap=True)
-
-
-def show_code(text: str, language: str, *, stderr: bool = False) -> None:
-    lines = printable(text).splitlines()
-    for line in lines[:_MOST_LINES_OF_CODE]:
-        style = _DIFF_STYLES.get(line[:1], "") if language == "diff" else ""
-        show(f"    {line}".rstrip(), style=style, stderr=stderr, wrap=False)
-    if len(lines) > _MOST_LINES_OF_CODE:
-        show(f"    and {count(len(lines) - _MOST_LINES_OF_CODE, 'more line')}", stderr=stderr)
-
-
-def show_table(
-    headings: Sequence[str], rows: Iterable[Sequence[object]], *, stderr: bool = False
-) -> None:
-    table = Table(
-        *(Column(heading, overflow="fold") for heading in headings),
-        box=box.SIMPLE_HEAD,
-        show_edge=False,
-    )
-    for row in rows:
-        table.add_row(
-            *(Text(one_line(str(cell)), _VERDICT_STYLES.get(str(cell), "")) for cell in row)
-        )
-    console = Console(stderr=stderr)
-    if not console.is_terminal:
-        console.width = 200
-    console.print(table)
-
-
-def wrapped(text: str, stream: IO[str]) -> str:
-    """Wrap text between words for a terminal, never inside a path. A file or pipe gets it as is."""
-    width = os.get_terminal_size(stream.fileno()).columns if stream.isatty() else 0
-    return "\n".join(_fill(line, width) for line in text.split("\n")) if width else text
-
-
-def _fill(line: str, width: int) -> str:
-    indent = " " * (len(line) - len(line.lstrip()) + 2)
-    return textwrap.fill(
-        line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
-    )

@@ -3,11 +3,11 @@
 import ast
 import keyword
 import re
-import warnings
 from collections.abc import Iterator
 
 from tvmbisect.draft.report import LONGEST_LINE, straighten
 from tvmbisect.draft.syntax import syntax_fault
+from tvmbisect.spec.scripts import parse_quietly
 
 _START = re.compile(
     r"import [\w.]+(,| as | *[#;]|$)|from [\w.]+ import |def \w+\(|class \w+[(:]|@\w+\.\w"
@@ -87,8 +87,7 @@ def _parsed_length(lines: list[str]) -> int:
     lines = [line.removeprefix(margin) for line in lines]
     while True:
         try:
-            with warnings.catch_warnings(action="ignore"):
-                statements = ast.parse("\n".join(lines)).body
+            statements = parse_quietly("\n".join(lines)).body
         except SyntaxError as error:
             lines = lines[: min(error.lineno or 1, len(lines)) - 1]
         except (RecursionError, MemoryError):

@@ -6,6 +6,8 @@ import re
 import symtable
 import warnings
 
+from tvmbisect.spec.scripts import parse_quietly
+
 _IMPORT = re.compile(
     r"^[ \t]*(?:from +(\w+)[\w.]* +import\b|import +([\w., ]+)(?:[#;].*)?$)", re.ASCII | re.M
 )
@@ -33,8 +35,7 @@ def imported_modules(source: str) -> list[str]:
 
 def only_defines(source: str) -> bool:
     """Return whether valid source only imports and defines, and so would pass by doing nothing."""
-    with warnings.catch_warnings(action="ignore"):
-        statements = ast.parse(source).body
+    statements = parse_quietly(source).body
     kinds = {type(statement) for statement in statements}
     return ast.FunctionDef in kinds and kinds <= {ast.FunctionDef, ast.Import, ast.ImportFrom}
 
@@ -43,13 +44,11 @@ def asserts_nothing(source: str) -> bool:
     """Return whether the source parses and has no way to fail on a wrong result."""
     if syntax_fault(source):
         return False
-    with warnings.catch_warnings(action="ignore"):
-        nodes = list(ast.walk(ast.parse(source)))
+    nodes = list(ast.walk(parse_quietly(source)))
     called = [node.func for node in nodes if isinstance(node, ast.Call)]
     names = {getattr(function, "attr", getattr(function, "id", "")) for function in called}
-    names -= {
-        node.name for node in nodes if isinstance(node, ast.FunctionDef)
-    }  # their bodies are checked above
+    # The script's own functions are judged by their bodies, not by their names.
+    names -= {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
     has_statement = any(isinstance(node, ast.Assert | ast.Raise) for node in nodes)
     return not has_statement and not any(map(_CHECKS.search, names))
 

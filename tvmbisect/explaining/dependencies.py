@@ -2,12 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
+from typing import TypeVar
 
 from tvmbisect.history.hunks import Hunk
 from tvmbisect.history.tree import Tree
 
+T = TypeVar("T")
 _NAME = re.compile(r"[A-Za-z_]\w+")
 _COMMENT = re.compile(r"(?://|#\s|^\s*/?\*).*", re.MULTILINE)
 _DECLARATION = re.compile(
@@ -32,12 +34,17 @@ class Dependencies:
             self._needs[declarer].add(user)  # a declaration goes only with its uses
 
     def with_needed(self, hunks: Iterable[Hunk]) -> set[Hunk]:
-        found, waiting = set(), list(hunks)
-        while waiting:
-            if (hunk := waiting.pop()) not in found:
-                found.add(hunk)
-                waiting += self._needs.get(hunk, ())
-        return found
+        return reachable(hunks, lambda hunk: self._needs.get(hunk, ()))
+
+
+def reachable(start: Iterable[T], neighbours: Callable[[T], Iterable[T]]) -> set[T]:
+    """Return the items of `start`, their neighbours, the neighbours of those, and so on."""
+    found, waiting = set(), list(start)
+    while waiting:
+        if (item := waiting.pop()) not in found:
+            found.add(item)
+            waiting += neighbours(item)
+    return found
 
 
 def _links(

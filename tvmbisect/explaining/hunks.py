@@ -144,7 +144,7 @@ class _Reduction:
 
     def _found(self, kept: Collection[Hunk], **more: object) -> Found:
         patch = hunks.join(hunk for hunk in self._all if hunk in kept)
-        path, diff = f"{self._subject.folder}culprit.patch", self._subject.shown(patch)
+        path, diff = f"{self._subject.folder}culprit.patch", patch.decode(errors="replace")
         part = Hunks(patch=path, kept=len(kept), of=len(self._all), diff=diff)
         return Found(part.model_copy(update=more), {path: patch})
 

@@ -197,7 +197,7 @@ class _PassSearch:
 
     def _text(self, saved: Mapping[str, bytes], moment: str) -> str | None:
         content = saved.get(f"{FOLDER}/{moment}.txt")
-        return None if content is None else self._subject.shown(content)
+        return None if content is None else content.decode(errors="replace")
 
     def _digests(self, side: Request) -> Trace:
         return _trace_of(self._subject.oracle.ask([_traced(side, digests=True)])[0])

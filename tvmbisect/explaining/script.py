@@ -3,12 +3,14 @@
 import ast
 import io
 import tokenize
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.util import decode_source
+
+from tvmbisect.explaining.dependencies import reachable
+from tvmbisect.spec.scripts import parse_quietly
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _JUMPS = (ast.Return, ast.Raise, ast.Break, ast.Continue, ast.Global, ast.Nonlocal)
@@ -68,8 +70,7 @@ class Script:
     def __init__(self, source: bytes) -> None:
         """Parse a script, and raise `SyntaxError` or `ValueError` if it is not Python."""
         text = decode_source(source)
-        with warnings.catch_warnings(action="ignore"):  # such as of an escape in a string
-            module = ast.parse(text)
+        module = parse_quietly(text)
         self.lines = text.removesuffix("\n").split("\n")
         tokens = tokenize.generate_tokens(io.StringIO(text).readline)
         self._code_lines = {
@@ -94,13 +95,8 @@ class Script:
     def feeding(self, check: Sequence[Statement]) -> set[Statement]:
         """Return the statements that lead to a check, and all that may give it its values."""
         last = [check[0], *check[0].ancestors][-1].lines.stop
-        found, waiting = set(), list(check)
-        while waiting:
-            if (statement := waiting.pop()) in found or statement.lines.start >= last:
-                continue
-            found.add(statement)
-            waiting += self._sources[statement]
-        return found
+        earlier = {one for one in self.statements if one.lines.start < last}
+        return reachable(earlier.intersection(check), lambda one: self._sources[one] & earlier)
 
     def unaffected(self, kept: Collection[Statement]) -> set[Statement]:
         """Return the kept statements whose values do not depend on any that were dropped."""
@@ -146,7 +142,7 @@ class Script:
         """Map each statement to those that may give it its values or decide whether it runs."""
         changers: dict[Variable, list[Statement]] = defaultdict(list)
         for statement in self.statements:
-            for variable in self._with_aliased(self._may_change(statement)):
+            for variable in reachable(self._may_change(statement), self._aliased):
                 changers[variable].append(statement)
         sources = {one: {*one.ancestors, *self._essentials(one)} for one in self.statements}
         for statement, found in sources.items():
@@ -165,19 +161,13 @@ class Script:
             for one, sources in self._sources.items()
         }
 
-    def _with_aliased(self, variables: Iterable[Variable]) -> set[Variable]:
-        """Add the variables that these may alias: after `row = table[0]`, `row` aliases `table`."""
-        found, waiting = set(), list(variables)
-        while waiting:
-            if (variable := waiting.pop()) in found:
-                continue
-            found.add(variable)
-            for binder in self._binders[variable]:
-                if isinstance(binder.node, ast.Assign | ast.AnnAssign | ast.For):
-                    calls = (one.func for one in binder.own if isinstance(one, ast.Call))
-                    if all(ast.unparse(func).rpartition(".")[2] in _VIEWS for func in calls):
-                        waiting += filter(self._holds_data, self._reads[binder])
-        return found
+    def _aliased(self, variable: Variable) -> Iterator[Variable]:
+        """Yield what a variable may alias: after `row = table[0]`, `row` aliases `table`."""
+        for binder in self._binders[variable]:
+            if isinstance(binder.node, ast.Assign | ast.AnnAssign | ast.For):
+                calls = (one.func for one in binder.own if isinstance(one, ast.Call))
+                if all(ast.unparse(func).rpartition(".")[2] in _VIEWS for func in calls):
+                    yield from filter(self._holds_data, self._reads[binder])
 
     def _add_block(self, nodes: Sequence[ast.stmt], parent: Statement | None) -> list[Statement]:
         block: list[Statement] = []

@@ -122,7 +122,7 @@ class _Shrinker:
             script=folder + name,
             lines=len(candidate.excerpt.origins),
             of=len(self._script.lines),
-            source=self._subject.shown(files[name]),
+            source=files[name].decode(errors="replace"),
             models=[one.model_copy(update={"path": folder + one.path}) for one in candidate.models],
             tests=len(self._tested),
             is_finished=is_finished,

@@ -93,9 +93,6 @@ class Subject:
         """The failure as the nearest build with the bug shows it."""
         return next(iter(self.same_bug.failures), None)
 
-    def shown(self, content: bytes) -> str:
-        return content.decode(errors="replace")
-
     def ask(self, request: Request) -> Answer:
         return settle(self.oracle, request, rate=self.rate)
 

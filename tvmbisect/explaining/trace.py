@@ -15,7 +15,7 @@ Call = tuple[str, int]
 
 
 @dataclass(frozen=True)
-class Module:
+class IrHashes:
     structure: int
     """The IR module's structural hash, which can be compared only within one run."""
     digest: str
@@ -29,8 +29,8 @@ class PassRun:
     """The pass's place among all passes, in the order in which they started."""
     stack: list[str]
     """The Python frames that started the pass, outermost first, as a traceback shows them."""
-    before: Module
-    after: Module | None = None
+    before: IrHashes
+    after: IrHashes | None = None
     """The IR module that the pass returned, or None if it never returned."""
     is_sequence: bool = False
     """True if the pass returned an inner pass's result, which FoldConstant, say, does not."""
@@ -77,7 +77,7 @@ class Trace:
             # One that raised never exits. It is over when a pass starts from somewhere else.
             while running and entry["stack"][: len(running[-1].stack)] != running[-1].stack:
                 running.pop()
-            module = Module(entry["structure"], entry["digest"])
+            module = IrHashes(entry["structure"], entry["digest"])
             running.append(
                 PassRun(tuple(entry["enter"]), len(self.started), entry["stack"], module)
             )
@@ -85,7 +85,7 @@ class Trace:
         elif "exit" in entry and tuple(entry["exit"]) in (calls := [one.call for one in running]):
             position = calls.index(tuple(entry["exit"]))
             run, last = running[position], self.finished[-1] if self.finished else None
-            run.after = Module(entry["structure"], entry["digest"])
+            run.after = IrHashes(entry["structure"], entry["digest"])
             run.is_sequence = bool(last and last.order > run.order and last.after == run.after)
             self.finished.append(run)
             del running[position:]

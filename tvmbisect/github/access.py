@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from tvmbisect.errors import MachineTrouble
 from tvmbisect.github.connection import Connection, Forbidden, Missing
-from tvmbisect.github.replies import Issue, RepositoryInfo, parse
+from tvmbisect.github.replies import IssueInfo, RepositoryInfo, parse
 
 _CLASSIC_REMEDY = (
     "Set GITHUB_TOKEN to a classic personal token with the scope public_repo, or repo for a private"
@@ -20,14 +20,14 @@ _CLASSIC_REMEDY = (
 class Access:
     connection: Connection
     login: str
-    issue: Issue
+    issue: IssueInfo
     repository: RepositoryInfo
     scopes: set[str] | None
     """The token's OAuth scopes, or None if it is not a classic token."""
 
     @classmethod
     def read(cls, connection: Connection, login: str, issue_url: str) -> "Access":
-        issue = parse(Issue, connection.request("GET", issue_url))
+        issue = parse(IssueInfo, connection.request("GET", issue_url))
         # Not the name that we were given: repositories are renamed, and issues transferred.
         reply = connection.request("GET", issue.repository_url)
         scopes = set(reply.headers.get("x-oauth-scopes", "").replace(",", " ").split())

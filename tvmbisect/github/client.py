@@ -9,12 +9,13 @@ from typing import Self, TypeVar
 from tvmbisect.errors import BadInput, MachineTrouble
 from tvmbisect.events import Progress
 from tvmbisect.github.access import Access
-from tvmbisect.github.connection import TOKEN_REMEDY, Connection, Forbidden
-from tvmbisect.github.replies import Comment, Issue, User, Viewer, parse
-from tvmbisect.github.retries import Outage, RateLimited, with_retries
+from tvmbisect.github.connection import TOKEN_REMEDY, Connection, Forbidden, Outage, RateLimited
+from tvmbisect.github.replies import Comment, IssueInfo, User, Viewer, parse
 from tvmbisect.spec.values import check_issue
+from tvmbisect.util.retries import RetryPolicy
 
 T = TypeVar("T")
+_RETRIES = RetryPolicy(pauses=(2, 5, 15), most_seconds=15 * 60)
 
 
 class GitHub:
@@ -43,7 +44,8 @@ class GitHub:
         return cls(Connection(api_url, token, clock), sleep, progress or Progress())
 
     def retrying(self, operation: Callable[[], T]) -> T:
-        return with_retries(operation, self._sleep, self._progress)
+        """Run `operation`, and again from its start after an outage or a rate limit."""
+        return _RETRIES.run(operation, self._sleep, self._progress)
 
     @cached_property
     def login(self) -> str:
@@ -102,7 +104,7 @@ class GitHub:
         return parse(Comment, self.connection.request("PATCH", url, {"body": body}))
 
     def _issue_text(self, issue: str) -> str:
-        opening = parse(Issue, self.connection.request("GET", self._issue_url(issue)))
+        opening = parse(IssueInfo, self.connection.request("GET", self._issue_url(issue)))
         parts = [opening.title, opening.body, *(comment.body for comment in self.comments(issue))]
         return "\n\n".join(filter(None, parts)).replace("\r\n", "\n")
 

@@ -8,9 +8,10 @@ import httpx
 
 from tvmbisect import __version__
 from tvmbisect.errors import MachineTrouble
-from tvmbisect.github.retries import Outage, RateLimited, rate_limit_seconds
 from tvmbisect.store import downloads as download
 from tvmbisect.util.redact import redact
+from tvmbisect.util.retries import Transient, retry_after
+from tvmbisect.util.units import show_duration
 
 TOKEN_REMEDY = (
     "Set GITHUB_TOKEN to a token that may write the repository's issues. In Actions, grant"
@@ -24,6 +25,24 @@ _REMEDIES = {
     404: _MISSING_REMEDY,
     410: _MISSING_REMEDY,
 }
+
+
+class Outage(Transient):
+    """GitHub gave no reply or a server error, so the request may or may not have taken effect."""
+
+    headline = "GitHub does not answer"
+
+
+class RateLimited(Transient):
+    headline = "GitHub's rate limit is reached"
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(
+            f"GitHub's rate limit is reached, and {show_duration(seconds)} more"
+            " is too long to wait",
+            "Try again later. Requests with a GITHUB_TOKEN get a higher rate limit.",
+        )
+        self.seconds = seconds
 
 
 class Forbidden(MachineTrouble):
@@ -55,7 +74,7 @@ class Connection:
 
     def request(self, method: str, url: str, json: object = None) -> httpx.Response:
         reply = self._send(method, url, json)
-        if seconds := rate_limit_seconds(reply, self._clock()):
+        if seconds := _rate_limit_seconds(reply, self._clock()):
             raise RateLimited(seconds)
         if not reply.is_success:
             raise self._trouble(reply)
@@ -106,3 +125,18 @@ def _origin(text: str) -> tuple[str, str, int | None] | None:
     except httpx.InvalidURL:
         return None
     return (url.scheme, url.host, url.port) if url.scheme in ("http", "https") else None
+
+
+def _rate_limit_seconds(reply: httpx.Response, now: float) -> float | None:
+    """Return how many seconds `reply` asks us to wait, or None if it is not a rate limit."""
+    if reply.status_code not in (403, 429):
+        return None
+    reset = reply.headers.get("x-ratelimit-reset", "")
+    is_spent = reply.headers.get("x-ratelimit-remaining") == "0"
+    if seconds := retry_after(reply, now):
+        return seconds
+    if is_spent and reset.isdecimal():
+        return max(float(reset) - now, 0) + 1  # the two clocks may differ a little
+    if is_spent or reply.status_code == 429 or "rate limit" in reply.text.lower():
+        return 60
+    return None

@@ -19,20 +19,20 @@ class Viewer(BaseModel):
     login: str = Field(validation_alias=AliasPath("data", "viewer", "login"))
 
 
-class Issue(BaseModel):
+class IssueInfo(BaseModel):
     title: str
     body: str | None = None
     locked: bool = False
     repository_url: str = ""
 
 
-class Owner(User):
+class RepositoryOwner(User):
     type: str
 
 
 class RepositoryInfo(BaseModel):
     full_name: str
-    owner: Owner
+    owner: RepositoryOwner
     private: bool
     archived: bool = False
     permissions: dict[str, bool] = {}

@@ -58,14 +58,7 @@ def _ask(folder: Path, *args: str) -> str:
 
 
 def _git(folder: Path, *args: str, env: dict[str, str] | None = None) -> bytes:
-    status, output, errors = Git(folder).execute(
-        ["git", "--no-optional-locks", *args],
-        env=env,
-        with_extended_output=True,
-        with_exceptions=False,
-        stdout_as_string=False,
-        strip_newline_in_stdout=False,
-    )
+    status, output, errors = Git(folder).attempt("--no-optional-locks", *args, env=env)
     if status:
         raise BadInput(f"cannot read the checkout {folder}: {errors.strip()}", "Give a diff file.")
-    return bytes(output)
+    return output

@@ -18,7 +18,7 @@ from tvmbisect.history.checkout import changed_files
 from tvmbisect.history.clones import PULL_TARGETS, clone_settings, fetch_commit, fetch_pull, mirror
 from tvmbisect.history.graph import Graph
 from tvmbisect.history.model import Change, Range, Step, short
-from tvmbisect.history.protocol import ReleaseList, Source
+from tvmbisect.history.protocol import History, ReleaseList, Source
 from tvmbisect.history.repository import Repository
 from tvmbisect.history.revisions import hash_in, moment_in, name_in, pull_in, version_in
 from tvmbisect.history.tree import tree_of
@@ -29,8 +29,8 @@ _REMOTE_HEAD = "refs/remote-head"
 _RELEASE_DELAY = timedelta(days=60)  # from a release's branching to its upload
 
 
-class Commits:
-    """A `History` whose revisions are full hashes."""
+class Commits(History):
+    """The history of a git repository, whose revisions are full hashes."""
 
     has_commits = True
 
@@ -97,12 +97,6 @@ class Commits:
         newer = list(filter(is_newer, others))
         return [commit for commit in others[::-1] if commit not in newer], newer
 
-    def yanked_within(self, step: Step) -> list[str]:
-        return []
-
-    def yanked_beside(self, revision: str) -> list[str]:
-        return []
-
     def describe(self, revision: str) -> Change:
         change = self._describe(revision)
         if not self.public_address:
@@ -145,19 +139,45 @@ class Commits:
         return changed_files(folder, revision) if folder.is_absolute() else []
 
     def changing(self, span: Range, paths: Sequence[str], text: str = "") -> set[str]:
-        return self.graph.changing(span, paths, text)
+        pairs = "".join(f"{step.child} {step.parent}\n" for step in span.steps())
+        pickaxe = [f"-S{text}"] if text else []
+        listing = self.repository.output(
+            "diff-tree", "--stdin", "-r", "-s", *pickaxe, "--", *paths, stdin=pairs.encode()
+        )
+        return set(listing.decode().split())
 
     def has_text(self, revision: str, text: str) -> bool:
         return self.graph.has_text(revision, text)
 
     def merged_parents(self, step: Step) -> list[str]:
-        return [parent for parent in self.graph.parents(step.child) if parent != step.parent]
+        parents = self.repository.git("rev-parse", f"{step.child}^@").split()
+        return [parent for parent in parents if parent != step.parent]
 
     def through_merge(self, step: Step, merged: str) -> Range:
-        return self.graph.through_merge(step, merged)
+        """Return the range from a merge's parent back to the fork, then up the merged side."""
+        if self.graph.merge_base(step.parent, merged):
+            side = self.graph.between(step.parent, merged)
+        else:
+            side = Range((step.parent, *self.graph.first_parents(merged)[::-1]), 0, "break")
+        commits = (*side.revisions, step.child)
+        if step.kind == "break":
+            return Range(commits, side.oldest, step.kind, side.branch_points)
+        return Range(commits[::-1], len(commits) - 1 - side.oldest, step.kind, side.branch_points)
 
     def with_merged_sides(self, steps: Sequence[Step], cleared: str) -> list[str]:
-        return self.graph.with_merged_sides(steps, cleared)
+        children = "\n".join(step.child for step in steps).encode()
+        listing = self.repository.output(
+            "rev-list", "--no-walk", "--merges", "--stdin", stdin=children
+        )
+        merges = set(listing.decode().split())
+        commits: list[str] = []
+        for step in steps:
+            if step.child in merges:
+                span = (step.child, "--not", step.parent, cleared)
+                side = self.repository.git("rev-list", "--reverse", "--topo-order", *span)
+                commits += side.split()
+            commits.append(step.child)
+        return list(dict.fromkeys(commits))
 
     def place_releases(self, releases: ReleaseList, span: Range) -> dict[float, str]:
         """Place each release in the range by its tag, or else by the commit its wheel names."""

@@ -1,19 +1,15 @@
 """Answers questions about how commits relate, in a repository or in its submodules."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tvmbisect.errors import Unavailable
-from tvmbisect.history.model import Change, Kind, Range, Step, short
+from tvmbisect.history.model import Change, Kind, Range, short
 from tvmbisect.history.repository import Repository
 
 
 @dataclass(frozen=True)
 class Graph:
     repository: Repository
-
-    def parents(self, commit: str) -> list[str]:
-        return self.repository.git("rev-parse", f"{commit}^@").split()
 
     def merge_base(self, one: str, other: str) -> str | None:
         return self.repository.ask("merge-base", one, other)
@@ -63,48 +59,12 @@ class Graph:
         merge = next(commit for commit in self._path(head, main) if commit in on_main)
         return self.merge_base(head, f"{merge}^")
 
-    def through_merge(self, step: Step, merged: str) -> Range:
-        """Return the range from a merge's parent back to the fork, then up the merged side."""
-        if self.merge_base(step.parent, merged):
-            side = self.between(step.parent, merged)
-        else:
-            side = Range((step.parent, *self.first_parents(merged)[::-1]), 0, "break")
-        commits = (*side.revisions, step.child)
-        if step.kind == "break":
-            return Range(commits, side.oldest, step.kind, side.branch_points)
-        return Range(commits[::-1], len(commits) - 1 - side.oldest, step.kind, side.branch_points)
-
-    def with_merged_sides(self, steps: Sequence[Step], cleared: str) -> list[str]:
-        children = "\n".join(step.child for step in steps).encode()
-        listing = self.repository.output(
-            "rev-list", "--no-walk", "--merges", "--stdin", stdin=children
-        )
-        merges = set(listing.decode().split())
-        commits: list[str] = []
-        for step in steps:
-            if step.child in merges:
-                span = (step.child, "--not", step.parent, cleared)
-                commits += self.repository.git(
-                    "rev-list", "--reverse", "--topo-order", *span
-                ).split()
-            commits.append(step.child)
-        return list(dict.fromkeys(commits))
-
-    def changing(self, span: Range, paths: Sequence[str], text: str = "") -> set[str]:
-        pairs = "".join(f"{step.child} {step.parent}\n" for step in span.steps())
-        pickaxe = [f"-S{text}"] if text else []
-        listing = self.repository.output(
-            "diff-tree", "--stdin", "-r", "-s", *pickaxe, "--", *paths, stdin=pairs.encode()
-        )
-        return set(listing.decode().split())
-
     def diff(self, old: str, new: str) -> bytes:
         return self.repository.output("diff-tree", "-p", "--binary", "--full-index", old, new)
 
     def changed_paths(self, old: str, new: str) -> list[str]:
-        return self.repository.git("diff-tree", "-r", "-z", "--name-only", old, new).split("\0")[
-            :-1
-        ]
+        listing = self.repository.git("diff-tree", "-r", "-z", "--name-only", old, new)
+        return listing.split("\0")[:-1]
 
     def has_text(self, commit: str, text: str) -> bool:
         return self.repository.ask("grep", "-qF", "-e", text, commit) is not None

@@ -14,7 +14,7 @@ from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel
 from packaging.version import Version
 
 from tvmbisect.errors import BadInput, MachineTrouble
-from tvmbisect.store.downloads import client, unreachable
+from tvmbisect.store.downloads import NETWORK_REMEDY, client
 
 _PYPI = "https://pypi.org/simple"
 _FORMS = "application/vnd.pypi.simple.v1+json, text/html;q=0.1"
@@ -47,7 +47,7 @@ def list_uploads(index: str, package: str) -> dict[Version, list[Upload]]:
         is_html = "html" in response.raise_for_status().headers.get("Content-Type", "")
         files = _Links(response.text).files if is_html else response.json()["files"]
     except httpx.HTTPError as error:
-        raise unreachable(url, error) from error
+        raise MachineTrouble(f"cannot fetch {url}: {error}", NETWORK_REMEDY) from error
     except (ValueError, KeyError) as error:
         cause = f"{url} did not answer as a package index"
         raise MachineTrouble(cause, "Set the config's index to one that does.") from error

@@ -41,7 +41,10 @@ class ReleaseList(Protocol):
 
 
 class History(Protocol):
-    """A sequence of commits or of releases. A search does not need to know which."""
+    """A sequence of commits or of releases. A search does not need to know which.
+
+    The defaults are for a history with no merges, no checkout and no yanked releases.
+    """
 
     has_commits: bool
     """Whether the revisions are commits, whose diffs are small enough to read."""
@@ -73,9 +76,11 @@ class History(Protocol):
 
     def yanked_within(self, step: Step) -> list[str]:
         """List the yanked releases between a step's parent and child, oldest first."""
+        return []
 
     def yanked_beside(self, revision: str) -> list[str]:
         """List the yanked releases that a user may have meant by a version, likeliest first."""
+        return []
 
     def describe(self, revision: str) -> Change: ...
 
@@ -95,30 +100,36 @@ class History(Protocol):
 
     def uncommitted_at(self, revision: str) -> list[str]:
         """List the modified files in the user's checkout, if the checkout is on this revision."""
+        return []
 
     def changing(self, span: Range, paths: Sequence[str], text: str = "") -> set[str] | None:
         """Return the revisions that change `paths` (git pathspecs), or add or remove `text` there.
 
         Return None if finding out would mean downloading every revision.
         """
+        return None
 
     def has_text(self, revision: str, text: str) -> bool:
         """Tell whether the revision's source is known to contain `text`."""
 
     def merged_parents(self, step: Step) -> list[str]:
         """List the parents of a step's child other than the step's own parent."""
+        return []
 
     def through_merge(self, step: Step, merged: str) -> Range:
         """Return the range from a step's parent to its child by way of a merged parent."""
+        raise ValueError(f"{step.child} has no merged parent {merged}")
 
     def with_merged_sides(self, steps: Sequence[Step], cleared: str) -> list[str]:
         """List each step's child after the commits it merged, omitting `cleared` and ancestors."""
+        return [step.child for step in steps]
 
     def place_releases(self, releases: ReleaseList, span: Range) -> dict[float, str]:
         """List the versions that were built from this history, by the position where each branched.
 
         One from a merged side lies at a fraction, between the merge and its parent in the range.
         """
+        return {}
 
     def explain_date(self, moment: datetime, revision: str) -> str:
         """Say which revision a date resolved to, in words that follow the date."""

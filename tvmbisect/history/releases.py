@@ -5,7 +5,7 @@ import platform
 import re
 import tarfile
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import cached_property
 from itertools import takewhile
@@ -20,7 +20,7 @@ from tvmbisect.events import Progress
 from tvmbisect.history.graph import Graph
 from tvmbisect.history.index import Upload, list_uploads
 from tvmbisect.history.model import Change, Range, Step
-from tvmbisect.history.protocol import ReleaseList, Source, Wheel
+from tvmbisect.history.protocol import History, Source, Wheel
 from tvmbisect.history.repository import Repository
 from tvmbisect.history.revisions import moment_in, version_in
 from tvmbisect.history.tree import Tree, tree_of
@@ -33,7 +33,7 @@ from tvmbisect.util.files import digest
 _PYTHON_MINORS = (12, 11, 10, 13, 9, 8, 7, 6, 14)
 
 
-class Releases:
+class Releases(History):
     """A `History` whose revisions are the versions of a package, in one straight line."""
 
     has_commits = False
@@ -141,26 +141,8 @@ class Releases:
         remedy = "Give a diff file, or a git repository with --repo."
         raise BadInput(f"{text} is not a file, and releases have no commits", remedy)
 
-    def uncommitted_at(self, revision: str) -> list[str]:
-        return []
-
-    def changing(self, span: Range, paths: Sequence[str], text: str = "") -> None:
-        return None
-
     def has_text(self, revision: str, text: str) -> bool:
         return self.from_source and Graph(self._repository).has_text(self._tree(revision).sha, text)
-
-    def merged_parents(self, step: Step) -> list[str]:
-        return []
-
-    def through_merge(self, step: Step, merged: str) -> Range:
-        raise ValueError(f"a release has no merged parent {merged}")
-
-    def with_merged_sides(self, steps: Sequence[Step], cleared: str) -> list[str]:
-        return [step.child for step in steps]
-
-    def place_releases(self, releases: ReleaseList, span: Range) -> dict[float, str]:
-        return {}
 
     def explain_date(self, moment: datetime, revision: str) -> str:
         return f"is {self.package} {revision}, released {self.describe(revision).date}."

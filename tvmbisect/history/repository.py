@@ -88,6 +88,13 @@ class Git(git.Git):
         unset = [f"--unset={name}" for name in inherited if name not in ours]
         return super().execute(["env", *unset, *command] if unset else command, *args, **options)
 
+    def attempt(self, *args: str, **options: Any) -> tuple[int, bytes, str]:
+        """Run git, and return its exit status, its stdout and its stderr."""
+        options |= {"with_extended_output": True, "with_exceptions": False}
+        options |= {"stdout_as_string": False, "strip_newline_in_stdout": False}
+        status, output, errors = self.execute(["git", *args], **options)
+        return status, output, errors
+
 
 class Repository:
     def __init__(self, cache: Cache, location: str) -> None:
@@ -118,19 +125,11 @@ class Repository:
     def attempt(
         self, *args: str, stdin: bytes = b"", env: dict[str, str] | None = None
     ) -> tuple[int, bytes, str]:
-        """Run git, and return its exit status, its stdout and its stderr."""
+        """Run git here, and return its exit status, stdout and stderr. A full disk raises."""
         with tempfile.TemporaryFile() as file:
             file.write(stdin)
             file.seek(0)
-            status, output, errors = self._git.execute(
-                ["git", *args],
-                istream=file,
-                env=env,
-                with_extended_output=True,
-                with_exceptions=False,
-                stdout_as_string=False,
-                strip_newline_in_stdout=False,
-            )
+            status, output, errors = self._git.attempt(*args, istream=file, env=env)
         if _FULL_DISK.search(errors):
             raise self._trouble(args[0], errors)
         return status, output, errors

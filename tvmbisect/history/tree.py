@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
+from tvmbisect.history.clones import fetch_submodule, submodule_urls
 from tvmbisect.history.repository import FOLDER, GITLINK, Repository, TreeEntry
-from tvmbisect.history.submodules import fetch_submodule, submodule_urls
 from tvmbisect.util.files import empty_folder, remove
 
 

@@ -2,25 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 
 from tvmbisect.history.model import Change
 from tvmbisect.report import document, probes
-from tvmbisect.report.document import (
-    Badge,
-    Block,
-    Bullets,
-    Code,
-    Line,
-    Paragraph,
-    Section,
-    Verbatim,
-)
+from tvmbisect.report.document import Badge, Block, Code, Line, Paragraph, Section, Verbatim
 from tvmbisect.report.wording import headline, is_release, revision, submodules
 from tvmbisect.results.result import Blocker, Result, SourceRange, Submodule
 from tvmbisect.spec.values import check_issue
 from tvmbisect.util.units import count
-
-LONGEST_LIST = 15
 
 
 def summary(results: Sequence[Result]) -> list[Block]:
@@ -37,29 +27,19 @@ def answer(result: Result) -> list[Section]:
         *(("In submodule", _submodule(inner)) for inner in submodules(result)),
         ("Reported in", [_issue(result.issue)] if result.issue else []),
     )
-    files = [[Code(name)] for name in change.files]
-    inside = [
-        section
-        for inner in submodules(result)
-        for section in _listing(
-            f"{count(len(inner.files), 'file')} changed in {inner.path}",
-            [[Code(name)] for name in inner.files],
-        )
-    ]
+    inside = [document.files_changed(one.files, f" in {one.path}") for one in submodules(result)]
     candidates = [] if result.culprit else [_candidate(result, each) for each in result.candidates]
     return [
         Section("", opening),
         *([Section("Commit message", [Verbatim(change.message)])] if change.message else []),
-        *_listing(f"{count(len(files), 'file')} changed", files),
-        *inside,
+        *document.files_changed(change.files),
+        *chain.from_iterable(inside),
         *_commits_between(result.source_range),
-        *_listing(count(len(candidates), "candidate"), candidates),
-        *_listing("Failures that hide the answer", [_blocker(each) for each in result.blockers]),
+        *document.listing(count(len(candidates), "candidate"), candidates),
+        *document.listing(
+            "Failures that hide the answer", [_blocker(each) for each in result.blockers]
+        ),
     ]
-
-
-def _listing(title: str, lines: Sequence[Line]) -> list[Section]:
-    return [Section(title, [Bullets(document.cut(lines, LONGEST_LIST))])] if lines else []
 
 
 def _commits_between(commits: SourceRange | None) -> list[Section]:

@@ -49,7 +49,7 @@ def timeline(result: Result) -> Timeline | None:
     scale = 100 / max(result.span, 1, *(position for position, _ in placed))
     xs = {probe.commit: position * scale for position, probe in placed}
     rows = [
-        Row(probe, position * scale, _band(_boundary(placed[: index + 1]), scale))
+        Row(probe, position * scale, _remaining(placed[: index + 1], scale))
         for index, (position, probe) in enumerate(placed)
     ]
     blocked = [
@@ -99,14 +99,11 @@ def _placed(result: Result) -> list[tuple[int, Probe]]:
     return [(probe.position, probe) for probe in result.probes if probe.position is not None]
 
 
-def _boundary(placed: list[tuple[int, Probe]]) -> tuple[int, int] | None:
+def _remaining(placed: list[tuple[int, Probe]], scale: float) -> Band | None:
     verdicts = {at: probe.verdict for at, probe in placed if probe.verdict in ("good", "bug")}
     changes = [(a, b) for a, b in pairwise(sorted(verdicts)) if verdicts[a] != verdicts[b]]
-    return changes[0] if len(changes) == 1 else None
-
-
-def _band(ends: tuple[int, int] | None, scale: float) -> Band | None:
-    return Band(ends[0] * scale, (ends[1] - ends[0]) * scale) if ends else None
+    bands = [Band(low * scale, (high - low) * scale) for low, high in changes]
+    return bands[0] if len(bands) == 1 else None
 
 
 def _round_ticks(low: float, high: float) -> list[float]:

@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-from tvmbisect.report import document, explanation, markdown, markup
-from tvmbisect.report.answer import answer
-from tvmbisect.report.evidence import evidence, reproduction
+from tvmbisect.report import document, markdown, markup
 from tvmbisect.results.result import Result
 from tvmbisect.util.units import count
 
@@ -25,11 +23,8 @@ def render(results: Sequence[Result], logs: Sequence[str], artifact_url: str | N
 
 def _search(result: Result, log: str, room: int) -> list[str]:
     """Return the sections that fit in `room` bytes, most important first, and then the log."""
-    opening, *lists = answer(result)
-    parts = [opening, *explanation.sections(result), *lists, *evidence(result)]
-    parts += reproduction(result)
     kept = []
-    for piece in (markdown.title(result, level=3), *markup.sections(parts, level=4)):
+    for piece in markdown.pieces(result, level=3, with_details=False):
         if _size(piece) <= room:
             kept.append(piece)
             room -= _size(piece)

@@ -8,7 +8,10 @@ from typing import Literal
 from urllib.parse import quote
 
 from tvmbisect.util.printable import printable
+from tvmbisect.util.units import count
 from tvmbisect.verdict.model import Verdict
+
+_LONGEST_LIST = 15
 
 
 @dataclass(frozen=True)
@@ -90,9 +93,18 @@ def link(label: str | Code, url: str | None) -> Span:
     return Link(label, quote(address, safe="%/:?#=&+,;~"))
 
 
-def cut(lines: Sequence[Line], limit: int) -> list[Line]:
-    left_out = len(lines) - limit
-    return [*lines[:limit], [f"and {left_out:,} more"]] if left_out > 1 else list(lines)
+def cut(lines: Sequence[Line]) -> list[Line]:
+    left_out = len(lines) - _LONGEST_LIST
+    return [*lines[:_LONGEST_LIST], [f"and {left_out:,} more"]] if left_out > 1 else list(lines)
+
+
+def listing(title: str, lines: Sequence[Line]) -> list[Section]:
+    """Return a section with the first lines as bullets, or no section if there are none."""
+    return [Section(title, [Bullets(cut(lines))])] if lines else []
+
+
+def files_changed(names: Sequence[str], where: str = "") -> list[Section]:
+    return listing(f"{count(len(names), 'file')} changed{where}", [[Code(name)] for name in names])
 
 
 def facts(*rows: tuple[str, Line]) -> list[Block]:

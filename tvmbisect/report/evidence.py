@@ -3,7 +3,6 @@
 from collections import defaultdict
 
 from tvmbisect.report import document, probes
-from tvmbisect.report.answer import LONGEST_LIST
 from tvmbisect.report.document import Bullets, Code, Line, Section, Verbatim
 from tvmbisect.report.wording import (
     cross_check,
@@ -19,30 +18,23 @@ from tvmbisect.results.result import Result, Share
 
 def evidence(result: Result) -> list[Section]:
     rate, threshold = result.failure_rate, result.threshold
+    limit = [] if threshold is None else [number(threshold), result.unit, "separates good from bug"]
     blocks = document.facts(
         *_culprit_and_parent(result),
         ("Failure rate", [] if rate is None else [f"{rate:.0%} of runs where the bug is present"]),
-        (
-            "Threshold",
-            []
-            if threshold is None
-            else [number(threshold), result.unit, "separates good from bug"],
-        ),
+        ("Threshold", limit),
         ("Measured", [measurements(result)]),
         *(("Step", _step(step)) for step in result.steps or ()),
         *_confirmation(result),
         *_patches(result),
     )
-    notes = document.cut([[note] for note in result.notes], LONGEST_LIST)
-    repairs = document.cut([_with_code(repair) for repair in result.repairs], LONGEST_LIST)
+    ruled_out = [Bullets([[one] for one in result.ruled_out])] if result.ruled_out else []
     return _filled(
         Section("Evidence", blocks),
-        Section(
-            "Ruled out", [Bullets([[one] for one in result.ruled_out])] if result.ruled_out else []
-        ),
+        Section("Ruled out", ruled_out),
         Section("The error", [Verbatim(text) for text in (result.error, result.traceback) if text]),
-        Section("Notes", [Bullets(notes)] if notes else []),
-        Section("Repairs of the build recipe", [Bullets(repairs)] if repairs else []),
+        *document.listing("Notes", [[note] for note in result.notes]),
+        *document.listing("Repairs of the build recipe", list(map(_with_code, result.repairs))),
     )
 
 
@@ -109,6 +101,6 @@ def _patches(result: Result) -> list[tuple[str, Line]]:
             commits[patch][probe.commit] = [Code(revision(probe.commit))]
     rows: list[tuple[str, Line]] = []
     for patch, where in commits.items():
-        shown = [span for line in document.cut([*where.values()], LONGEST_LIST) for span in line]
+        shown = [span for line in document.cut([*where.values()]) for span in line]
         rows.append(("Patch", [Code(patch), "was applied at", *shown]))
     return rows

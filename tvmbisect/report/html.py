@@ -26,15 +26,9 @@ _MARGIN = 300
 
 def render(results: Sequence[Result], folder: Path) -> str:
     """Return the page, with the logs that it reads from the run's `folder`."""
-    return (
-        _templates()
-        .get_template("page.html")
-        .render(
-            searches=[_search(result, folder) for result in results],
-            summary=summary(results),
-            version=__version__,
-        )
-    )
+    page = _templates().get_template("page.html")
+    searches = [_search(result, folder) for result in results]
+    return page.render(searches=searches, summary=summary(results), version=__version__)
 
 
 def _search(result: Result, folder: Path) -> dict[str, object]:

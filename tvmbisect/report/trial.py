@@ -3,12 +3,10 @@
 from pathlib import Path
 
 from tvmbisect.report import document, markup, probes
-from tvmbisect.report.answer import LONGEST_LIST
-from tvmbisect.report.document import Bullets, Code, Line, Section
+from tvmbisect.report.document import Code, Section
 from tvmbisect.report.wording import one_line, revision
 from tvmbisect.results.result import Trial
 from tvmbisect.util.files import write_text
-from tvmbisect.util.units import count
 
 _SAYS = {
     "cures": "The patch cures the bug",
@@ -30,17 +28,10 @@ def render(trial: Trial) -> str:
         ("With the patch", probes.verdict(trial.with_patch)),
         ("Also applied to both", [Code(name) for name in trial.without_patch.patches]),
     )
-    lists: dict[str, list[Line]] = {
-        "Notes": [[note] for note in trial.notes],
-        f"{count(len(trial.files), 'file')} changed": [[Code(name)] for name in trial.files],
-    }
-    sections = [
-        Section(title, [Bullets(document.cut(lines, LONGEST_LIST))])
-        for title, lines in lists.items()
-        if lines
-    ]
+    notes = document.listing("Notes", [[note] for note in trial.notes])
+    sections = [Section("", facts), *notes, *document.files_changed(trial.files)]
     title = markup.heading(3, f"{one_line(trial.case, 100)} · {headline(trial)}")
-    return markup.join([title, *markup.sections([Section("", facts), *sections], level=4)])
+    return markup.join([title, *markup.sections(sections, level=4)])
 
 
 def write_trial(trial: Trial, folder: Path) -> None:

@@ -126,10 +126,10 @@ class DockerSandbox:
                     container.kill()
             exit_code = container.wait()["StatusCode"]
             self._client.ping()  # if the engine shut down and killed the job, there is no verdict
-            output = transcript.text()
-            if exit_code and _INIT_REFUSED.fullmatch(output.strip()):
-                raise self._confinement_refused(output.strip())
-            return transcript.as_run(exit_code, timed_out, seconds)
+            run = transcript.as_run(exit_code, timed_out, seconds)
+            if exit_code and _INIT_REFUSED.fullmatch(run.output.strip()):
+                raise self._confinement_refused(run.output.strip())
+            return run
 
     def interact(self, job: Job) -> int:
         with _engine(), self._container(job, interactive=True) as container:

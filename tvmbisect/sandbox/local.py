@@ -66,7 +66,8 @@ class LocalSandbox:
             timed_out = not _ends_within(process, job.timeout)
             seconds = time.monotonic() - started
             if timed_out:
-                _signal_group(process, signal.SIGQUIT)
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGQUIT)
                 transcript.ends_within(QUIT_GRACE_SECONDS)
         run = transcript.as_run(_shell_code(process.returncode), timed_out, seconds)
         process.stdout.close()
@@ -116,11 +117,6 @@ def _ends_within(process: subprocess.Popen[bytes], seconds: float | None) -> boo
     with suppress(subprocess.TimeoutExpired):
         process.wait(seconds)
     return process.returncode is not None
-
-
-def _signal_group(process: subprocess.Popen[bytes], number: int) -> None:
-    with suppress(ProcessLookupError):
-        os.killpg(process.pid, number)
 
 
 def _end_stragglers(slot: Path, session: int | None = None) -> None:

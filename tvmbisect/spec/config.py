@@ -247,7 +247,7 @@ class Config(StrictModel):
 
 
 Layer = TypeVar("Layer", bound=Settings)
-Needs = TypeVar("Needs", Wheels, Downstream)
+Undeclared = TypeVar("Undeclared", Wheels, Downstream)
 
 
 def over_shipped(own: Config, shipped: Config) -> Config:
@@ -284,7 +284,7 @@ def _with_rule(layer: Layer, addition: Settings | None) -> Layer:
     return layer.model_copy(update={"rules": [*layer.rules, addition]}) if addition else layer
 
 
-def _with_needs(shipped: Needs, own: Needs) -> Needs:
+def _with_needs(shipped: Undeclared, own: Undeclared) -> Undeclared:
     joined: dict[str, Any] = own.model_dump(exclude_unset=True)
     joined |= {"pip": [*shipped.pip, *own.pip], "env": shipped.env | own.env}
     if isinstance(shipped, Wheels):

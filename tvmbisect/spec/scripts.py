@@ -24,7 +24,7 @@ def is_cpp(path: PurePath | str | None) -> bool:
 def parse(source: bytes) -> ast.Module:
     """Parse Python source, or return an empty module if this Python cannot read it."""
     try:
-        return _parse(source)
+        return parse_quietly(source)
     except (SyntaxError, ValueError, RecursionError):
         return ast.Module([], [])
 
@@ -32,7 +32,7 @@ def parse(source: bytes) -> ast.Module:
 def check_syntax(path: Path) -> None:
     """Raise on a syntax error in a script, unless the repro's newer Python might accept it."""
     try:
-        _parse(path.read_bytes())
+        parse_quietly(path.read_bytes())
     except SyntaxError as error:
         has_old_f_strings = sys.version_info < (3, 12) and "f-string" in error.msg
         if not (has_old_f_strings or _NEWER_SYNTAX.match(error.text or "")):
@@ -74,8 +74,9 @@ def only_prints(source: bytes) -> bool:
     return bool(re.search(r"\b(print|show)\(", code)) and not _CHECKS.search(code)
 
 
-def _parse(source: bytes) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):  # such as of an invalid escape
+def parse_quietly(source: str | bytes) -> ast.Module:
+    """Parse Python source without printing warnings, such as those about invalid escapes."""
+    with warnings.catch_warnings(action="ignore"):
         return ast.parse(source)
 
 

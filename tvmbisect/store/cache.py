@@ -37,12 +37,18 @@ class Cache:
     def lock(self, name: str) -> BaseFileLock:
         return FileLock(self.folder("locks") / name)
 
-    def using(self, name: str) -> AbstractContextManager[None]:
+    @contextmanager
+    def using(self, name: str) -> Iterator[None]:
         """Protect an item from removal during a block, and record when it was last used.
 
         Several runs may hold this lock at once, which filelock does not support.
         """
-        return _shared(self._use_lock(name))
+        with self._use_lock(name).open("a") as file:
+            fcntl.flock(file, fcntl.LOCK_SH)
+            try:
+                yield
+            finally:
+                os.utime(file.fileno())
 
     def keep(self, name: str) -> None:
         """Protect an item from removal until the run ends. Call this before checking it exists."""
@@ -87,16 +93,6 @@ class Cache:
 
     def _use_lock(self, name: str) -> Path:
         return self.folder("locks") / f"use-{name}"
-
-
-@contextmanager
-def _shared(path: Path) -> Iterator[None]:
-    with path.open("a") as file:
-        fcntl.flock(file, fcntl.LOCK_SH)
-        try:
-            yield
-        finally:
-            os.utime(file.fileno())
 
 
 def _close_all(kept: dict[str, ExitStack]) -> None:

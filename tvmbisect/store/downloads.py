@@ -29,10 +29,6 @@ def client() -> httpx.Client:
     return httpx.Client(transport=ProxyTransport(), follow_redirects=True, timeout=timeout)
 
 
-def unreachable(url: str, error: Exception) -> MachineTrouble:
-    return MachineTrouble(f"cannot fetch {url}: {error}", NETWORK_REMEDY)
-
-
 def download(
     cache: Cache,
     url: str,

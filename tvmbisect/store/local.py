@@ -1,5 +1,6 @@
 """Stores finished builds by key. Failed builds are stored too, so that none is compiled twice."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -167,14 +168,11 @@ class Store:
 
     def size(self, stored: StoredBuild) -> int:
         """Return a build's size in bytes, dividing shared files among the builds that have them."""
-        with suppress(FileNotFoundError):
-            stats = [path.stat() for path in self.folder(stored.key).iterdir()]
-            return sum(stat.st_size // stat.st_nlink for stat in stats)
-        return 0
+        return sum(stat.st_size // stat.st_nlink for stat in self._stats(stored))
 
     def shrink(self, limit: int) -> None:
         """Remove the least recently used builds, except those in use, until the rest fit."""
-        builds = [(stored.key, self._files(stored.key)) for stored in self.records()]
+        builds = [(b.key, {(s.st_ino, s.st_size) for s in self._stats(b)}) for b in self.records()]
         holders = Counter(file for _, files in builds for file in files)
         total = sum(size for _, size in holders)
         for key, files in builds:
@@ -185,8 +183,7 @@ class Store:
                 holders.subtract(files)
                 total -= sum(size for inode, size in files if not holders[inode, size])
 
-    def _files(self, key: str) -> set[tuple[int, int]]:
-        """Return the inode and the size of each file of a stored build."""
+    def _stats(self, stored: StoredBuild) -> list[os.stat_result]:
         with suppress(FileNotFoundError):
-            return {(s.st_ino, s.st_size) for s in map(Path.stat, self.folder(key).iterdir())}
-        return set()
+            return [path.stat() for path in self.folder(stored.key).iterdir()]
+        return []

@@ -1,3 +1,5 @@
+"""Describes the conda and Python packages that a job runs with."""
+
 import re
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,8 +1,8 @@
 """Writes an ONNX model with only some of its nodes: cut_model.py MODEL OUT [INDEX,INDEX...]
 
-What a dropped node gave is replaced by a tensor of the same type from further up, so that the
-model keeps its inputs and outputs. Where there is none, the cut becomes an input or an output.
-Constants count as weights, not as nodes. It runs under a Python that may be as old as 3.6.
+A dropped node's output is replaced by an earlier tensor of the same type, so that the model keeps
+its inputs and outputs. If there is no such tensor, the model gets a new input or output there.
+Constants count as weights, not as nodes. This file must run on Python 3.6.
 """
 
 import sys
@@ -12,14 +12,14 @@ import onnx
 
 
 def nodes_within(node: Any) -> Iterator[Any]:
-    """With those of its branches and loop bodies, which may read any outer tensor."""
+    """Yield a node and the nodes in its branches and loop bodies, which may read outer tensors."""
     yield node
     for attribute in node.attribute:
         for inner in attribute.g.node:
             yield from nodes_within(inner)
 
 
-def reads(node: Any) -> List[str]:
+def inputs_of(node: Any) -> List[str]:
     return [name for inner in nodes_within(node) for name in inner.input if name]
 
 
@@ -34,59 +34,63 @@ def replace_all(field: Any, items: List[Any]) -> None:
     field.extend(items)
 
 
-class Cut:
+class GraphPruner:
     def __init__(self, model: Any, kept: List[Any], dropped: List[Any]) -> None:
         self.graph, self.kept = model.graph, kept
         typed = onnx.shape_inference.infer_shapes(model).graph
         self.values = {one.name: one for one in [*typed.value_info, *typed.input, *typed.output]}
-        self.lost = {name: node for node in dropped for name in node.output}
+        self.removed = {name: node for node in dropped for name in node.output}
         self.weights = {one.name for one in self.graph.initializer}
         inputs = [one.name for one in self.graph.input if one.name not in self.weights]
         self.available = [*inputs, *(name for node in kept for name in node.output)]
 
     def substitute(self, name: str) -> Optional[str]:
-        """The latest tensor of the same type that led to this one."""
-        above: Set[str] = set()
+        """Return the latest remaining tensor of the same type from which `name` was computed."""
+        ancestors: Set[str] = set()
         waiting = [name]
         while waiting:
             tensor = waiting.pop()
-            waiting += (
-                reads(self.lost[tensor]) if tensor in self.lost and tensor not in above else []
-            )
-            above.add(tensor)
-        known = [one for one in self.available if one in above and one in self.values]
-        alike = [one for one in known if self.values[one].type == self.values[name].type]
-        return alike[-1] if alike else None
+            if tensor in self.removed and tensor not in ancestors:
+                waiting += inputs_of(self.removed[tensor])
+            ancestors.add(tensor)
+        known = [one for one in self.available if one in ancestors and one in self.values]
+        same_type = [one for one in known if self.values[one].type == self.values[name].type]
+        return same_type[-1] if same_type else None
 
-    def mend_inputs(self) -> List[Any]:
-        """Returns the new inputs."""
-        missing = sorted({name for node in self.kept for name in reads(node) if name in self.lost})
+    def reconnect_inputs(self) -> List[Any]:
+        """Feed kept nodes with substitutes for removed tensors, and return any new graph inputs."""
+        missing = sorted(
+            {name for node in self.kept for name in inputs_of(node) if name in self.removed}
+        )
         substitutes = {name: self.substitute(name) for name in missing}
         for node in self.kept:
             rename(node, {name: other for name, other in substitutes.items() if other})
         return [self.values[name] for name in missing if not substitutes[name]]
 
-    def mend_outputs(self) -> List[Any]:
+    def reconnect_outputs(self) -> List[Any]:
+        """Return the graph outputs that kept nodes can produce, or else the last node's."""
         outputs = []
         for output in self.graph.output:
-            made = {name for node in self.kept for name in node.output}
-            other = self.substitute(output.name) if output.name in self.lost else output.name
-            if other and other in made - ({one.name for one in self.graph.output} - {output.name}):
+            produced = {name for node in self.kept for name in node.output}
+            other = self.substitute(output.name) if output.name in self.removed else output.name
+            if other and other in produced - (
+                {one.name for one in self.graph.output} - {output.name}
+            ):
                 for node in self.kept:
                     rename(node, {other: output.name})
                 outputs.append(output)
         return outputs or [self.values[self.kept[-1].output[0]]]
 
     def apply(self, constants: List[Any]) -> None:
-        graph, new_inputs, outputs = self.graph, self.mend_inputs(), self.mend_outputs()
+        graph, new_inputs, outputs = self.graph, self.reconnect_inputs(), self.reconnect_outputs()
         used, nodes = {one.name for one in outputs}, []
         for node in reversed([*constants, *self.kept]):
             if used.intersection(node.output):
                 nodes.append(node)
-                used.update(reads(node))
+                used.update(inputs_of(node))
         new_inputs = [one for one in new_inputs if one.name in used]
-        stay = set() if new_inputs else {one.name for one in graph.input} - self.weights
-        replace_all(graph.input, [v for v in graph.input if v.name in used | stay] + new_inputs)
+        retained = set() if new_inputs else {one.name for one in graph.input} - self.weights
+        replace_all(graph.input, [v for v in graph.input if v.name in used | retained] + new_inputs)
         replace_all(graph.initializer, [one for one in graph.initializer if one.name in used])
         replace_all(graph.node, nodes[::-1])
         replace_all(graph.output, outputs)
@@ -101,7 +105,7 @@ def main(source: str, target: str, indices: str = "") -> None:
         wanted = set(map(int, indices.split(",")))
         kept = [node for index, node in enumerate(nodes) if index in wanted]
         dropped = [node for index, node in enumerate(nodes) if index not in wanted]
-        Cut(model, kept, dropped).apply(constants)
+        GraphPruner(model, kept, dropped).apply(constants)
         onnx.checker.check_model(model)
         onnx.save(model, target)
     print("nodes:", sum(node.op_type != "Constant" for node in model.graph.node))

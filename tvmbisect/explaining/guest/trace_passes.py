@@ -1,6 +1,6 @@
 """Puts a pass instrument into every pass context of an unmodified repro. `trace.py` reads its log.
 
-It runs under the toolchain's Python, which may be as old as 3.6.
+This file runs under the toolchain's Python, which may be as old as 3.6.
 """
 
 import atexit
@@ -15,13 +15,13 @@ import traceback
 from collections import Counter, defaultdict
 from typing import Any, Callable, Dict, List, Optional, Sequence, Tuple
 
-Call = Tuple[str, int]  # a pass, and how often one of its name has come before
+Call = Tuple[str, int]  # a pass's name, and how many passes of that name ran before it
 FOLDER = os.path.join(os.environ["WORK"], ".passes")
 PACKAGES = os.environ["TVMBISECT_PACKAGES"].split()
 
 
 def log(**entry: Any) -> None:
-    """Unbuffered, so that it outlives a crash."""
+    """Append an entry to the log at once, so that a crash does not lose it."""
     entry["thread"] = "{}.{}".format(os.getpid(), threading.get_ident())
     write("log", json.dumps(entry) + "\n", "a")
 
@@ -33,7 +33,7 @@ def write(name: str, text: str, mode: str = "w") -> None:
 
 
 def python_stack() -> List[str]:
-    """As a traceback would show it in the repro's output."""
+    """Return the current Python frames as a traceback in the repro's output would show them."""
     frames = [frame for frame in traceback.extract_stack() if not frame.filename.startswith("<")]
     shown = traceback.format_list(frames)
     places = {os.environ[name]: name for name in ("WORK", "SRC", "SITE") if os.environ.get(name)}
@@ -48,9 +48,9 @@ def as_text(module: Any, with_constants: bool) -> str:
             text = module.astext(show_meta_data=with_constants)
         else:
             text = module.script(show_meta=with_constants)
-    except Exception as error:  # a faulty pass may leave what cannot be printed
-        text = "# It cannot be printed: {}".format(type(error).__name__)
-    return re.sub(r"\b0x[0-9a-f]{9,}\b", "0x...", str(text))  # addresses
+    except Exception as error:  # a faulty pass may leave IR that cannot be printed
+        text = "# The IR module cannot be printed: {}".format(type(error).__name__)
+    return re.sub(r"\b0x[0-9a-f]{9,}\b", "0x...", str(text))  # addresses vary between runs
 
 
 def look_up(name: str, *modules: Any) -> Any:
@@ -58,7 +58,7 @@ def look_up(name: str, *modules: Any) -> Any:
     return next(getattr(module, name) for module in modules if hasattr(module, name))
 
 
-class Tracer:
+class PassTracer:
     def __init__(
         self,
         tvm: Any,
@@ -76,8 +76,8 @@ class Tracer:
         self.digests: Optional[Dict[int, str]] = {} if digests else None
         self.counts: Dict[str, int] = Counter()
         self.running: Dict[int, List[Call]] = defaultdict(list)
-        self.made: List[Tuple[Any, str, Dict[str, Any]]] = []
-        """Each pass of the name to be saved, with its factory's module and arguments."""
+        self.created: List[Tuple[Any, str, Dict[str, Any]]] = []
+        """Each pass with the name in `save`, with the module and arguments that created it."""
 
     def should_run(self, module: Any, info: Any) -> bool:
         name = str(info.name)
@@ -92,11 +92,11 @@ class Tracer:
         self.running[threading.get_ident()].append(call)
         log(enter=call, stack=python_stack(), **self.visit("before", call, module))
         if call == self.save:
-            write("setting.json", json.dumps(self.setting(info)))
+            write("setting.json", json.dumps(self.replay_settings(info)))
 
     def run_after_pass(self, module: Any, info: Any) -> None:
         running = self.running[threading.get_ident()]
-        while running:  # those above it raised, and the exception was caught
+        while running:  # inner passes that are still listed raised an exception that was caught
             call = running.pop()
             if call[0] == str(info.name):
                 log(exit=call, **self.visit("after", call, module))
@@ -108,7 +108,7 @@ class Tracer:
         if call == self.save:
             write(moment + ".txt", as_text(module, with_constants=False))
             write(moment + ".json", self.tvm.ir.save_json(module))
-        # The structural hash is quick, but holds only within one process.
+        # The structural hash is quick, but can be compared only within one process.
         structure = int(self.structural_hash(module))
         if self.digests is not None and structure not in self.digests:
             text = as_text(module, with_constants=True)
@@ -116,12 +116,12 @@ class Tracer:
         return {"structure": structure, "digest": (self.digests or {}).get(structure, "")}
 
     def replace_functions(self, module: Any) -> None:
-        """By those that another build had here. JSON does not load across releases."""
+        """Swap in the functions that another build had at this pass."""
         stem = os.path.join(os.environ["WORK"], ".transplant")
         with open(stem + ".json") as exact, open(stem + ".txt") as printed:
             try:
                 other = self.tvm.ir.load_json(exact.read())
-            except Exception:
+            except Exception:  # JSON does not load across releases
                 other = self.tvm.script.from_source(printed.read())
         if hasattr(module, "__delitem__"):
             for name in list(module.get_global_vars()):
@@ -129,21 +129,21 @@ class Tracer:
         module.update(other)
         log(transplanted=True)
 
-    def note_factory(self, frame: Any, event: str, returned: Any) -> None:
-        """A profile function: an instrument is not told how its pass was made."""
+    def record_factory(self, frame: Any, event: str, returned: Any) -> None:
+        """Record how a pass is created, as a profile hook, since an instrument is not told."""
         is_pass = event == "return" and isinstance(returned, self.tvm.transform.Pass)
         if is_pass and self.save and frame.f_code.co_name == self.save[0].rpartition(".")[2]:
             names, _, _, values = inspect.getargvalues(frame)
             arguments = {name: values[name] for name in names}
-            self.made.append((returned, frame.f_globals["__name__"], arguments))
+            self.created.append((returned, frame.f_globals["__name__"], arguments))
 
-    def setting(self, info: Any) -> Dict[str, Any]:
-        """What a replay needs beside the module, as Python source."""
+    def replay_settings(self, info: Any) -> Dict[str, Any]:
+        """Describe a pass's factory, target and context as Python source, for its replay."""
         context = self.tvm.transform.PassContext.current()
         target = self.tvm.target.Target.current(allow_none=True)
         home, arguments = next(
-            ((home, arguments) for one, home, arguments in self.made if one.info.same_as(info)),
-            (self.home_of(str(info.name)), {}),
+            ((home, arguments) for one, home, arguments in self.created if one.info.same_as(info)),
+            (self.factory_module(str(info.name)), {}),
         )
         return {
             "core": self.tvm.__name__,
@@ -156,17 +156,17 @@ class Tracer:
             "config": {str(key): self.as_source(value) for key, value in context.config.items()},
         }
 
-    def home_of(self, name: str) -> Optional[str]:
-        """The Python module that can make a pass which was made in C++."""
+    def factory_module(self, name: str) -> Optional[str]:
+        """Return the Python module with the factory for a pass that was created in C++."""
         dialect, _, factory = name.rpartition(".")
-        homes = [
+        candidates = [
             home
             for home, module in sorted(sys.modules.items())
             if home.partition(".")[0] in PACKAGES
             and home.endswith(".transform")
             and hasattr(module, factory)
         ]
-        return max(homes, key=lambda home: ".{}.".format(dialect) in home, default=None)
+        return max(candidates, key=lambda home: ".{}.".format(dialect) in home, default=None)
 
     def as_source(self, value: Any) -> str:
         if isinstance(value, self.tvm.target.Target):
@@ -182,7 +182,7 @@ def trace(tvm: Any, settings: Dict[str, Any]) -> None:
     if context is None or not hasattr(context, "override_instruments"):
         log(unsupported=True)
         return
-    tracer = Tracer(tvm, **settings)
+    tracer = PassTracer(tvm, **settings)
     pass_instrument = look_up("pass_instrument", tvm.transform, getattr(tvm.ir, "instrument", None))
 
     @pass_instrument
@@ -191,44 +191,44 @@ def trace(tvm: Any, settings: Dict[str, Any]) -> None:
         run_before_pass = tracer.run_before_pass
         run_after_pass = tracer.run_after_pass
 
-    ours: Any = Instrument()
-    make, override, start = context.__init__, context.override_instruments, threading.Thread.start
+    instrument: Any = Instrument()
+    init, override, start = context.__init__, context.override_instruments, threading.Thread.start
 
     def with_ours(instruments: Any) -> List[Any]:
-        return [*(one for one in instruments or () if not ours.same_as(one)), ours]
+        return [*(one for one in instruments or () if not instrument.same_as(one)), instrument]
 
-    def make_with_ours(*args: Any, **kwargs: Any) -> None:
-        bound = inspect.signature(make).bind(*args, **kwargs)
+    def init_with_instrument(*args: Any, **kwargs: Any) -> None:
+        bound = inspect.signature(init).bind(*args, **kwargs)
         bound.arguments["instruments"] = with_ours(bound.arguments.get("instruments"))
-        make(*bound.args, **bound.kwargs)
+        init(*bound.args, **bound.kwargs)
 
-    def start_with_ours(thread: Any) -> None:
-        """Each thread has a default context of its own."""
+    def start_with_instrument(thread: Any) -> None:
+        """Start a thread, and instrument its default pass context, since each has its own."""
         body = thread.run
 
         def traced_body() -> None:
-            override(context.current(), [ours])
+            override(context.current(), [instrument])
             body()
 
         thread.run = traced_body
         start(thread)
 
-    context.__init__ = make_with_ours
+    context.__init__ = init_with_instrument
     context.override_instruments = lambda self, instruments: override(self, with_ours(instruments))
-    threading.Thread.start = start_with_ours  # type: ignore[assignment,method-assign]
-    override(context.current(), [ours])
+    threading.Thread.start = start_with_instrument  # type: ignore[assignment,method-assign]
+    override(context.current(), [instrument])
     if tracer.save:
-        sys.setprofile(tracer.note_factory)
+        sys.setprofile(tracer.record_factory)
         atexit.register(sys.setprofile, None)  # before Python empties the modules that it uses
 
 
 def install(after_import: List[Callable[[Any], None]], **settings: Any) -> None:
     traced: List[Any] = []
 
-    def trace_the_core(package: Any) -> None:
-        """The core's import finishes first. Packages on top of it, such as vta, reuse its names."""
+    def trace_first_package(package: Any) -> None:
+        """Trace only the first TVM package to load. Later ones, such as vta, reuse its names."""
         if not traced and (hasattr(package, "IRModule") or hasattr(package, "lower")):
             traced.append(package)
             trace(package, settings)
 
-    after_import.append(trace_the_core)
+    after_import.append(trace_first_package)
