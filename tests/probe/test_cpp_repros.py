@@ -55,6 +55,38 @@ def test_another_failure_before_the_bug_is_not_blamed(headers_only, other):
     assert result.culprit != commits[1] and commits[2] in result.candidates
 
 
+TWO_CALLS = """\
+#include <assert.h>
+#include <tvm/answer.h>
+int main() {
+  assert(first() == 1);
+  assert(second() == 1);
+}
+"""
+FAULTS = {
+    "SIGABRT": "inline int {}() {{ return 0; }}",
+    "SIGSEGV": "inline int {}() {{ int* volatile nowhere = 0; return *nowhere; }}",
+    "does not compile": "// {} is gone",
+    "does not link": "int {}();",
+}
+
+
+@pytest.mark.parametrize("kind", FAULTS)
+def test_the_same_kind_of_failure_on_another_line_is_not_blamed(headers_only, kind):
+    def header(broken):
+        names, works = ("first", "second"), "inline int {}() {{ return 1; }}"
+        lines = [(FAULTS[kind] if name == broken else works).format(name) for name in names]
+        return {HEADER: "\n".join(lines)}
+
+    toy = headers_only
+    repro = toy.write("my repro (1).CC", TWO_CALLS)
+    commits = toy.repo.commits([header(None), header("first"), header("second")])
+    [result] = tvmbisect.bisect(repro, good=commits[0], bad=commits[2], **toy.machine)
+    assert result.error.startswith(kind)
+    assert result.culprit != commits[1] and commits[2] in result.candidates
+    assert {p.verdict for p in result.probes if p.commit == commits[1]} == {"other"}
+
+
 def test_it_is_linked_and_run_with_its_arguments_and_own_headers(toy):
     toy.configure(build=LIBRARIES, inputs=["src", "include", "3rdparty"])
     toy.write("expect.h", '#include "inner.h"\n')

@@ -79,7 +79,7 @@ class Workspace:
             if path.name not in _KEPT:
                 remove(path)
         empty_folder(mounts["GUEST"].path)
-        for file in _GUEST.glob("*.py"):
+        for file in _GUEST.glob("*.*"):
             shutil.copyfile(file, mounts["GUEST"].path / file.name)
         toolchain = self.sandbox.places(job)["TOOLCHAIN"] if builds else ""
         _unpack_builds(builds, mounts["BUILD"].path, toolchain)

@@ -19,7 +19,7 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 
 _QUOTED = "['\"`\u2018]([^'\"`\u2018\u2019]+)['\"\u2019]"
 _ABSENT = "No such file or directory"
-_PLACE = r"[^\s:]+(?::\d+){1,2}"
+_PLACE = r"[^\s:][^:]*(?::\d+){1,2}"
 _LINKER = r"(?:\S*[/-])?(?:ld(?:\.\w+)?|mold|collect2)"
 _COMPILER = r"(?:\S*[/-])?(?:gcc|g\+\+|cc|c\+\+|cc1|cc1plus|clang|clang\+\+)(?:-\d+)?"
 _SHELL = r"(?:\S+: (?:line )?\d+|\S*sh|g?make(?:\[\d+\])?): "
@@ -33,14 +33,17 @@ _HEADINGS: dict[_Kind, str] = {
 }
 
 # These are matched at the start of a line, because a warning may quote anything further on.
+LINKER_ERROR = _any_of(
+    rf"{_LINKER}: (?!warning|.*: (?:warning: |in function ))",
+    r"[^\s:][^:]*(?::\S+)?: (?:undefined reference to|multiple definition of) [`'\u2018]",
+)
 _COMPILER_ERROR = _any_of(
     rf"(?:{_PLACE}|[^\s:]+\(\d+\)|<[\w -]+>|{_COMPILER}): "
     r"(?:(?:fatal |catastrophic |internal compiler )?error(?: #\S+)?|sorry, unimplemented):",
     r"(?:fatal )?error: .*(?:'-\w|in backend)",  # clang on its flags, with no name in front
     r"(?:nvcc|ptxas|nvlink) (?:\S+, line \d+; )?(?:fatal|error) *:",
     r"[^\s:]+\.(?:pyx|pxd|pxi):\d+:\d+: ",
-    rf"{_LINKER}: (?!warning|.*: (?:warning: |in function ))",
-    r"\S+: (?:undefined reference to|multiple definition of) [`'\u2018]",
+    LINKER_ERROR.pattern,
 )
 _DIAGNOSTIC_ENDING = _any_of(
     r"[ \d+]*\|.*|[ ~]*\^[ ~]*$",  # echoed source, and the carets under it

@@ -12,7 +12,7 @@ from itertools import pairwise, takewhile
 from pathlib import PurePosixPath
 
 from tvmbisect.util.ansi import strip_ansi
-from tvmbisect.verdict.build_log import closing_compiler_error, first_error
+from tvmbisect.verdict.build_log import LINKER_ERROR, closing_compiler_error, first_error
 from tvmbisect.verdict.failure import TIMEOUT, Failure, Frame, gist
 from tvmbisect.verdict.messages import with_cause
 from tvmbisect.verdict.model import Run
@@ -32,7 +32,9 @@ _CRASH_STACK = re.compile(r"(Current thread|Stack|Thread) .*most recent call fir
 _FRAME = re.compile(r'\s*File "(.+)", line (\d{1,9})(?:,? in (.+))?')
 _EXCEPTION = re.compile(r"(?:[\w<>]+\.)*([A-Za-z_]\w*)(?::\s*(.*))?$")
 _NATIVE_PLACE = re.compile(r'(?<![\w.+-])([\w.+-]+\.(?:cc|cpp|cu|c|h|hpp))(?::|", line )\d+')
-_OWN_PLACE = re.compile(r"(?:^|from )(?:\$WORK/|\./)?([^\s:]+):(\d{1,9})", re.MULTILINE)
+_OWN_PLACE = re.compile(
+    r"(?m)^(?:(?:In file included| +) from )?(?:\$WORK/|\./)?([^:\n]+):(\d{1,9})"
+)
 _NATIVE_STACK = re.compile(r'\s*(\[bt\]|\d+: |at \S+:\d+|File "|-{5}|Stack trace|\w+Error:\s*$|$)')
 _INSTALLED = re.compile(r"\$SITE/([^/]*)")
 _PYTHON_ITSELF = re.compile(r"<|\$(TOOLCHAIN|GUEST)/|.*/lib/python3")
@@ -90,7 +92,8 @@ class Reader:
         stack = tuple(Frame(PurePosixPath(path).name, "", None, line) for path, line in own)
         site = f"{stack[0].file}:{stack[0].line}" if stack else None
         message, files = re.sub(r"\$(?:WORK|SITE|SRC)/", "", error), _NATIVE_PLACE.findall(error)
-        return Failure("does not compile", message, site, tuple(files[:1]), stack)
+        kind = "does not link" if LINKER_ERROR.match(error) else "does not compile"
+        return Failure(kind, message, site, tuple(files[:1]), stack)
 
     def _tracebacks(self, output: str) -> Iterator[Failure]:
         lines: list[str] = []

@@ -14,8 +14,10 @@ from typing import List
 
 PACKAGES = os.environ["TVMBISECT_PACKAGES"].split()
 LIBRARIES = tuple(os.environ["TVMBISECT_LIBRARIES"].split())
+COMPILER = shlex.split(os.environ.get("CXX", "g++"))
 OLDEST_STANDARD = 17
 STANDARD = re.compile(r"(?:CXX_STANDARD +|cxx_std_|-std=(?:c|gnu)\+\+)([12]\d)\b")
+CRASH_RECORDER = Path(__file__).with_name("record_crash.cc")
 NOT_PUBLIC = {"apps", "examples", "src", "tests"}
 
 
@@ -43,7 +45,7 @@ def compiler_flags(roots: List[Path]) -> List[str]:
     standard = standard_of([folder.parent for folder in own])
     return [
         "-std=c++{}".format("2a" if standard == 20 else standard),  # the name that g++ 9 knows
-        "-O2",
+        *("-O2", "-g1", "-fno-optimize-sibling-calls"),  # the last two keep a crash's stack whole
         *(f"-I{folder}" for folder in own),
         # Those of third parties come last, so that none can hide a header of the system's.
         *(f"-idirafter{folder}" for folder in folders if folder not in own),
@@ -67,15 +69,29 @@ def linker_flags(roots: List[Path]) -> List[str]:
     ]
 
 
+def exit_code(finished: "subprocess.CompletedProcess[bytes]") -> int:
+    return finished.returncode if finished.returncode >= 0 else 128 - finished.returncode
+
+
+def print_stack(program: str, addresses: List[str]) -> None:
+    """Print where the program crashed, in the form in which Python reports a crash of its own."""
+    addr2line = subprocess.check_output([*COMPILER, "-print-prog-name=addr2line"]).strip()
+    command = ["env", os.fsdecode(addr2line), "--inlines", "--exe", program, *addresses]
+    listing = subprocess.run(command, stdout=subprocess.PIPE).stdout
+    sys.stdout.buffer.write(b"\nStack (most recent call first):\n")
+    for place in re.findall(rb"(?m)^(/.*):(\d+)", listing):
+        sys.stdout.buffer.write(b'  File "%s", line %s\n' % place)
+
+
 def main(source: str, *args: str) -> None:
     tree, build, site, work = (Path(os.environ[name]) for name in ("SRC", "BUILD", "SITE", "WORK"))
     wheels = [] if any(tree.iterdir()) else [site / package for package in PACKAGES]
-    program = str(work / ".repro")
+    program, stack = str(work / ".repro"), work / ".stack"
     command = [
-        *shlex.split(os.environ.get("CXX", "g++")),
+        *COMPILER,
         *compiler_flags(wheels or [tree]),
         *shlex.split(os.environ.get("CXXFLAGS", "")),
-        *(source, "-o", program),
+        *("-x", "c++", source, "-x", "none", str(CRASH_RECORDER), "-o", program),
         *linker_flags(wheels or [build]),
         *shlex.split(os.environ.get("LDFLAGS", "")),
     ]
@@ -83,8 +99,13 @@ def main(source: str, *args: str) -> None:
     compiled = subprocess.run(["env", *command], stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     if compiled.returncode:  # warnings are not shown otherwise, or they would pass for the bug
         sys.stdout.buffer.write(compiled.stdout)
-        sys.exit(compiled.returncode if compiled.returncode > 0 else 128 - compiled.returncode)
-    os.execv(program, [program, *args])
+        sys.exit(exit_code(compiled))
+    stack.write_text("")
+    os.environ["TVMBISECT_STACK"] = str(stack)
+    ran = subprocess.run([Path(source).stem, *args], executable=program)
+    if ran.returncode < 0 and stack.exists() and stack.stat().st_size:
+        print_stack(program, stack.read_text().split())
+    sys.exit(exit_code(ran))
 
 
 if __name__ == "__main__":
