@@ -44,6 +44,13 @@ def test_other_variables_are_not(monkeypatch, name, value):
         (f"eyJ{'a' * 12}.eyJ{'b' * 12}.c-d_e, then", "***, then"),
         ("{'Authorization': 'Basic bWU6d29yZA=='}", "{'Authorization': 'Basic ***'}"),
         ("-----BEGIN PRIVATE KEY-----\nMIIE+v/Q=\n-----END PRIVATE KEY-----\nError", "***\nError"),
+        ("-----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBgkqhkiG9w\nError: x", "***\nError: x"),
+        (f"\x1b[31mhf_{'aB3' * 12}\x1b[0m", "\x1b[31m***\x1b[0m"),
+        (rf"'denied:\nAKIA{'A7' * 8}'", r"'denied:\n***'"),
+        ("[('Authorization', b'Bearer open-sesame')]", "[('Authorization', b'Bearer ***')]"),
+        ("PRIVATE-TOKEN: open-sesame", "PRIVATE-TOKEN: ***"),
+        ("+ curl -s -u me:open-sesame a", "+ curl -s -u me:*** a"),
+        (r'"https:\/\/me:word@example.org"', r'"https:\/\/example.org"'),
         ("https://me:word@example.org/a.git", "https://example.org/a.git"),
         (f"http://x:ghs_{'b' * 36}@example.org", "http://example.org"),
     ],
@@ -57,6 +64,7 @@ def test_credentials_are_known_by_their_shape(text, redacted):
     [
         *("git@example.org:a/b.git", "https://example.org/@me", "ghp_short", "c9474639" * 5),
         *("hf_hub_download_with_a_rather_long_name", "task-" + "a" * 40, "/in?next=%2Fa%3Fb%3D1"),
+        *("if (flags&code==3)", "python -u test_a.py::test_something"),
     ],
 )
 def test_look_alikes_are_kept(text):
@@ -121,6 +129,10 @@ def test_a_url_that_is_encoded_inside_another(inner, depth):
         ("first line\nsecond line", "got second line", "got ***"),
         ("a1b2c3d4e5f6g7h8", "with a1b2c3d4e5f (in x.py:1)", "with *** (in x.py:1)"),
         ("db://me:word@inner.host/x", "to db://inner.host/x", "to ***"),
+        ("a1b2c3d4e5f6g7h8i9j0", "'a1b2c3d4e...6g7h8i9j0' == 'x'", "'***...***' == 'x'"),
+        ("db://me:open-sesame@host/x", "wrong password open-sesame", "wrong password ***"),
+        ('{"user": "somebody", "password": "open-sesame"}', "somebody open-sesame", "somebody ***"),
+        ("pin47", "\x1b[1mpin47\x1b[0m", "\x1b[1m***\x1b[0m"),
         ("/data/models/net", "in /data/models", "in /data/models"),
         ("llvm", "llvm is not llvmdev", "*** is not llvmdev"),
         ("1", "exit 1", "exit 1"),
@@ -135,8 +147,11 @@ def test_a_command_names_its_secrets():
     command = (
         "A_TOKEN='one value' tool --password two-value --api-key=\"third value\""
         " --tokenizer bert-base --max-tokens 64 --token $FROM_ELSEWHERE -DMY_SECRET=fourth-value"
+        " --tokens input_ids --token-file tokens.json --key android-phone"
+        ' -DAPI_KEY:STRING=fifth-value --license-key sixth-value "${B_TOKEN:-last-value}"'
     )
-    assert secrets_in({}, [command]) == {"one value", "two-value", "third value", "fourth-value"}
+    with_hyphens = {f"{nth}-value" for nth in ("two", "fourth", "fifth", "sixth", "last")}
+    assert secrets_in({}, [command]) == {"one value", "third value", *with_hyphens}
 
 
 def files_with(text, *folders):
@@ -167,15 +182,18 @@ except ValueError:
     assert files_with("+ test ***", toy.folder / "store")
 
 
-def test_masking_a_forwarded_value_changes_no_verdict_and_no_answer(toy, monkeypatch):
+@pytest.mark.parametrize("name", ["MODEL", "TVM_RPC_KEY"])
+def test_masking_a_forwarded_value_changes_no_verdict_and_no_answer(toy, monkeypatch, name):
     commits = toy.history((1, GOOD), (1, BUG))
-    monkeypatch.setenv("MODEL", "resnet50_v2")
+    monkeypatch.setenv(name, "resnet50_v2")
     monkeypatch.setenv("SHA", commits[1])
-    run = 'python3 -c "import tvm; tvm.work()" 2>/dev/null || echo "bad output for $MODEL"'
+    shown = f'echo "cut: ${{{name}%2}}"; echo "bad output for ${name}"'
+    run = f'python3 -c "import tvm; tvm.work()" 2>/dev/null || {{ {shown}; }}'
     case = toy.case(*commits, run=run, match="for resnet50")
     for _ in ("made", "recalled"):
-        [result] = tvmbisect.bisect(case, env=["MODEL", "SHA"], **toy.machine)
+        [result] = tvmbisect.bisect(case, env=[name, "SHA"], **toy.machine)
         assert (result.culprit, result.error) == (commits[1], "bad output for ***")
+    assert files_with("resnet50", toy.cli.cache / "v1" / "logs") == []
 
 
 def test_what_the_api_returns_sends_and_raises_is_masked(toy, monkeypatch):

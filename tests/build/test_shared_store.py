@@ -361,7 +361,7 @@ def test_a_server_that_fails_on_missing_files_is_named_and_waited_for_once(machi
     machines.toy.configure(build=f"{WITH_LIBRARY}true")
     site.fault = lambda path: 500 * ("/v1/" in path)
     assert (machines.culprit("reader", site.store), machines.toy.builds) == (2, 4)
-    [remark] = [text for text in machines.said if "v1 folder" in text]
+    [remark] = [text for text in machines.said if "older builds" in text]
     assert "answers 500" in remark and waits == [1, 2, 5, 15]
 
 

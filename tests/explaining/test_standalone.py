@@ -24,10 +24,10 @@ def shown(tmp_path):
 
 
 def test_a_configs_secret_and_patch_are_asked_for(shown):
-    config = "recipes:\n- {name: toy, patches: fix.diff, env: {HF_TOKEN: a-long-secret}}\n"
+    config = 'recipes:\n- {name: toy, patches: fix.diff, env: {HF_TOKEN: "#a\'s-secret"}}\n'
     command = shown({"case.yaml": "run: 'true'", "bisect.yaml": config, "fix.diff": ""})
-    assert "a-long-secret" not in command
-    assert "copy of what bisect.yaml has as ***\n# You need your own copy of fix.diff" in command
+    assert "s-secret" not in command
+    assert "your own copy of fix.diff\n# Replace each *** in bisect.yaml" in command
 
 
 def test_a_name_that_the_report_alters_does_not_make_code_of_a_file(shown, tmp_path):

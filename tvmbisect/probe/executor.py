@@ -191,7 +191,7 @@ class Executor:
                 break
         compared = workspace.collect([glob.escape(compare)] if compare else [])
         run = replace(
-            _masked(run, job), trouble=trouble, written=next(iter(compared.values()), None)
+            _masked(run, job, repro), trouble=trouble, written=next(iter(compared.values()), None)
         )
         symptom = None if run.exited_cleanly or trouble else Symptom.of_run("repro", run)
         return replace(
@@ -225,7 +225,7 @@ class Executor:
             if run.exit_code == 0:
                 passed.touch()
                 return None
-        return Symptom.of_run("smoke", _masked(run, job))
+        return Symptom.of_run("smoke", _masked(run, job, smoke))
 
     def _run(self, job: Job, step: str) -> Run:
         self.sandbox.install(job.toolchain)
@@ -261,9 +261,10 @@ class Executor:
         return self._attempt(request, "repeat with more time")
 
 
-def _masked(run: Run, job: Job) -> Run:
-    """Mask secrets. Other forwarded values stay until the verdict, which may depend on them."""
-    return replace(run, output=redact(run.output, secrets_in(job.env)))
+def _masked(run: Run, job: Job, repro: Repro) -> Run:
+    """Mask the output, but for the repro's own values: the verdict may depend on those."""
+    output = redact(run.output, secrets_in(job.env), apart_from=repro.private_values)
+    return replace(run, output=output)
 
 
 def _before_run(outcome: BuildOutcome) -> Observation:

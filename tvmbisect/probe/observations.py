@@ -1,10 +1,11 @@
-"""Every observation of one repro, kept in the cache so that no run is made twice."""
+"""Stores the runs of one repro in the cache, so that none has to be repeated."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from hashlib import sha256
+from os.path import commonprefix
 
 from tvmbisect.probe.model import Observation
 from tvmbisect.store.cache import Cache
@@ -15,11 +16,12 @@ from tvmbisect.verdict.messages import HIDDEN_TRACEBACK
 from tvmbisect.verdict.model import Run
 
 _STORED_AS_THEY_ARE = ("loaded", "fell_back", "why_fell_back", "smoke_failure")
-_PLACEHOLDER = re.compile("\ue000[0-9a-f]{24}")
+_PLACEHOLDER = re.compile("\ue000([0-9a-f]{24}):([0-9]+);")  # a value's digest, and a length
+_SHORTEST_BEGINNING = 8
 
 
 class Observations:
-    """A journal of entries, whose logs and files are stored apart under their checksums."""
+    """A journal of one repro's runs. Logs and files are stored separately, under their checksums."""
 
     def __init__(
         self,
@@ -30,12 +32,12 @@ class Observations:
         *,
         forget: bool = False,
     ) -> None:
-        """`contents` has the files in memory by checksum, so that each is held only once.
+        """`contents` maps checksums to the files in memory, so that each is held only once.
 
-        The `private` values are kept off the disk. They are part of the repro's key, so whoever
-        reads its logs again has them, and judges the same text.
+        On disk, placeholders stand for the `private` values. Those values are part of the repro's
+        key, so any later reader has them and can restore the same text.
         """
-        self._private = {f"\ue000{digest(text)}": text for text in spellings(frozenset(private))}
+        self._private = {digest(text): text for text in spellings(frozenset(private))}
         self._contents = {} if contents is None else contents
         self._journal = Journal(cache.folder("journals") / f"{repro_key}.jsonl")
         self._logs = cache.folder("logs")
@@ -45,7 +47,7 @@ class Observations:
         self._unread: dict[str, list[JournalEntry]] = defaultdict(list)
         self._read: dict[str, list[Observation]] = {}
         self.revisions: set[str] = set()
-        """Those that have been observed, under whatever plan."""
+        """The revisions on which the repro has run, with any build plan."""
         for entry in self._journal.read():
             if entry.get("forget"):
                 self._unread.clear()
@@ -57,7 +59,7 @@ class Observations:
             self.revisions.add(entry["revision"])
 
     def under(self, plan_key: str) -> list[Observation]:
-        """Oldest first."""
+        """List the observations that were made with a build plan, oldest first."""
         if plan_key not in self._read:
             self._read[plan_key] = list(filter(None, map(self._load, self._unread[plan_key])))
         return self._read[plan_key]
@@ -65,7 +67,7 @@ class Observations:
     def add(
         self, revision: str, plan_key: str, observation: Observation, *, replaces: bool
     ) -> None:
-        """If it `replaces` the earlier ones, it has shown them to be flukes."""
+        """Store an observation. With `replaces`, drop the plan's earlier ones as flukes."""
         fields = {name: getattr(observation, name) for name in _STORED_AS_THEY_ARE}
         fields["run"] = asdict(observation.run)
         fields["seconds"] = fields["run"].pop("seconds")
@@ -86,7 +88,7 @@ class Observations:
         self._journal.append(entry | {"replaces": True} if replaces else entry)
 
     def _load(self, entry: JournalEntry) -> Observation | None:
-        """None if a part is lost or damaged, so that the observation is made again."""
+        """Load an observation, or return None if a part of it is missing or damaged."""
         fields, run = entry["observation"], entry["observation"]["run"]
         logs = {key: self._load_log(run[key]) for key in ("output", "control") if run.get(key)}
         build_log = self._load_log(fields["build_log"])
@@ -94,7 +96,7 @@ class Observations:
         written = {"written": self._load_file(run["written"])} if "written" in run else {}
         if None in (build_log, *logs.values(), *files.values(), *written.values()):
             return None
-        if HIDDEN_TRACEBACK in (logs.get("output") or ""):  # 1.0.0 let TVM withhold that part
+        if HIDDEN_TRACEBACK in (logs.get("output") or ""):  # stored by 1.0.0, and incomplete
             return None
         texts = run.get("searched_for")
         run = run | logs | written | {"searched_for": None if texts is None else tuple(texts)}
@@ -103,10 +105,7 @@ class Observations:
         return Observation(Run(**run, seconds=fields["seconds"]), **plain)
 
     def _save_log(self, text: str) -> str:
-        if placeholders := {value: mark for mark, value in self._private.items()}:
-            text = re.sub(
-                "|".join(map(re.escape, placeholders)), lambda m: placeholders[m[0]], text
-            )
+        text = self._with_placeholders(text)
         name = digest(text)
         write_text(self._logs / name, text)
         return name
@@ -115,7 +114,23 @@ class Observations:
         path = self._logs / name
         if not path.exists() or digest(text := path.read_bytes().decode(errors="replace")) != name:
             return None
-        return _PLACEHOLDER.sub(lambda mark: self._private.get(mark[0], MASK), text)
+        return _PLACEHOLDER.sub(lambda m: self._private.get(m[1], MASK)[: int(m[2])], text)
+
+    def _with_placeholders(self, text: str) -> str:
+        """Replace each private value, also where the program printed only its beginning."""
+        if not self._private:
+            return text
+        starts = (re.escape(value[:_SHORTEST_BEGINNING]) for value in self._private.values())
+        pieces, done = [], 0
+        for found in re.finditer("|".join(starts), text):
+            if (at := found.start()) >= done:
+                length, name = max(
+                    (len(commonprefix([value, text[at : at + len(value)]])), name)  # noqa: RUF071
+                    for name, value in self._private.items()
+                )
+                pieces += [text[done:at], f"\ue000{name}:{length};"]
+                done = at + length
+        return "".join([*pieces, text[done:]])
 
     def _save_file(self, data: bytes) -> str:
         name = sha256(data).hexdigest()

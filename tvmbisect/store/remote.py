@@ -137,7 +137,7 @@ class RemoteStore:
             record = self._location.read(f"v1/{key}/{RECORD}") if self._reads_version_1 else None
         except MachineTrouble as error:
             self._reads_version_1 = False  # or every miss would wait through the retries
-            self._progress.say(f"any builds in the store's v1 folder are skipped: {error.cause}")
+            self._progress.say(f"cannot look for older builds in the store's v1/: {error.cause}")
             return None
         return record if record and record.startswith(b"{") else None
 

@@ -13,45 +13,51 @@ from functools import lru_cache
 from typing import Any, TypeVar
 from urllib.parse import quote, quote_plus, unquote
 
-from pydantic import BaseModel
-
 T = TypeVar("T")
 
 MASK = "***"
 SECRET_NAME = re.compile(
-    r"TOKEN(?!IZER)|SECRET|PASSW(OR)?D|CREDENTIAL|API[_-]?KEY|ACCESS[_-]KEY|(^|_)(KEY|AUTH|PAT)$",
+    r"(?!(?<=-)TOKENS$)TOKEN(?!IZER|[_-](FILE|PATH|IDS|TYPE))|SECRET|PASSW(OR)?D|CREDENTIAL"
+    r"|(API|ACCESS|LICEN[CS]E|PRIVATE)[_-]?KEY|(^|_)(KEY|AUTH|PAT)$",
     re.IGNORECASE,
 )
 _SHORTEST_SECRET = 8  # shorter values are switches, such as HF_HUB_DISABLE_IMPLICIT_TOKEN=1
 _SWITCH = re.compile(r".{0,3}|true|false|none", re.IGNORECASE | re.DOTALL)
-# `NAME=VALUE`, `--name=VALUE` and `--name VALUE`.
 _SETTING = re.compile(
-    r"""(?<![\w-])(?:([\w-]++)=|(--[\w-]++) +)(?=(?:"([^"$]+)"|'([^']+)'|([^\s"'$;&|]+)))"""
+    # `NAME=`, cmake's `NAME:STRING=`, the shell's `${NAME:-`, JSON's `"name":`, and `--name `
+    r"""(?<![\w-])(?:([\w-]++)(?:(?::[A-Z]*)?=|:-|": *)|(--[\w-]++) +)"""
+    r"""(?=(?:"([^"$]+)"|'([^']+)'|([^\s"'$;&|}]+)))"""
 )
+_WORD_START = r"(?:(?<!\w)|(?<=\\[nrt]|[\d\[][mK]))"  # also after `\n` as text, or a colour code
 _TOKEN_SHAPES = (
     r"gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}",  # GitHub
     r"gl(?:pat|ptt|dt|rt|cbt)-[\w.-]{19,}\w",  # GitLab
-    r"\b(?:hf|api_org)_[A-Za-z0-9]{30,}",  # Hugging Face
-    r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b",  # AWS
-    r"\bAIza[\w-]{35}|\bya29\.[\w-]{20,}",  # Google
-    r"\bxox[abeprs]-[\w-]{10,}|(?<=hooks\.slack\.com/services/)[\w/]+",  # Slack
-    r"\bpypi-Ag[\w-]{50,}|\bnpm_[A-Za-z0-9]{36}|\bdckr_pat_[\w-]{20,}",  # package registries
-    r"\b(?:AKCp|cmVmdGtu)[A-Za-z0-9]{50,}",  # Artifactory
-    r"\bsk-(?:(?:proj|ant|svcacct)-[\w-]{20,}|[A-Za-z0-9]{32,})|\bnvapi-[\w-]{30,}",  # model APIs
-    r"(?<![\w-])eyJ[\w-]{8,}+\.eyJ[\w-]++\.[\w-]*",  # JSON web tokens
-    r"-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s\\+/=:,]*(?:-----END [A-Z ]*PRIVATE KEY-----)?",
+    r"(?:hf|api_org)_[A-Za-z0-9]{30,}",  # Hugging Face
+    r"(?:AKIA|ASIA)[0-9A-Z]{16}\b",  # AWS
+    r"AIza[\w-]{35}|ya29\.[\w-]{20,}",  # Google
+    r"xox[abeprs]-[\w-]{10,}|(?<=hooks\.slack\.com/services/)[\w/]+",  # Slack
+    r"pypi-Ag[\w-]{50,}|npm_[A-Za-z0-9]{36}|dckr_pat_[\w-]{20,}",  # package registries
+    r"(?:AKCp|cmVmdGtu)[A-Za-z0-9]{50,}",  # Artifactory
+    r"sk-(?:(?:proj|ant|svcacct)-[\w-]{20,}|[A-Za-z0-9]{32,})|nvapi-[\w-]{30,}",  # model APIs
+    r"(?<!-)eyJ[\w-]{8,}+\.eyJ[\w-]++\.[\w-]*",  # JSON web tokens
+    r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[\w\s\\+/=:,-]{0,9999}?-----END [A-Z ]*KEY-----"
+    r"|(?:(?:\s|\\n)++[\w+/=]{16,})*)",  # a private key, whole or cut short
 )
-# Each shape starts a word, or with one of "g/-". Checking that first is quicker on long logs.
-_TOKEN = re.compile(rf"(?=[g/-]|\b\w)(?:{'|'.join(_TOKEN_SHAPES)})")
-_HEADER = re.compile(r"""(?i)(authorization['"]?: *['"]?(?:bearer|basic|token) +)[\w.~+/=-]{8,}""")
+_TOKEN = re.compile(f"(?:{_WORD_START}|(?=gh[pousr]_))(?:{'|'.join(_TOKEN_SHAPES)})")
+_HEADER = re.compile(
+    r"""(?i)(authorization['"]?[:,] *b?['"]?(?:bearer|basic|token) +"""
+    r"""|(?:private-token|x-api-key|x-auth-token)['"]?[:,] *b?['"]?"""
+    r"""|curl [^\n]{0,400}?(?<= )(?:-u|--user) *['"]?[^\s:]+:)[\w.~+/=!@#%^*-]{8,}"""
+)
 # Over HTTP a token may stand as the user's name. Elsewhere, as in ssh://git@, a name is no secret.
-_URL_USER = re.compile(r"(?i)(https?://|://(?=[^/\s:@]*:))[^/\s]+@")
+_URL_USER = re.compile(r"(?i)(https?:(?:\\?/){2}|://(?=[^/\s:@]*:))[^/\s]+@")
+_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
 # With no scheme, since HTTP libraries print only the path and the query.
 _QUERY_SECRET = re.compile(
     r"(?i)((?:[?&#]|&amp;|\\u0026)"
     r"(?:[\w.-]*(?:token|secret|passw(?:or)?d|signature|credentials?"
     r"|(?:api|access|account|app|auth|client|private|resource|rl|secret|subscription)_?key(?:_?id)?)"
-    r"|(?:[\w.-]*[_.-])?(?:key|sig|(?:o|temp)?auth|authorization|jwt|hmac|pass|pwd)|code)=)"
+    r"|(?:[\w.-]*[_.-])?(?:key|sig|(?:o|temp)?auth|authorization|jwt|hmac|pass|pwd)|code)=(?!=))"
     r"""[^\s&#'"<>]*[^\s&#'"<>.,:;)\]]"""
 )
 _ENCODED_PUNCTUATION = re.compile(r"%[23][0-9A-Fa-f]")
@@ -94,8 +100,9 @@ class Redactor:
                 return type(value)(map(self._copy, value))
             case Mapping():
                 return {key: self._copy(inner) for key, inner in value.items()}
-            case BaseModel():
-                return value.model_copy(update=self._fields(value, type(value).model_fields))
+        # Importing pydantic for an `isinstance` would slow down `--help`.
+        if copy := getattr(value, "model_copy", None):
+            return copy(update=self._fields(value, vars(value)))
         if is_dataclass(value) and not isinstance(value, type):
             return replace(value, **self._fields(value, [one.name for one in fields(value)]))
         return value
@@ -104,10 +111,10 @@ class Redactor:
         return {name: self._copy(getattr(value, name)) for name in {*names} - _IDENTIFIERS}
 
 
-def redact(text: str, secrets: Collection[str] = ()) -> str:
+def redact(text: str, secrets: Collection[str] = (), *, apart_from: Collection[str] = ()) -> str:
     """Mask these secrets, those in our own environment, and whatever looks like a credential."""
     ours = (os.environ.get(name, "") for name in _secret_names(tuple(os.environ)))
-    for spelling in spellings(frozenset([*secrets, *filter(_is_long, ours)])):
+    for spelling in spellings(frozenset({*secrets, *filter(_is_long, ours)} - {*apart_from})):
         text = _without(spelling, text)
     return _without_known_shapes(text, _MOST_ENCODINGS)
 
@@ -128,24 +135,29 @@ def spellings(secrets: frozenset[str]) -> list[str]:
         raw = value.encode(errors="surrogateescape")
         found |= {value, json.dumps(value)[1:-1], repr(value)[1:-1], value.replace("'", r"'\''")}
         found |= {quote(raw), quote(raw, safe=""), quote_plus(raw)}
-        parts = [*value.splitlines(), _without_known_shapes(value, _MOST_ENCODINGS)]
+        parts = [*value.splitlines(), *_URL_PASSWORD.findall(value), *secrets_in({}, [value])]
+        parts.append(_without_known_shapes(value, _MOST_ENCODINGS))
         found.update(filter(_is_long, map(str.strip, parts)))
     return sorted(found, key=lambda spelling: (-len(spelling), spelling))
 
 
 def _without(secret: str, text: str) -> str:
-    if (start := secret[:_SHORTEST_SECRET]) not in text:
+    start, end = secret[:_SHORTEST_SECRET], secret[-_SHORTEST_SECRET:]
+    if start not in text and end not in text:
         return text
     if not _is_long(secret):  # it may also be a part of an ordinary word
-        return re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", MASK, text)
+        return re.sub(rf"{_WORD_START}{re.escape(secret)}(?!\w)", MASK, text)
 
-    def unless_unrelated(word: re.Match[str]) -> str:
+    def if_beginning(word: re.Match[str]) -> str:
         is_cut = secret.startswith(word[0]) and secret[len(word[0]) - 1 :][:2].isalnum()
         return MASK if is_cut else word[0]
 
-    # Our own summaries, and pytest's, may end in the middle of it.
-    beginning = rf"{re.escape(start)}\S{{0,{len(secret)}}}?(?=\.?(?:\s|$)|\.\.\.)"
-    return re.sub(beginning, unless_unrelated, text.replace(secret, MASK))
+    # Python and our own summaries cut off the end of a long text, and pytest cuts out its middle.
+    rest = rf"\S{{0,{len(secret)}}}?"
+    beginning = rf"""{re.escape(start)}{rest}(?=\.?(?:\s|$)|\.\.\.|['"\u2026])"""
+    text = re.sub(beginning, if_beginning, text.replace(secret, MASK))
+    ending = rf"(?<=\.\.\.){rest}{re.escape(end)}"
+    return re.sub(ending, lambda word: MASK if secret.endswith(word[0]) else word[0], text)
 
 
 def _without_known_shapes(text: str, encodings: int) -> str:

@@ -1,4 +1,4 @@
-"""A case as shell lines, for a reader who has a report and none of the case's files."""
+"""Writes the shell commands that recreate a case's files, for the reader of a report."""
 
 import base64
 import shlex
@@ -13,7 +13,7 @@ from tvmbisect.spec.load import CONFIG_NAME, Spec, nearest_config
 from tvmbisect.util import shipped
 from tvmbisect.util.files import as_filename
 from tvmbisect.util.printable import printable
-from tvmbisect.util.redact import SECRET_NAME, redact
+from tvmbisect.util.redact import MASK, SECRET_NAME, Redactor, redact
 
 _MOST_BYTES = 16_000  # of all the files, so that a comment has room
 _NOT_SHARED = {"fixed", "post_to", "without_downloads", "patches", "files"}
@@ -27,7 +27,7 @@ def source_of(repro: Repro) -> str:
 
 
 def standalone_command(spec: Spec, repro: Repro, repo: str, good: str | None, bad: str) -> str:
-    """A comment line stands for whatever is too large, secret, or elsewhere on this machine."""
+    """Return commands that write and run the case. Comments name what could not be included."""
     case, name = spec.case, as_filename(spec.name).lstrip("-")
     while f"{name}.yaml" in (CONFIG_NAME, *repro.files):
         name += "_"
@@ -50,7 +50,7 @@ def standalone_command(spec: Spec, repro: Repro, repo: str, good: str | None, ba
             for patch in case.patches
         ],
     }
-    # No features at all is not the recipe's default.
+    # An empty list of features has to stay: leaving it out would select the recipe's defaults.
     given = {key: value for key, value in keys.items() if value or key == "features"}
     config = _own_config(spec)
     documents = {f"{name}.yaml": given} | ({CONFIG_NAME: config} if config else {})
@@ -62,19 +62,19 @@ def standalone_command(spec: Spec, repro: Repro, repo: str, good: str | None, ba
     }
     lines, room = [f'cd "$(mktemp -d -t {name}.XXXX)"'], _MOST_BYTES
     lacking = [*repro.outside, *(f"the variable {key}" for key in case.env.keys() - keys["env"])]
-    lacking += [f"what {path} has as ***" for path, text in written.items() if "***" in text]
     if "recipes" in config:
         layers = spec.config.layers()
         lacking += sorted({p.file.name for one in layers for p in one.patches if p.file})
     for path, file in files.items():
         text = file.content.decode(errors="replace") if len(file.content) <= room else None
-        # A report that alters a name as it shows it may take the closing quote too.
+        # If the report had to alter a file's name, the name's closing quote could be lost.
         if text is None or redact(text, spec.secrets) != text or not _is_shown_unaltered(path):
             lacking.append(path)
         else:
             lines += _writing(path, file, text)
             room -= len(file.content)
     lines += [f"# You need your own copy of {' '.join(thing.split())}" for thing in lacking[:20]]
+    lines += [f"# Replace each {MASK} in {path}" for path, text in written.items() if MASK in text]
     return "\n".join([*lines, f"tvmbisect run {name}.yaml"])
 
 
@@ -87,7 +87,9 @@ def _own_config(spec: Spec) -> dict[str, Any]:
 
 
 def _as_yaml(data: dict[str, Any], spec: Spec) -> str:
-    return redact(yaml.safe_dump(data, sort_keys=False, width=200), spec.secrets)
+    mask = Redactor()  # before dumping, since YAML's quoting changes how a secret is spelled
+    mask.add(spec.secrets)
+    return yaml.safe_dump(mask(data), sort_keys=False, width=200)
 
 
 def _is_shown_unaltered(text: str) -> bool:
@@ -95,7 +97,7 @@ def _is_shown_unaltered(text: str) -> bool:
 
 
 def _writing(path: str, file: File, text: str) -> list[str]:
-    """What a report would alter as it shows it goes in base64."""
+    """Return commands that write a file, in base64 if a report could not show it unchanged."""
     folder, word = PurePosixPath(path).parent, shlex.quote(f"./{path}")
     is_plain = _is_shown_unaltered(text) and text.encode() == file.content
     if is_plain and text.endswith("\n") and "END_OF_FILE" not in text:
