@@ -21,7 +21,7 @@ _SHORTEST_BEGINNING = 8
 
 
 class Observations:
-    """A journal of one repro's runs. Logs and files are stored separately, under their checksums."""
+    """A journal of one repro's runs. Logs and files are stored beside it, by checksum."""
 
     def __init__(
         self,
