@@ -45,6 +45,10 @@ class BadInput(Error):
     exit_code = ExitCode.BAD_INPUT
 
 
+class UnknownRevision(BadInput):
+    """The repository or the package index has no revision of the given name or date."""
+
+
 class Unavailable(BadInput):
     """A revision cannot be fetched or has no recipe.
 

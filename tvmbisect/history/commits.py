@@ -12,7 +12,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from tvmbisect.errors import BadInput, Unavailable
+from tvmbisect.errors import BadInput, Unavailable, UnknownRevision
 from tvmbisect.events import Progress
 from tvmbisect.history.checkout import changed_files
 from tvmbisect.history.clones import PULL_TARGETS, clone_settings, fetch_commit, fetch_pull, mirror
@@ -54,7 +54,7 @@ class Commits(History):
         )
         if self.repository.is_shallow:
             remedy += " If the clone is shallow, deepen it: git fetch --unshallow --tags"
-        raise BadInput(f"unknown revision {text!r} in {self.repository.location}", remedy)
+        raise UnknownRevision(f"unknown revision {text!r} in {self.repository.location}", remedy)
 
     def tip(self) -> str:
         self._refresh()

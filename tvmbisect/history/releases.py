@@ -15,7 +15,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.tags import compatible_tags, cpython_tags
 from packaging.version import Version
 
-from tvmbisect.errors import BadInput, Unavailable
+from tvmbisect.errors import BadInput, Unavailable, UnknownRevision
 from tvmbisect.events import Progress
 from tvmbisect.history.graph import Graph
 from tvmbisect.history.index import Upload, list_uploads
@@ -62,7 +62,7 @@ class Releases(History):
             matches = [v for v in self._uploads if version_in(v) == version_in(text)]
         if not matches:
             kind = "source release" if self.from_source else "wheel for this machine"
-            raise BadInput(
+            raise UnknownRevision(
                 f"unknown revision {text!r}: {self.package} has no such {kind}", self._choices()
             )
         return matches[-1]
@@ -169,7 +169,7 @@ class Releases(History):
     def _versions_at(self, moment: datetime, text: str) -> list[str]:
         times = {version: self._uploads[version][0].time for version in self._offered}
         if not all(times[version] for version in self.versions):
-            raise BadInput(
+            raise UnknownRevision(
                 f"{text!r} is a date, but {self._index} gives no upload times",
                 f"Give a version: {', '.join(self.versions)}.",
             )

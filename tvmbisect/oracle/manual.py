@@ -29,7 +29,7 @@ class Question:
     output: str
     exit_code: int
     can_undo: bool
-    """If true, the reply may be `undo`, which takes back the last answer."""
+    """True if the reply may be `undo`, which removes the last answer."""
     open_shell: Callable[[], int]
     """Calling this hands the terminal to a shell in which this TVM can be imported."""
 
@@ -38,7 +38,7 @@ Asker = Callable[[Question], Reply]
 
 
 class Undone(Exception):
-    """An answer was taken back, so the search starts again from the remaining ones."""
+    """An answer was undone, so the search restarts from the remaining ones."""
 
 
 @dataclass(frozen=True)

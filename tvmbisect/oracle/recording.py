@@ -25,7 +25,7 @@ class ProbeLog(dict[Request, Probe]):
         self._progress = progress
 
     def of_search(self) -> list[Request]:
-        """Return the requests that the search itself rests on, without the checks beside it."""
+        """Return the requests of the search itself, without those of its extra checks."""
         return [request for request, probe in self.items() if not probe.purpose]
 
     def add(self, request: Request, probe: Probe, logs: dict[str, str]) -> None:
@@ -36,7 +36,7 @@ class ProbeLog(dict[Request, Probe]):
         self._progress.send(Probed(request.key, probe, logs))
 
     def set_aside(self, requests: Sequence[Request], purpose: str) -> None:
-        """Turn probes that the search no longer rests on into checks beside it."""
+        """Relabel probes as extra checks, since the answer no longer depends on them."""
         for request in requests:
             self[request] = self[request].model_copy(update={"purpose": purpose, "position": None})
             self._progress.send(Probed(request.key, self[request], {}))
@@ -54,7 +54,6 @@ class Recorder:
         return _RecordingOracle(self, oracle, span)
 
     def judging(self, calibration: Calibration, span: Range | None = None) -> Oracle:
-        """Return a recorded oracle that runs the repro, and judges it by this calibration."""
         oracle = AutomaticOracle(self.runner, calibration.judge, calibration.good_end)
         return self.recording(oracle, span)
 

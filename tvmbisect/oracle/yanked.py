@@ -51,7 +51,7 @@ def try_yanked(runner: Runner, given: Calibration, versions: Sequence[str]) -> Y
 
 
 def _why_unusable(runner: Runner, given: Calibration, trial: Calibration) -> str:
-    """Say why a yanked release cannot be the bad end. The result is empty if it can."""
+    """Say why a yanked release cannot be the bad end, or return "" if it can."""
     answer = answer_on(runner, trial, trial.bad_end)
     error = answer.deciding.summary
     if answer.verdict == "good":

@@ -31,7 +31,7 @@ class Probed(Event):
     key: str
     probe: Probe
     logs: Mapping[str, str]
-    """The text of the probe's `log` and `build_log`, by those paths."""
+    """The text of the probe's `log` and `build_log`, by path."""
 
 
 @dataclass(frozen=True)

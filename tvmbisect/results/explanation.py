@@ -15,7 +15,7 @@ class Hunks(BaseModel):
     kept: int
     of: int
     diff: str
-    """The text of `patch`."""
+    """The text of the patch file."""
     is_finished: bool = False
     """True if no hunk can be dropped, and repeated runs have confirmed the change."""
     without_them: Literal["flips_back", "stays", "untestable"] | None = None
@@ -54,7 +54,7 @@ class SmallRepro(BaseModel):
     lines: int
     of: int
     source: str
-    """The text of `script`."""
+    """The text of the reduced script."""
     models: list[Model] = []
     tests: int = 0
     """The number of smaller scripts that were tried."""

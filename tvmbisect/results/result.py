@@ -143,7 +143,7 @@ class Result(BaseModel):
     good: str | None = None
     bad: str | None = None
     span: int = 0
-    """The position of the newer end; the older is at 0."""
+    """The number of steps from the older end of the range to the newer."""
     issue: str | None = None
     post_to: str | None = None
     environment: dict[str, str] = {}

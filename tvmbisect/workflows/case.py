@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise, starmap
 
 from tvmbisect.build.service import BuildService
-from tvmbisect.errors import BadInput, parsed
+from tvmbisect.errors import BadInput, UnknownRevision, parsed
 from tvmbisect.events import Progress
 from tvmbisect.history.model import short
 from tvmbisect.history.protocol import History
@@ -25,8 +25,6 @@ _WORD = re.compile(r"[\w-]+")
 
 @dataclass(frozen=True)
 class OpenCase:
-    """A case that is ready to run, with the services that work for it."""
-
     spec: Spec
     session: Session
     progress: Progress
@@ -43,7 +41,6 @@ class OpenCase:
         return list(dict.fromkeys(filter(None, [self.good, self.fixed])))
 
     def recorder(self, progress: Progress | None = None) -> Recorder:
-        """Start a new list of probes, which are announced through `progress` if that is given."""
         return Recorder(self.runner, self.history, ProbeLog(progress or self.progress))
 
     def resolve(self, text: str, place: str) -> str:
@@ -107,7 +104,7 @@ def find_revision(spec: Spec, history: History, text: str, place: str) -> str:
     try:
         return history.resolve(text)
     except BadInput as error:
-        place = place if repr(text) in error.cause else spec.places["repo"]
+        place = place if isinstance(error, UnknownRevision) else spec.places["repo"]
         raise BadInput(f"{place}: {error.cause}", error.remedy) from error
 
 

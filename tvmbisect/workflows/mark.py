@@ -10,7 +10,7 @@ from tvmbisect.workflows.case import OpenCase, find_revision
 
 
 def mark(spec: Spec, session: Session, start: str | None, end: str, verdict: Marking) -> list[str]:
-    """Mark `end`, or all that git means by `start..end`, and return those, oldest first."""
+    """Mark `end`, or every commit in `start..end`. Return the marked ones, oldest first."""
     history = session.history(spec)
     revisions = [newest := find_revision(spec, history, end, "REV")]
     if start is not None:
@@ -24,7 +24,6 @@ def mark(spec: Spec, session: Session, start: str | None, end: str, verdict: Mar
 
 
 def marks_of(case: OpenCase, log: BisectLog | None) -> Marks:
-    """Return the case's stored marks, together with the verdicts in a replayed log."""
     replayed: dict[str, Opinion] = {}
     if log:
         # Git calls the newer side bad even in the search for a fix, so the case's ends decide.

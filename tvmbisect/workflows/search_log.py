@@ -29,7 +29,6 @@ class CulpritFound:
     submodule: Submodule | None
     ruled_out: Sequence[str]
     is_by_person: bool
-    """If true, a person gave the verdict on the culprit or on its parent."""
 
 
 @dataclass(frozen=True)
@@ -108,7 +107,6 @@ class SearchLog:
         return span
 
     def add_ends(self, calibration: Calibration, span: Range | None) -> None:
-        """Record the runs of the ends, and the bug as the bad end shows it."""
         self.calibration = calibration
         if rejected := calibration.rejected:
             self.recorder.judging(rejected).ask(rejected.ends[::-1], "under the fast profile")

@@ -182,5 +182,5 @@ def _doubling(revisions: Sequence[str]) -> list[str]:
 
 
 def _words(case: OpenCase, summary: str) -> str:
-    """Return a failure as the state keeps it. The state may be pushed to a public branch."""
+    """Reduce a failure to its words, without secrets, since the state may be published."""
     return " ".join(gist(case.progress.redact(summary)))
