@@ -9,6 +9,7 @@ import tvmbisect
 from tests.support.repos import Gitlink, GitRepo, gitmodules
 from tests.support.toy import BUG, BUILD, GOOD, PACKAGE, version
 from tvmbisect.build.repairing import MOST_REPAIRS
+from tvmbisect.events import StepBegan
 
 DECLARING = '[project]\ndependencies = ["{}"]\n'.format
 
@@ -48,6 +49,18 @@ def test_a_missing_input_is_taken_from_the_tree_once_and_for_all(toy, recipe, sa
     assert bisect(toy, commits).repairs == result.repairs
     assert bisect(toy, commits, repro="import tvm\ntvm.work()  # another").culprit == commits[3]
     assert toy.builds == len(result.probes) + 1
+
+
+def test_the_cases_of_one_call_share_a_repair_and_fetch_once(toy):
+    toy.configure(build=f"{BUILD}python3 tools/gen/make.py")
+    commits = history(toy, lambda n: {"tools/gen/make.py": ""}, [GOOD, BUG] * 3)
+    cases = [toy.case(*commits[n : n + 2], name=f"case{n}") for n in (0, 2, 4)]
+    events = []
+    results = tvmbisect.bisect(cases, on_event=events.append, **toy.machine)
+    assert [result.culprit for result in results] == commits[1::2]
+    assert toy.builds == len(commits) + 1
+    steps = [event.text for event in events if isinstance(event, StepBegan)]
+    assert sum(str(toy.repo.path) in step for step in steps) == 1
 
 
 def test_rewording_a_recipes_why_keeps_its_repairs(toy):
