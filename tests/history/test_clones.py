@@ -68,7 +68,8 @@ def test_a_partial_clone_may_have_branches_that_its_remote_has_deleted(tmp_path,
     upstream.git("-C", str(path), "worktree", "add", "-q", str(tmp_path / "linked"))
     history = open_commits(tmp_path, tmp_path / "linked", progress := Listener())
     assert (n_at(history, "main~1"), n_at(history, "origin/kept")) == ("6", "kept")
-    assert [line.split()[0] for line in progress.said] == ["refs/remotes/origin/collected"]
+    subjects = [line.partition(":")[0] for line in progress.said]
+    assert subjects == ["skipping refs/remotes/origin/collected"]
     with pytest.raises(BadInput, match="unknown revision"):
         history.resolve(last)
 
