@@ -1,10 +1,13 @@
 """A synthetic history, searched on a real cluster."""
 
 import psutil
+import pytest
 
 from tests.support.cli import finish, wait_until
 from tests.support.cluster import dask_cluster, s3_server
 from tests.support.toy import BUG, BUILD, GOOD, UNBUILDABLE
+
+pytestmark = pytest.mark.real
 
 
 def test_gives_the_single_machine_answer_though_a_worker_is_killed(toy, conda_programs):

@@ -4,6 +4,8 @@ import pytest
 
 import tvmbisect
 
+pytestmark = pytest.mark.real
+
 HEADER = "include/tvm/answer.h"
 REPRO = "#include <tvm/answer.h>\n\nint main() {\n  return Box().answer() != 1;\n}\n"
 # As until 2026: the compiler's library has a copy of the runtime, and loading both aborts.

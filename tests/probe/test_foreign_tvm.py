@@ -52,6 +52,7 @@ def test_a_library_under_test_from_outside_the_tree_is_refused(toy, name, config
     assert f"{name}, which is not the TVM under test" in " ".join(outcome.stderr.split())
 
 
+@pytest.mark.real
 def test_the_real_orcjit_is_accepted_but_not_the_ffi_that_pip_installs_with_it(toy):
     toy.configure(pip=["apache-tvm-ffi-orcjit==0.1.3"])
     without_ffi = toy.history((1, GOOD), (1, BUG))
