@@ -12,6 +12,7 @@ from tvmbisect.verdict.model import Verdict
 FORMAT = 1
 
 BisectMark = Literal["old", "new", "skip"]
+CureOutcome = Literal["cures", "does_not_cure", "conflicts", "untestable", "not_tried"]
 PatchOutcome = Literal["cures", "does_not_cure", "untestable", "no_bug"]
 Status = Literal["found", "ambiguous", "bad_endpoints", "no_good_version", "incomplete"]
 
@@ -92,6 +93,25 @@ class Confirmation(BaseModel):
     """The effect on the bad revision of reverting the break, or of applying the fix."""
 
 
+class Cure(BaseModel):
+    """The effect on the bad revision of reverting the break, or of applying the fix."""
+
+    outcome: CureOutcome
+    commits: list[str]
+    """The commits that were reverted or applied, oldest first. Some bugs need more than one."""
+    patch: str | None = None
+    """The diff that cures the bad revision, relative to the run's folder."""
+
+
+class Stage(BaseModel):
+    """Consecutive revisions with the same outcome. Both `first` and `last` were run."""
+
+    first: str
+    last: str
+    verdict: Verdict
+    summary: str = ""
+
+
 class Result(BaseModel):
     """What one search found. docs/reports.md describes each field."""
 
@@ -130,6 +150,9 @@ class Result(BaseModel):
     ruled_out: list[str] = []
     """The other possible causes of the change in outcome that verification excluded."""
     confirmation: Confirmation | None = None
+    cure: Cure | None = None
+    stages: list[Stage] = []
+    """The distinct outcomes that were seen between the ends, oldest first."""
     first_release: str | None = None
     """The earliest release that has the culprit."""
     source_range: SourceRange | None = None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 from tvmbisect.bisection.blocked import BlockedSearch
+from tvmbisect.bisection.cure import TriedCure
 from tvmbisect.bisection.descend import Bisector, Bump
 from tvmbisect.bisection.finding import Finding, interpret
 from tvmbisect.bisection.narrow import narrowed_so_far
@@ -341,6 +342,7 @@ class _Search:
             bump.submodule,
             verified.ruled_out,
             is_by_person,
+            TriedCure("not_tried", (step.child,)),
         )
 
     def _restart(self, calibration: Calibration, span: Range, again: SearchAgain) -> Calibration:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 
+from tvmbisect.bisection.cure import TriedCure
 from tvmbisect.bisection.finding import Finding
 from tvmbisect.bisection.verify import Boundary
 from tvmbisect.errors import Error
@@ -29,6 +30,7 @@ class CulpritFound:
     submodule: Submodule | None
     ruled_out: Sequence[str]
     is_by_person: bool
+    cure: TriedCure
 
 
 @dataclass(frozen=True)
