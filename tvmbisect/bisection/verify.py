@@ -217,6 +217,23 @@ def _check_again(boundary: Boundary) -> Verification | SearchAgain:
     return Verification(ruled_out=(chance, *([unity] if is_rebuilt else [])))
 
 
+def check_without_unity(boundary: Boundary) -> Verification | SearchAgain:
+    """Rule out unity chunks and shared inline functions, which costs a full build."""
+    builds = boundary.plan(boundary.child).builds
+    has_chunks = any(build.profile == "fast" and build.uses_cmake for build in builds)
+    if boundary.child.without_unity or not has_chunks:
+        return Verification()
+    if _with_same_repairs(boundary).both(without_unity=True).differs("without unity chunks"):
+        return Verification(
+            ruled_out=("The unity build: the two still differ with every file compiled alone.",)
+        )
+    return SearchAgain(
+        f"{short(boundary.child.subject)} no longer differed from its parent when both were built"
+        " without unity chunks.",
+        replace(boundary.child, without_unity=True),
+    )
+
+
 def touched(parent: Plan, child: Plan) -> list[str]:
     old, new = parent.tree, child.tree
     return Graph(new.repository).changed_paths(old.sha, new.sha) if old and new else []

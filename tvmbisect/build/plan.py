@@ -74,6 +74,8 @@ class BuildRequest:
     no_unity_files: tuple[str, ...] = ()
     may_fall_back: bool = True
     """If true, a fast build that fails is tried again with upstream's flags."""
+    without_unity: bool = False
+    """If true, a fast build has no unity chunks, and its objects share no inline functions."""
 
     def build_only(self) -> "BuildRequest":
         """Return a copy without the fields that a subclass adds."""
