@@ -90,6 +90,11 @@ class Failure:
         is_anchored = self.site or self.origin or similarity >= _RELATED
         return "reworded" if same_kind and same_origin and is_anchored else "different"
 
+    def differs_only_in_details(self, other: "Failure") -> bool:
+        """Tell whether only numbers, C++ frames or the test's id set two failures apart."""
+        ours, theirs = ((one.kind, one.origin, one._words) for one in (self, other))
+        return ours == theirs and self.likeness(other) == "reworded"
+
     def quotes(self) -> list[str]:
         """Return up to two pieces of the message that are likely to be literals in TVM's source."""
         if self.site and not self.files:  # the repro's own assertion
