@@ -13,9 +13,12 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from pprint import pprint
+from statistics import mean
 
 from tests.support.contest import FOUND, HONEST, INNOCENT, NO_ANSWER, OUTCOMES, Contest
-from tests.support.histories import generate
+from tests.support.histories import generate, generate_clean, generate_misleading
+
+GENERATORS = {"blocked": generate, "misleading": generate_misleading, "clean": generate_clean}
 
 
 @dataclass(frozen=True)
@@ -26,12 +29,15 @@ class Row:
     culprit: str
     outcome: str
     said: str
-    git_outcome: str
+    git_outcome: str | None
     cpu_seconds: float
+    family: str = "blocked"
+    misleads_by: str | None = None
+    clean_builds: int | None = None
 
 
-def measure(seed: int) -> Row:
-    history, before = generate(seed), _cpu_seconds()
+def measure(family: str, seed: int, with_git: bool) -> Row:
+    history, before = GENERATORS[family](seed), _cpu_seconds()
     with tempfile.TemporaryDirectory() as folder:
         contest = Contest(history, Path(folder))
         try:
@@ -39,25 +45,29 @@ def measure(seed: int) -> Row:
             outcome, said = score.outcome, score.said
         except Exception as error:  # a crash is a result too
             outcome, said = NO_ANSWER, repr(error)
-        git_outcome = contest.score_git_bisect().outcome
+        git_outcome = contest.score_git_bisect().outcome if with_git else None
+        builds = contest.builds if history.is_clean else None
     seconds = round(_cpu_seconds() - before, 2)
-    truth = history.rate < 1, history.is_findable, history.culprit
-    return Row(seed, *truth, outcome, said, git_outcome, seconds)
+    truth = history.rate < 1, history.is_findable, " and ".join(history.cure)
+    return Row(
+        seed, *truth, outcome, said, git_outcome, seconds, family, history.misleads_by, builds
+    )
 
 
 def _cpu_seconds() -> float:
     return sum(os.times()[:4])
 
 
-def collect(seeds: range, jobs: int, results: Path) -> list[Row]:
+def collect(seeds: list[tuple[str, int]], jobs: int, results: Path, with_git: bool) -> list[Row]:
     with results.open("a+", buffering=1) as file:
         file.seek(0)
-        rows = {row.seed: row for row in (Row(**json.loads(line)) for line in file)}
+        rows = {(row.family, row.seed): row for row in (Row(**json.loads(line)) for line in file)}
         pool = ProcessPoolExecutor(jobs)
         try:
-            for done in as_completed([pool.submit(measure, s) for s in seeds if s not in rows]):
+            started = [pool.submit(measure, *seed, with_git) for seed in seeds if seed not in rows]
+            for done in as_completed(started):
                 row = done.result()
-                rows[row.seed] = row
+                rows[row.family, row.seed] = row
                 file.write(json.dumps(asdict(row)) + "\n")
         except KeyboardInterrupt:
             print("Stopped early. The same command goes on from here.\n")
@@ -73,13 +83,18 @@ def report(rows: list[Row]) -> None:
         group = [row for row in rows if row.is_flaky == is_flaky]
         for title, tool, counts in (
             (f"{len(group)} {kind}", "tvmbisect", Counter(row.outcome for row in group)),
-            ("", "`git bisect run`", Counter(row.git_outcome for row in group)),
+            ("", "`git bisect run`", Counter(r.git_outcome for r in group if r.git_outcome)),
         ):
-            print(f"| {title} | {tool} |", " | ".join(str(counts[one]) for one in OUTCOMES), "|")
+            if counts:
+                print_counts(title, tool, counts)
+    for how in dict.fromkeys(row.misleads_by for row in rows if row.misleads_by):
+        print_counts(how, "tvmbisect", Counter(r.outcome for r in rows if r.misleads_by == how))
     findable = [row for row in rows if row.is_findable]
     found = sum(row.outcome == FOUND for row in findable)
     print(f"\ntvmbisect found {found} of the {len(findable)} that are known to be findable.")
-    print(f"CPU time, for both tools: {sum(row.cpu_seconds for row in rows):.0f} s.\n")
+    if builds := [row.clean_builds for row in rows if row.clean_builds]:
+        print(f"It took a mean of {mean(builds):.2f} builds in the {len(builds)} clean histories.")
+    print(f"CPU time: {sum(row.cpu_seconds for row in rows):.0f} s.\n")
     for outcome in (INNOCENT, NO_ANSWER, HONEST):
         for row in rows:
             if row.outcome == outcome and (outcome != HONEST or row.is_findable):
@@ -87,13 +102,17 @@ def report(rows: list[Row]) -> None:
                 print(f"Seed {row.seed}, {label}: {row.said}; it is {row.culprit}")
 
 
-def show(seed: int) -> None:
-    history = generate(seed)
+def print_counts(title: str, tool: str, counts: Counter[str]) -> None:
+    print(f"| {title} | {tool} |", " | ".join(str(counts[one]) for one in OUTCOMES), "|")
+
+
+def show(family: str, seed: int) -> None:
+    history = GENERATORS[family](seed)
     pprint(history, width=100)
     with tempfile.TemporaryDirectory() as folder:
         contest = Contest(history, Path(folder))
         for name, commit in history.commits.items():
-            mark = "the culprit" if name == history.culprit else ""
+            mark = "a right answer" if name in history.right_answers else ""
             print(f"{name:7} {contest.hashes[name][:10]} {history.behaviour(commit):11} {mark}")
         print("Findable:", history.is_findable)
         print("git bisect run:", contest.score_git_bisect())
@@ -109,16 +128,26 @@ def show(seed: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.hostile", description=__doc__)
-    parser.add_argument("count", nargs="?", type=int, default=1000)
+    parser.add_argument("count", nargs="?", type=int, default=1000, help="seeds of each family")
     parser.add_argument("--first", type=int, default=0, metavar="SEED")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), metavar="N")
     parser.add_argument("--results", type=Path, default=Path("hostile.jsonl"), metavar="FILE")
     parser.add_argument("--show", type=int, metavar="SEED", help="print one history and its search")
+    parser.add_argument(
+        "--family", action="append", choices=GENERATORS, help="may be repeated; by default, all"
+    )
+    parser.add_argument("--no-git", action="store_true", help="do not run git bisect")
     args = parser.parse_args()
-    if args.show is None:
-        report(collect(range(args.first, args.first + args.count), args.jobs, args.results))
-    else:
-        show(args.show)
+    if args.show is not None:
+        show(args.family[0] if args.family else "blocked", args.show)
+        return
+    families = args.family or list(GENERATORS)
+    numbers = range(args.first, args.first + args.count)
+    seeds = [(family, seed) for seed in numbers for family in families]
+    rows = collect(seeds, args.jobs, args.results, with_git=not args.no_git)
+    for family in families:
+        print(f"\n{family.capitalize()} histories\n")
+        report([row for row in rows if row.family == family])
 
 
 if __name__ == "__main__":

@@ -23,12 +23,13 @@ require() {
 }
 shopt -s nullglob
 for file in "$SRC"/src/*.h "$SRC"/src/*.cc; do source "$file"; done
-echo "layout=$layout" > "$BUILD/libtvm.so"
+echo "layout=$layout tiling=$tiling fuse=$fuse" > "$BUILD/libtvm.so"
 """
 
 _REPRO = r"""
 read -r count < "$counters/runs"; echo $((++count)) > "$counters/runs"
 shows=${draws:count % ${#draws}:1}
+RANDOM=$((seed * 1009 + count * 7919))
 saved=("$HOME" "$PWD" "$HOME/.tvm_test_data" "${TEST_DATA_ROOT_PATH:-$HOME}")
 finish() {
   if [[ $leftovers$1 == passes0 || $leftovers$1 == failures1 ]]; then
@@ -55,9 +56,26 @@ raise() {
 require() {
   [[ ${!1} ]] || raise ImportError "cannot import name '$1' from 'tvm'"
 }
+crash() {
+  echo '!!!!!!! Segfault encountered !!!!!!!' >&2
+  printf '  File "%s", line %s, in %s\n' \
+    "$SRC/src/$1" 212 "$2" "$SRC/src/transform.cc" 87 tvm::transform::Pass::Run >&2
+  ulimit -c 0
+  kill -SEGV $$
+}
+shuffle() {
+  local left=("$@") at
+  shuffled=
+  while ((${#left[@]})); do
+    at=$((RANDOM % ${#left[@]}))
+    shuffled+=${shuffled:+, }${left[at]}
+    left=("${left[@]:0:at}" "${left[@]:at + 1}")
+  done
+}
 verify() {
   lower "$1"
-  ((!wrong)) || raise AssertionError "Not equal to tolerance rtol=1e-05, atol=1e-05"
+  local details=${fault:+$'\n\n'$fault}
+  ((!wrong)) || raise AssertionError "Not equal to tolerance rtol=1e-05, atol=1e-05$details"
 }
 
 ((count != kill_fluke)) || kill -KILL $$
@@ -81,7 +99,7 @@ mkdir -p "$BUILD" "$HOME" && cd "$HOME" || exit 255
 output=$(bash "$here/repro.sh" 2>&1)
 code=$?
 ((code)) || exit "$if_good"
-[[ $code -lt 128 && $output != *ImportError* ]] || exit 125
+[[ $code != 137 && $output != *ImportError* ]] || exit 125
 [[ ! $match ]] || grep -qF "$match" <<< "$output" || exit 125
 exit $((!if_good))
 """
@@ -113,25 +131,40 @@ class Contest:
         case |= {"match": history.match} if history.match else {}
         (here / "bisect.yaml").write_text(json.dumps({"repo": str(self.repo), "recipes": [recipe]}))
         (here / "case.yaml").write_text(json.dumps(case))
+        most_runs = (100 if history.rate == 1 else 500) * (2 if history.misleads_by else 1)
 
         def stop_if_endless(event):  # by count, since a time budget depends on the machine's load
             runs = int((_counters(here) / "runs").read_text() or 0)
-            if isinstance(event, tvmbisect.Probed) and runs > (100 if history.rate == 1 else 500):
+            if isinstance(event, tvmbisect.Probed) and runs > most_runs:
                 raise RuntimeError(f"the search has not ended after {runs} runs")
 
-        cache = self.folder / "cache"
-        keywords = {"backend": "local", "cache_dir": cache, "on_event": stop_if_endless}
+        keywords = {"backend": "local", "cache_dir": self.folder / "cache"}
+        if history.marks and history.marks.given_by == "mark":
+            for at, has_bug in history.marks.has_bug.items():
+                verdict = "bug" if has_bug else "good"
+                tvmbisect.mark(here / "case.yaml", self.hashes[f"main{at}"], verdict, **keywords)
+        elif history.marks:
+            keywords["replay"] = here / "bisect.log"
+            keywords["replay"].write_text(self._bisect_log())
         for retries_left in reversed(range(len(history.flukes) + 1)):
             try:
-                [result] = tvmbisect.bisect(here / "case.yaml", **keywords)
+                [result] = tvmbisect.bisect(
+                    here / "case.yaml", on_event=stop_if_endless, **keywords
+                )
                 break
             except tvmbisect.MachineTrouble:
                 if not retries_left:
                     raise
         return result
 
+    @property
+    def builds(self):
+        """How many builds the search has started."""
+        return int((_counters(self.folder / "tvmbisect") / "builds").read_text())
+
     def score_result(self, result):
-        return self._score(result.culprit, result.candidates, result.status)
+        cure = result.cure.commits if result.cure and result.cure.outcome == "cures" else []
+        return self._score(result.culprit, result.candidates, result.status, cure)
 
     def score_git_bisect(self):
         here = write_scripts(self.history, self.folder / "git")
@@ -139,7 +172,8 @@ class Contest:
         script = _script(_FOR_GIT, here=here, if_good=if_good, match="\n".join(self.history.match))
         (here / "step.sh").write_text(script)
         self.repo.git("reset", "-q", "--hard")
-        self.repo.git("bisect", "start", self.newest, self.oldest)
+        (here / "bisect.log").write_text(self._bisect_log())
+        self.repo.git("bisect", "replay", here / "bisect.log")
         command = ["git", "bisect", "run", "bash", here / "step.sh"]
         subprocess.run(command, cwd=self.repo.path, capture_output=True)  # fails if it is unsure
         named = _NAMED_BY_GIT.findall(self.repo.git("bisect", "log"))
@@ -147,13 +181,26 @@ class Contest:
         culprit = next((commit for possible, commit in named if not possible), None)
         return self._score(culprit, [commit for _, commit in named], "unsure")
 
-    def _score(self, culprit, candidates, status):
-        names = {commit: name for name, commit in self.hashes.items()}
-        truth = self.hashes[self.history.culprit]
-        if culprit:
-            return Score(FOUND if culprit == truth else INNOCENT, f"blamed {names[culprit]}")
-        said = " ".join([status, *(names[commit] for commit in candidates)])
-        return Score(HONEST if truth in candidates else NO_ANSWER, said)
+    def _bisect_log(self):
+        """The ends and the marks. Git calls the newer side bad, even in the search for a fix."""
+        marks, is_break = self.history.marks, self.history.kind == "break"
+        steps = ["start", f"bad {self.newest}", f"good {self.oldest}"]
+        for at, has_bug in marks.has_bug.items() if marks else ():
+            steps.append(f"{'bad' if has_bug == is_break else 'good'} {self.hashes[f'main{at}']}")
+        return "".join(f"git bisect {step}\n" for step in steps)
+
+    def _score(self, culprit, candidates, status, cure=()):
+        history, names = self.history, {commit: name for name, commit in self.hashes.items()}
+        if not culprit:
+            left = [names[commit] for commit in candidates]
+            is_honest = set(left).intersection(history.right_answers)
+            return Score(HONEST if is_honest else NO_ANSWER, " ".join([status, *left]))
+        blamed, undone = names[culprit], [names[commit] for commit in cure]
+        said = f"blamed {blamed}" + (f", cured by {' and '.join(undone)}" if undone else "")
+        if blamed not in history.right_answers or not history.may_be_in_cure.issuperset(undone):
+            return Score(INNOCENT, said)
+        is_whole = len(history.cure) == 1 or set(undone).issuperset(history.cure)
+        return Score(FOUND if is_whole else NO_ANSWER, said)
 
 
 def write_scripts(history, folder):
@@ -173,6 +220,7 @@ def write_scripts(history, folder):
     repro = _script(
         _REPRO,
         counters=counters,
+        seed=history.seed,
         draws="".join(str(int(rng.random() < history.rate)) for _ in range(2000)),
         kill_fluke=flukes.get("kill", 0),
         connection_fluke=flukes.get("connection", 0),
