@@ -4,7 +4,7 @@ from collections import Counter
 
 from benchmarks.measure import cpu_seconds
 from tvmbisect import Event, SearchEnded, StepBegan
-from tvmbisect.workflows.bisect import VERIFYING
+from tvmbisect.workflows.culprit import VERIFYING
 
 
 class Stages:

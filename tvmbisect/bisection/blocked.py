@@ -11,6 +11,7 @@ from tvmbisect.build.plan import Backport, Plan
 from tvmbisect.errors import Unavailable
 from tvmbisect.history import hunks
 from tvmbisect.history.model import Range, short
+from tvmbisect.history.protocol import Source
 from tvmbisect.oracle.protocol import settle
 from tvmbisect.probe.model import Request
 from tvmbisect.results.result import BisectMark
@@ -23,6 +24,16 @@ _MOST_BACKPORTS = 3  # a range can have several failures, one after another
 _MOST_TRIES_TO_SHRINK = 12
 _MOST_FILES_NAMED = 3
 _PURPOSE = "with a backport"
+
+
+@dataclass(frozen=True)
+class _Donor:
+    """A commit that ends a range of untestable commits, and so supplies a backport."""
+
+    fix: Backport
+    whole: bytes
+    old_end: Request
+    """The last testable revision before that range."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +80,7 @@ class BlockedSearch:
     def _search_with_backports(self, blocked: Finding) -> Finding:
         """Backport the smallest part of the commit that ends the range, and search it again."""
         finding = blocked
-        movers: dict[str, Backport] = {}
+        donors: dict[str, _Donor] = {}
         while (gap := _blocked_range(finding)) and len(finding.backports) < _MOST_BACKPORTS:
             if not (fix := self._smallest_fix(gap, finding)):
                 break
@@ -81,11 +92,11 @@ class BlockedSearch:
             if not finding.candidates:
                 break
             *_, broken, fixed = gap.oldest_first()
-            if _is_half_a_move(fix, self.bisector.history.diff(broken, fixed) or b""):
-                movers[fixed] = fix
-            # The backport may delete buggy code that its commit only moves elsewhere.
-            if hiding := [movers[commit] for commit in finding.candidates if commit in movers]:
-                return blocked.noting(_unsafe_note(hiding[0]))
+            whole = self.bisector.history.diff(broken, fixed) or b""
+            donors[fixed] = _Donor(fix, whole, at(gap.oldest_first()[0]))
+            for donor in (donors[commit] for commit in finding.candidates if commit in donors):
+                if not self._changes_verdict_alone(donor, finding):
+                    return blocked.noting(_unsafe_note(donor.fix))
             oldest = finding.span.revisions[_old_side(finding)]
             if self._has_all(at(oldest), fixes):
                 # A commit with all the backports behaves as before, so they are not the cause.
@@ -137,6 +148,23 @@ class BlockedSearch:
         if self._has_all(at(old_end), fixes):
             return self._verdict(at(old_end), _PURPOSE, finding) == after
         return self._verdict(at(first), _PURPOSE, finding) == after
+
+    def _changes_verdict_alone(self, donor: _Donor, finding: Finding) -> bool:
+        """Tell whether a commit changes the verdict without the untestable commits before it.
+
+        If not, its backported part may only have hidden a change that one of those made.
+        """
+        source = self.bisector.history.content(donor.old_end.revision)
+        if _is_half_a_move(donor.fix, donor.whole) or not isinstance(source, Source):
+            return False
+        taken = {(h.path, h.lines(b"-"), h.lines(b"+")) for h in hunks.split(donor.fix.diff)}
+        rest = [
+            hunk
+            for hunk in hunks.split(donor.whole)
+            if (hunk.path, hunk.lines(b"-"), hunk.lines(b"+")) not in taken
+        ]
+        request = replace(donor.old_end, changes=(source.tree.applicable(hunks.join(rest)),))
+        return self._verdict(request, _PURPOSE, finding) == verdicts_across(finding.kind)[1]
 
     def _is_testable(self, request: Request) -> bool:
         return self.bisector.oracle.ask([request], _PURPOSE)[0].verdict in ("good", "bug")

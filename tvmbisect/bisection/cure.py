@@ -1,8 +1,20 @@
 """Checks that a culprit explains the bad revision, by reverting it there or applying the fix."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
+from tvmbisect.bisection.descend import Bisector
+from tvmbisect.bisection.finding import Finding
+from tvmbisect.build.plan import Plan
+from tvmbisect.errors import Unavailable
+from tvmbisect.history.graph import Graph
+from tvmbisect.history.model import Step, short
+from tvmbisect.history.protocol import Source
+from tvmbisect.oracle.protocol import Answer, settle
+from tvmbisect.probe.model import Request
 from tvmbisect.results.result import CureOutcome
+
+_MOST_COMMITS = 3
 
 
 @dataclass(frozen=True)
@@ -11,3 +23,108 @@ class TriedCure:
     commits: tuple[str, ...]
     diff: bytes = b""
     """The change that cures the bad revision, if one was found."""
+    parts: tuple[bytes, ...] = ()
+    """The hunks of each commit that apply at the bad revision, in the order in which they do."""
+    why: str = ""
+    """The reason why the cure could not be tried, or did not work."""
+
+    @property
+    def has_failed(self) -> bool:
+        return self.outcome not in ("cures", "not_tried")
+
+
+@dataclass(frozen=True)
+class FurtherSearch:
+    """The outcome of searching on, after undoing the first culprit did not cure the bug."""
+
+    cure: TriedCure
+    finding: Finding
+    """The finding of the culprit to name. If the cure failed, it lists all the candidates."""
+    changes: tuple[bytes, ...] = ()
+    """The earlier commits' parts, which every revision of that finding was given."""
+
+
+@dataclass(frozen=True)
+class Curer:
+    bisector: Bisector
+    bad_end: Request
+    plan: Callable[[Request], Plan]
+    """Returns the build plan of a request, or raises `Unavailable`."""
+    objection: Callable[[Plan], str]
+    """Says why a cure with this plan should not be tried, or returns an empty string."""
+
+    def attempt(self, steps: Sequence[Step], rate: float) -> TriedCure:
+        """Undo the steps at the bad revision, and run it. They are given nearest to it first."""
+        history, bad = self.bisector.history, short(self.bad_end.revision)
+        oldest_first = steps[::-1] if steps[0].kind == "break" else steps
+        tried = TriedCure("not_tried", tuple(step.child for step in oldest_first))
+        if not isinstance(source := history.content(self.bad_end.revision), Source):
+            return tried
+        conflict = replace(tried, outcome="conflicts", why=f"{_doing(steps)} conflicts at {bad}")
+        tree, parts = source.tree, []
+        for step in steps:
+            part = tree.applicable(history.diff(step.with_bug, step.without_bug) or b"")
+            if not (changed := tree.patched(part)):
+                return conflict
+            tree = changed
+            parts.append(part)
+        tried = replace(tried, parts=tuple(parts))
+        # A revert that does not compile is common, and no reason for a slow build.
+        cured = replace(
+            self.bad_end, changes=tried.parts, series="verification", may_fall_back=False
+        )
+        try:
+            if why := self.objection(self.plan(cured)):
+                return replace(tried, why=why)
+        except Unavailable as error:
+            return replace(tried, outcome="untestable", why=f"{_doing(steps)} fails: {error.cause}")
+        answer = self._run(cured, steps, rate)
+        if answer.verdict == "good":
+            diff = Graph(tree.repository).diff(source.tree.sha, tree.sha)
+            return replace(tried, outcome="cures", diff=diff)
+        if answer.verdict != "bug" or answer.deciding.reworded:
+            why = f"after {_doing(steps)}, {bad} fails in another way ({answer.deciding.summary})"
+            return replace(tried, outcome="untestable", why=why)
+        # The hunks that were left out may be the very ones that cause the bug.
+        if self._run(cured.at(steps[0].with_bug), steps, rate).verdict != "good":
+            return conflict
+        return replace(tried, outcome="does_not_cure", why=f"{_doing(steps)} does not cure {bad}")
+
+    def search_on(self, first: Finding, cure: TriedCure) -> FurtherSearch:
+        """Keep a cure that did not work, and look for what else causes the bug."""
+        assert first.step
+        history, rate = self.bisector.history, first.conclusion.rate
+        searches, steps = [FurtherSearch(cure, first)], [first.step]
+        candidates = list(first.candidates)
+        while cure.outcome == "does_not_cure" and len(steps) < _MOST_COMMITS:
+            rest = history.between(steps[0].with_bug, self.bad_end.revision)
+            at = replace(self.bad_end, changes=cure.parts).at
+            found = self.bisector.find(rest, at, purpose=_purpose(steps))
+            candidates += found.candidates
+            if not found.step:
+                break
+            searches.append(FurtherSearch(cure, found, cure.parts))
+            if (alone := self.attempt([found.step], rate)).outcome == "cures":
+                return replace(searches[-1], cure=alone)
+            cure = self.attempt(steps := [found.step, *steps], rate)
+        if cure.outcome != "cures":
+            left = candidates if first.kind == "break" else candidates[::-1]
+            return FurtherSearch(cure, replace(first, step=None, candidates=left))
+        # The repro passes only from the last fix on. Of two breaks, one may hide the other's error.
+        exact = (one for one in searches if first.kind == "fix" or not one.finding.reworded)
+        return replace(next(exact, searches[-1]), cure=cure)
+
+    def _run(self, request: Request, steps: Sequence[Step], rate: float) -> Answer:
+        return settle(self.bisector.oracle, request, _purpose(steps), rate)
+
+
+def _names(steps: Sequence[Step]) -> str:
+    return " and ".join(short(step.child) for step in steps)
+
+
+def _doing(steps: Sequence[Step]) -> str:
+    return f"{'reverting' if steps[0].kind == 'break' else 'applying'} {_names(steps)}"
+
+
+def _purpose(steps: Sequence[Step]) -> str:
+    return f"with {_names(steps)} {'reverted' if steps[0].kind == 'break' else 'applied'}"

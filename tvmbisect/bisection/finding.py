@@ -11,6 +11,7 @@ from tvmbisect.history.protocol import History
 from tvmbisect.oracle.protocol import Answer
 from tvmbisect.results.result import BisectMark, Blocker
 from tvmbisect.search.model import Conclusion
+from tvmbisect.verdict.failure import Failure
 from tvmbisect.verdict.model import Verdict
 
 
@@ -29,6 +30,12 @@ class Finding:
     notes: tuple[str, ...] = ()
     backports: tuple[Backport, ...] = ()
     """The changes that had to be applied to make the commits testable."""
+
+    @property
+    def reworded(self) -> Failure | None:
+        """The failure next to the change in outcome, if it is not exactly the bad revision's."""
+        edge = self.answers.get(self.conclusion.high)
+        return edge.deciding.reworded if edge else None
 
     def noting(self, note: str) -> "Finding":
         return replace(self, notes=(*self.notes, note))

@@ -22,16 +22,21 @@ _LITTLE_WORD = re.compile(
 
 
 def search_through_rewordings(
-    search: FindWithWordings, history: History, bug: Failure | None
-) -> tuple[Finding, tuple[Failure, ...]]:
+    search: FindWithWordings,
+    history: History,
+    bug: Failure | None,
+    can_be_undone: Callable[[Finding], bool],
+) -> tuple[Finding, tuple[Failure, ...] | None]:
     """Search, and return the finding with the other wordings that were counted as the bug.
 
-    If the bug begins with another message, each change of message is found and its diff checked.
+    If the bug begins with another message, undoing the culprit at the bad revision shows whether
+    that matters. Where that cannot be done, each change of message is found and its diff is read.
     """
     finding = search(None)
-    edge = finding.answers.get(finding.conclusion.high)
-    if not (bug and edge and edge.deciding.reworded):
+    if not (bug and finding.reworded):
         return finding, ()
+    if can_be_undone(finding):
+        return finding, None
     accepted: list[Failure] = []
     while wording := _reworded_next(finding := search(accepted), history, bug):
         accepted.append(wording)
@@ -69,7 +74,9 @@ def _reworded_next(finding: Finding, history: History, bug: Failure) -> Failure 
         return None
     if not history.has_commits:  # a release changes too much for its diff to tell
         return other
-    known = finding.answers[high].deciding.reworded or bug
+    known = finding.reworded or bug
+    if other.differs_only_in_details(known):  # no diff tells one shape or value from another
+        return None
     between = finding.span.revisions[nearest : high + 1]
 
     @cache  # the whole is usually a single step

@@ -6,7 +6,7 @@ from statistics import median
 
 from tvmbisect.bisection.descend import Bisector, RequestAt
 from tvmbisect.bisection.finding import Finding
-from tvmbisect.history.model import Range, Step, short
+from tvmbisect.history.model import Range, short
 from tvmbisect.oracle.protocol import Answer, Oracle
 from tvmbisect.probe.model import Request
 from tvmbisect.results.result import Share
@@ -78,7 +78,7 @@ def divide(
         if not finding.step:
             hidden += _hidden_part(oracle, finding, at, gap)
             continue
-        sides = _good_then_bad(finding.step)
+        sides = finding.step.without_bug, finding.step.with_bug
         clean, slow = _measure(oracle, at(sides[0]), at(sides[1]))
         share = (median(slow) - median(clean)) / gap if differ(clean, slow) else 0
         is_step = share >= _LEAST_STEP
@@ -133,10 +133,6 @@ def _measure(
         if differ(*levels) or is_constant or runs >= most:
             return levels
         answers = oracle.ask_again([one, other])
-
-
-def _good_then_bad(step: Step) -> tuple[str, str]:
-    return (step.parent, step.child) if step.kind == "break" else (step.child, step.parent)
 
 
 def _division(

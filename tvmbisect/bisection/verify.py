@@ -8,21 +8,17 @@ from typing import Any
 from tvmbisect.bisection.finding import Finding, verdicts_across
 from tvmbisect.build.diagnosis import may_depend_on_flags
 from tvmbisect.build.plan import Plan
-from tvmbisect.build.planner import ChangeConflicts
-from tvmbisect.errors import Unavailable
 from tvmbisect.history.graph import Graph
 from tvmbisect.history.model import Step, short
 from tvmbisect.history.protocol import History
-from tvmbisect.oracle.protocol import Answer, Oracle, runs_to_rule_out, settle
+from tvmbisect.oracle.protocol import UNSEEN_RATE, Answer, Oracle, runs_to_rule_out, settle
 from tvmbisect.probe.model import Request
-from tvmbisect.results.result import Confirmation
 from tvmbisect.spec.case import Profile
 from tvmbisect.util.units import count
 from tvmbisect.verdict.failure import Failure
 from tvmbisect.verdict.metric import FEWEST_SAMPLES
 
 _FEWEST_ROUNDS = 2
-_UNSEEN_RATE = 0.5  # assumed for a bug that seemed reliable, and then does not show
 _AGAIN = "run again"
 _MOST_NAMED = 12
 # A recipe's other keys tune the fast profile, or show up as packages and patches.
@@ -84,11 +80,11 @@ class Boundary:
         )
 
     def differs_under_faithful(self) -> bool:
-        return self.both(profile="faithful").differs("with upstream's flags")
+        return _with_same_repairs(self).both(profile="faithful").differs("with upstream's flags")
 
 
 def verify(boundary: Boundary) -> Verification | SearchAgain:
-    notes = (*_added_check(boundary), *_rewording(boundary))
+    notes = tuple(_added_check(boundary))
     if boundary.rests_on_person():
         return _verify_manual(boundary)
     ruled_out: tuple[str, ...] = ()
@@ -124,27 +120,15 @@ def verify_ambiguity(finding: Finding, oracle: Oracle, bad_end: Request) -> Sear
     return None
 
 
-def confirm(boundary: Boundary, bad_end: Request) -> Confirmation:
-    """Rerun the pair with upstream's flags, and revert the break or apply the fix at `bad_end`."""
-    step, boundary = boundary.step, _with_same_repairs(boundary)
-    confirmation = Confirmation(faithful=boundary.differs_under_faithful(), revert="untestable")
-    is_break = step.kind == "break"
-    cure = boundary.history.diff(
-        *((step.child, step.parent) if is_break else (step.parent, step.child))
-    )
-    if cure is None:
-        return confirmation
-    cured = replace(bad_end, changes=(cure,))
-    try:
-        boundary.plan(cured)
-    except ChangeConflicts:
-        return confirmation.model_copy(update={"revert": "conflicts"})
-    except Unavailable:
-        return confirmation
-    purpose = "with the culprit reverted" if is_break else "with the fix"
-    verdict = settle(boundary.oracle, cured, purpose, boundary.rate).verdict
-    revert = {"good": "cures", "bug": "does_not_cure"}.get(verdict, "untestable")
-    return confirmation.model_copy(update={"revert": revert})
+def check_bad_end(oracle: Oracle, bad_end: Request, rate: float) -> SearchAgain | None:
+    """Run the bad revision afresh, since its stored runs may have read files that have changed."""
+    again = replace(bad_end, series="verification")
+    answer = settle(oracle, again, _AGAIN, min(rate, UNSEEN_RATE))
+    is_exact = bad_end.restarts or not answer.deciding.reworded  # after a restart, it is noise
+    if answer.is_measured or (answer.verdict == "bug" and is_exact):
+        return None
+    doubt = f"When run again, {short(bad_end.revision)} no longer failed as it had before."
+    return SearchAgain(doubt, bad_end.restarted())
 
 
 def yanked_first(boundary: Boundary) -> list[str]:
@@ -259,7 +243,7 @@ def _rounds_needed(clean: Answer, buggy: Answer, rate: float) -> int:
     tally = buggy.tally()
     if not (tally.decisive and clean.tally().decisive):
         return _FEWEST_ROUNDS
-    seen = tally.bug / tally.decisive if tally.bug else _UNSEEN_RATE
+    seen = tally.bug / tally.decisive if tally.bug else UNSEEN_RATE
     return max(_FEWEST_ROUNDS, runs_to_rule_out(rate if rate < 1 else seen))
 
 
@@ -332,7 +316,7 @@ def _check_profile(boundary: Boundary, seen: Sequence[Answer]) -> Verification |
     )
 
 
-def _rewording(boundary: Boundary) -> list[str]:
+def rewording_notes(boundary: Boundary) -> list[str]:
     return [
         "Next to the change, the error is worded differently than at the bad revision. Check that"
         f" it is the same bug: {answer.deciding.summary}"

@@ -118,8 +118,8 @@ class Commits(History):
     def is_ancestor(self, ancestor: str, revision: str) -> bool:
         return self.graph.is_ancestor(ancestor, revision)
 
-    def diff(self, old: str, new: str) -> bytes:
-        return self.graph.diff(old, new)
+    def diff(self, old: str, new: str, paths: Sequence[str] = ()) -> bytes:
+        return self.graph.diff(old, new, paths)
 
     def proposed(self, text: str) -> bytes:
         start, dots, end = text.rpartition("..")

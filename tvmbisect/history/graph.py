@@ -1,5 +1,6 @@
 """Answers questions about how commits relate, in a repository or in its submodules."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tvmbisect.errors import Unavailable
@@ -59,8 +60,9 @@ class Graph:
         merge = next(commit for commit in self._path(head, main) if commit in on_main)
         return self.merge_base(head, f"{merge}^")
 
-    def diff(self, old: str, new: str) -> bytes:
-        return self.repository.output("diff-tree", "-p", "--binary", "--full-index", old, new)
+    def diff(self, old: str, new: str, paths: Sequence[str] = ()) -> bytes:
+        options = ("-p", "--binary", "--full-index")
+        return self.repository.output("diff-tree", *options, old, new, "--", *paths)
 
     def changed_paths(self, old: str, new: str) -> list[str]:
         listing = self.repository.git("diff-tree", "-r", "-z", "--name-only", old, new)

@@ -31,6 +31,14 @@ class Step:
     kind: Kind
     """Whether the child broke or fixed the repro, if the outcome changes at this step."""
 
+    @property
+    def with_bug(self) -> str:
+        return self.child if self.kind == "break" else self.parent
+
+    @property
+    def without_bug(self) -> str:
+        return self.parent if self.kind == "break" else self.child
+
 
 @dataclass(frozen=True)
 class Range:

@@ -92,7 +92,7 @@ class History(Protocol):
     def is_ancestor(self, ancestor: str, revision: str) -> bool:
         """Tell whether one revision is an ancestor of another, or is the same revision."""
 
-    def diff(self, old: str, new: str) -> bytes | None:
+    def diff(self, old: str, new: str, paths: Sequence[str] = ()) -> bytes | None:
         """Return the diff between two revisions for `git apply`, or None if they have no source."""
 
     def proposed(self, text: str) -> bytes:

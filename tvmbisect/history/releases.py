@@ -5,7 +5,7 @@ import platform
 import re
 import tarfile
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
 from itertools import takewhile
@@ -132,10 +132,10 @@ class Releases(History):
     def is_ancestor(self, ancestor: str, revision: str) -> bool:
         return Version(ancestor) <= Version(revision)
 
-    def diff(self, old: str, new: str) -> bytes | None:
+    def diff(self, old: str, new: str, paths: Sequence[str] = ()) -> bytes | None:
         if not self.from_source:
             return None
-        return Graph(self._repository).diff(self._tree(old).sha, self._tree(new).sha)
+        return Graph(self._repository).diff(self._tree(old).sha, self._tree(new).sha, paths)
 
     def proposed(self, text: str) -> bytes:
         remedy = "Give a diff file, or a git repository with --repo."

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
+from tvmbisect.history import hunks
 from tvmbisect.history.clones import fetch_submodule, submodule_urls
 from tvmbisect.history.repository import FOLDER, GITLINK, Repository, TreeEntry
 from tvmbisect.util.files import empty_folder, remove
@@ -107,6 +108,17 @@ class Tree:
         """Return the tree with a diff applied, or None if the diff conflicts or changes nothing."""
         sha = self.repository.apply(self.sha, diff)
         return replace(self, sha=sha) if sha and sha != self.sha else None
+
+    def applicable(self, diff: bytes) -> bytes:
+        """Return a diff without the hunks that conflict with this tree, or that it already has."""
+
+        def applying(some: list[hunks.Hunk]) -> list[hunks.Hunk]:
+            if self.patched(hunks.join(some)):
+                return some
+            half = len(some) // 2
+            return [*applying(some[:half]), *applying(some[half:])] if half else []
+
+        return hunks.join(applying(hunks.split(diff)))
 
     def check_out(self, folder: Path) -> None:
         """Make `folder` exactly this tree. Unchanged files keep their times."""

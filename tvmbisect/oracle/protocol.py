@@ -14,6 +14,8 @@ from tvmbisect.verdict.failure import gist
 from tvmbisect.verdict.metric import FEWEST_SAMPLES
 from tvmbisect.verdict.model import Judgement, Verdict
 
+UNSEEN_RATE = 0.5
+"""The rate that is assumed for a bug that seemed reliable, and then does not show."""
 _MOST_UNDECIDED = 20  # in a row
 
 

@@ -54,8 +54,12 @@ class Request(BuildRequest):
     @property
     def series_key(self) -> str:
         """Encode the series and the restarts for the key of a stored run."""
-        stored_as = {"search": "", "verification": "proof"}.get(self.series, self.series)
-        return "+" * self.restarts + stored_as
+        return "+" * self.restarts + ("" if self.series == "search" else self.series)
+
+    @property
+    def needs_fresh_runs(self) -> bool:
+        """Whether an earlier call's runs are no use, since a repro may read files anywhere."""
+        return self.series == "verification" or self.restarts > 0
 
     @property
     def subject(self) -> str:

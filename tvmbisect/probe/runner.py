@@ -192,7 +192,7 @@ class Runner:
         control, tools = _control_of(request), request.instrumentation
         extras = (
             tools and tools.key,
-            request.series_key,
+            request.series_key + self._session.name * request.needs_fresh_runs,
             control and self._executor.plan(control).key,
         )
         key = digest(plan.key, *extras) if any(extras) else plan.key

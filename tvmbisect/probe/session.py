@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Protocol
+from uuid import uuid4
 
 from tvmbisect.build.service import BuildService
 from tvmbisect.errors import BadInput, BudgetSpent, Unavailable
@@ -19,7 +20,7 @@ from tvmbisect.spec.config import Docker
 from tvmbisect.spec.load import Spec
 from tvmbisect.spec.options import Options
 from tvmbisect.store.cache import Cache
-from tvmbisect.util.files import remove
+from tvmbisect.util.files import remove, write_text
 
 
 class Workers(Protocol):
@@ -57,6 +58,10 @@ class Session:
         self.started = time.time()
         self.cache = Cache(options.cache_dir)
         self._forgotten = self.cache.folder("fresh") / task
+        self._paused = self._forgotten / "session"
+        self.name = self._paused.read_text() if self._paused.exists() else uuid4().hex
+        """A name of this call's own. Only a call that continues after the budget inherits it."""
+        remove(self._paused)
         self._sandboxes: dict[Docker, Sandbox] = {}
         self._histories: dict[tuple[str, str | None], History] = {}
         self._services: list[BuildService] = []
@@ -116,6 +121,8 @@ class Session:
     def close(self, *, will_resume: bool) -> None:
         if not will_resume:
             remove(self._forgotten)
+        elif self.options.seconds_left() == 0:
+            write_text(self._paused, self.name)
         if "workers" in vars(self):
             self.workers.close()
         self.cache.release()

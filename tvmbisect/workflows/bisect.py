@@ -5,23 +5,18 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 from tvmbisect.bisection.blocked import BlockedSearch
-from tvmbisect.bisection.cure import TriedCure
-from tvmbisect.bisection.descend import Bisector, Bump
+from tvmbisect.bisection.descend import Bisector
 from tvmbisect.bisection.finding import Finding, interpret
 from tvmbisect.bisection.narrow import narrowed_so_far
 from tvmbisect.bisection.rewording import search_through_rewordings
 from tvmbisect.bisection.slowdown import divide
 from tvmbisect.bisection.verify import (
-    Boundary,
     SearchAgain,
-    confirm,
-    verify,
     verify_ambiguity,
-    yanked_first,
 )
 from tvmbisect.errors import EXPECTED, BadInput, Error, as_error
 from tvmbisect.events import Progress
-from tvmbisect.history.model import Range, Step, short
+from tvmbisect.history.model import Range, short
 from tvmbisect.oracle.automatic import AutomaticOracle
 from tvmbisect.oracle.calibration import (
     Calibration,
@@ -41,30 +36,29 @@ from tvmbisect.results.events import SearchWithdrawn
 from tvmbisect.results.result import Result
 from tvmbisect.search.decide import outward, strides
 from tvmbisect.search.model import Floats
+from tvmbisect.search.prior import prior as even_prior
 from tvmbisect.spec.bisect_log import BisectLog
 from tvmbisect.util.units import count
 from tvmbisect.verdict.failure import Failure
 from tvmbisect.verdict.judge import Judge
 from tvmbisect.workflows.case import OpenCase
 from tvmbisect.workflows.costs import CostEstimator, question_costs
+from tvmbisect.workflows.culprit import CameBack, CulpritCheck, Rejection
 from tvmbisect.workflows.hints import gather_hints
 from tvmbisect.workflows.mark import marks_of
-from tvmbisect.workflows.provenance import source_range
 from tvmbisect.workflows.search_log import (
     Ambiguous,
     BadEnds,
-    CulpritFound,
     Ending,
     NoGoodVersion,
     SearchLog,
     Stopped,
 )
 
-VERIFYING = "verifying"
-_MOST_SEARCHES = 4
+_MOST_SEARCHES = 6
 _NOISY = "Repeated runs do not point to one commit: the change is gradual, or too noisy."
 _GRADUAL = "The slowdown is gradual: no single commit causes a tenth of it."
-_NEVER_REPEATS = "Each suspect behaved like its parent when it was run again."
+_NEVER_REPEATS = "No commit that was found behaved the same when run again, or explained the bug."
 
 
 @dataclass(frozen=True)
@@ -205,43 +199,52 @@ class _Search:
         """Search between two ends that are known to be good and bad."""
         self._marks.check_order(span)
         paths = self._guidance.paths
-        prior, notes = gather_hints(self._case, calibration, span, self._log.probes, paths)
+        hints, notes = gather_hints(self._case, calibration, span, self._log.probes, paths)
         self._log.note(*notes)
+        rest, prior = span, hints
         for _ in range(_MOST_SEARCHES):
-            finding, bisector = self._narrow(calibration, span, prior)
-            template = replace(calibration.request_template, backports=finding.backports)
-            ending: Ending | SearchAgain
+            finding, bisector = self._narrow(calibration, span, rest, prior)
+            ending: Ending | Rejection
             if not finding.step:
                 ending = self._explain_no_commit(calibration, finding, bisector.oracle)
-            elif largest := self._largest_step(calibration, span, template, finding, bisector):
-                ending = self._verify(calibration, template, *largest)
+            elif largest := self._largest_step(calibration, rest, finding, bisector):
+                finding, bisector = largest
+                ending = self._check(calibration, bisector).run(finding)
             else:
-                return self._give_up(span, _GRADUAL)
-            if not isinstance(ending, SearchAgain):
+                return self._give_up(rest, _GRADUAL)
+            if isinstance(ending, CameBack):
+                rest = self._history.between(ending.good, calibration.bad)
+                prior = even_prior(rest.last)
+            elif isinstance(ending, SearchAgain):
+                # One of the search's shortcuts misled it, so it starts again without that one.
+                calibration, rest, prior = self._restart(calibration, span, ending), span, hints
+                if calibration.mismatch:
+                    return _bad_ends(calibration)
+            else:
                 return ending
-            # One of the search's shortcuts misled it, so it starts again without that one.
-            calibration = self._restart(calibration, span, ending)
-            if calibration.mismatch:
-                return _bad_ends(calibration)
-        return self._give_up(span, _NEVER_REPEATS)
+        return self._give_up(rest, _NEVER_REPEATS)
 
     def _narrow(
-        self, calibration: Calibration, span: Range, prior: Floats
+        self, calibration: Calibration, whole: Range, span: Range, prior: Floats
     ) -> tuple[Finding, Bisector]:
-        """Narrow the range as far as possible: through merges, rewordings and broken commits."""
+        """Narrow `span` as far as possible: through merges, rewordings and broken commits."""
         costs = partial(question_costs if self._guidance.ask else CostEstimator, self._case)
 
         def bisector_for(wordings: Sequence[Failure] | None) -> Bisector:
             judged = calibration if wordings is None else calibration.accepting(wordings)
-            oracle = self._oracle(judged, span)
+            oracle = self._oracle(judged, whole)
             return Bisector(self._history, oracle, costs, self._pins, self._log.progress)
 
         def find(wordings: Sequence[Failure] | None) -> Finding:
             return bisector_for(wordings).find(span, calibration.request, prior)
 
+        def can_be_undone(loose: Finding) -> bool:
+            cure = loose.step and self._check(calibration, bisector_for(None)).cure(loose)
+            return bool(cure and cure.outcome in ("cures", "does_not_cure"))
+
         try:
             finding, wordings = search_through_rewordings(
-                find, self._history, calibration.judge.bug
+                find, self._history, calibration.judge.bug, can_be_undone
             )
         except EXPECTED:
             candidates = [calibration.request(revision) for revision in span.revisions]
@@ -255,6 +258,10 @@ class _Search:
                 finding
             )
             self._log.add_finding(finding)
+        if (step := finding.step) and finding.backports:
+            sides = calibration.request(step.parent), calibration.request(step.child)
+            unpatched = [request for request in self._log.probes.of_search() if request in sides]
+            self._log.probes.set_aside(unpatched, "without the backport")
         return finding, bisector
 
     def _explain_no_commit(
@@ -262,6 +269,9 @@ class _Search:
     ) -> Ending | SearchAgain:
         conclusion = finding.conclusion
         if conclusion.outcome == "good_end_has_it":
+            if (start := finding.span.revisions[0]) != calibration.good:
+                doubt = f"{short(start)} passed at first, and then showed the bug."
+                return SearchAgain(doubt, calibration.bad_end.restarted())
             [answer] = oracle.ask(calibration.ends[:1])
             said = describe_end("good", calibration.ends[0].revision, answer)
             return BadEnds(f"{said} It passed at first, so the bug is flaky. Try another --good.")
@@ -281,69 +291,24 @@ class _Search:
         return Ambiguous(f"The {kind} next to the change {failure.rstrip('.')}. {remedy}")
 
     def _largest_step(
-        self,
-        calibration: Calibration,
-        span: Range,
-        template: Request,
-        finding: Finding,
-        bisector: Bisector,
+        self, calibration: Calibration, span: Range, finding: Finding, bisector: Bisector
     ) -> tuple[Finding, Bisector] | None:
         """Pick a slowdown's largest step, or None if it is gradual. Other findings are kept."""
         metric, answers = calibration.judge.metric, finding.answers.values()
         if not metric or any(one.is_by_person and one.tally().decisive for one in answers):
             return finding, bisector
+        template = replace(calibration.request_template, backports=finding.backports)
         division = divide(bisector, span, template.at, metric, finding)
         self._log.shares = division.shares
         self._log.note(*division.notes)
         if not division.largest:
             return None
-        self._log.add_finding(division.largest)
-        return division.largest, replace(bisector, oracle=division.oracle)
+        self._log.add_finding(largest := replace(division.largest, backports=finding.backports))
+        return largest, replace(bisector, oracle=division.oracle)
 
-    def _verify(
-        self, calibration: Calibration, template: Request, finding: Finding, bisector: Bisector
-    ) -> CulpritFound | Ambiguous | SearchAgain:
-        """Rule out other causes of the change, and follow it into a submodule if it is a bump."""
-        log, step, rate = self._log, finding.step, finding.conclusion.rate
-        assert step
-        parent, child = template.at(step.parent), template.at(step.child)
-        if finding.backports:
-            blocked = [replace(side, backports=()) for side in (parent, child)]
-            unpatched = [request for request in log.probes.of_search() if request in blocked]
-            log.probes.set_aside(unpatched, "without the backport")
-        plan, bug = self._runner.require_plan, calibration.judge.bug
-        boundary = Boundary(step, parent, child, bisector.oracle, self._history, plan, rate, bug)
-        log.progress.step(f"{VERIFYING} {short(step.child)}")
-        if isinstance(verified := verify(boundary), SearchAgain):
-            return verified
-        log.note(*verified.notes)
-        if verified.doubt:
-            return Ambiguous(verified.doubt, [step.child, *verified.other_candidates])
-        is_by_person = boundary.rests_on_person()
-        if self._guidance.confirm and not is_by_person:
-            log.confirmation = confirm(boundary, template.at(calibration.bad))
-            if not log.confirmation.faithful:
-                reason = f"With upstream's flags, {short(step.child)} behaves as its parent does."
-                return Ambiguous(f"{reason} Search again with --profile faithful.", [step.child])
-
-        def doubt_inside(inner: Step, old: Request, new: Request) -> str:
-            return verify(replace(boundary, step=inner, parent=old, child=new)).doubt
-
-        bump = Bump()
-        if self._guidance.ask or not is_by_person:  # else no run is known to tell the two apart
-            bump = replace(bisector, doubt=doubt_inside).follow_bump(parent, child, step.kind, rate)
-        log.note(*bump.notes, *yanked_first(boundary))
-        log.add_environment(child)
-        return CulpritFound(
-            boundary,
-            self._history.describe(step.child),
-            self._history.first_release(step.child),
-            source_range(self._runner, boundary),
-            bump.submodule,
-            verified.ruled_out,
-            is_by_person,
-            TriedCure("not_tried", (step.child,)),
-        )
+    def _check(self, calibration: Calibration, bisector: Bisector) -> CulpritCheck:
+        confirm, asks_person = self._guidance.confirm, bool(self._guidance.ask)
+        return CulpritCheck(self._log, calibration, bisector, confirm, asks_person)
 
     def _restart(self, calibration: Calibration, span: Range, again: SearchAgain) -> Calibration:
         log = self._log
@@ -351,7 +316,7 @@ class _Search:
         log.finding = None
         log.note(again.doubt)
         log.probes.set_aside(log.probes.of_search(), "before the search was restarted")
-        template = replace(again.template, repairs=None, backports=())
+        template = replace(again.template, repairs=None, backports=(), changes=())
         log.add_ends(calibration := recalibrate(self._runner, calibration, template), span)
         return calibration
 

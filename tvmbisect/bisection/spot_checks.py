@@ -1,0 +1,112 @@
+"""Looks for a revision without the bug between a culprit and the bad revision.
+
+If there is one, the bug went and came back, and the culprit is not the cause of today's failure.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from tvmbisect.bisection.descend import Bisector
+from tvmbisect.history import hunks
+from tvmbisect.history.model import Range, Step, short
+from tvmbisect.history.protocol import History
+from tvmbisect.oracle.protocol import UNSEEN_RATE, settle
+from tvmbisect.probe.model import Request
+
+_MOST_REVERTS = 3
+_MOST_SPOT_CHECKS = 6
+_SPREAD = (1 / 2, 3 / 4, 1 / 4, 7 / 8, 3 / 8, 5 / 8, 1 / 8)
+
+
+@dataclass(frozen=True)
+class SpotChecks:
+    with_bug: int = 0
+    """The number of revisions that were run, and showed the bug."""
+    good: str | None = None
+    doubt: str = ""
+    """The reason why the bug may have gone and come back unseen."""
+    other_candidates: Sequence[str] = ()
+
+
+def spot_check(
+    bisector: Bisector, step: Step, bad_end: Request, rate: float, new_builds: int | None
+) -> SpotChecks:
+    """Run the commits that revert a hunk of the culprit, and then a sample of the others.
+
+    The sample may need `new_builds` builds besides the stored ones. If None, there is no sample.
+    """
+    if step.with_bug == bad_end.revision:
+        return SpotChecks()
+    span = bisector.history.between(step.with_bug, bad_end.revision)
+    reverts, edits = _undoing(bisector.history, step, span)
+    sample = [] if new_builds is None else _sample(bisector, span, bad_end, edits, new_builds)
+    checks = SpotChecks()
+    for position in dict.fromkeys([*reverts[:_MOST_REVERTS], *sample]):
+        revision = span.revisions[position]
+        request = replace(bad_end, revision=revision, series="verification")
+        # One pass could be the luck of a bug that seemed reliable.
+        verdict = settle(bisector.oracle, request, "spot check", min(rate, UNSEEN_RATE)).verdict
+        if verdict == "good":
+            return SpotChecks(good=revision)
+        if verdict == "bug":
+            checks = replace(checks, with_bug=checks.with_bug + 1)
+        elif position in reverts:
+            doubt = (
+                f"The change of {short(step.child)} is undone at {short(revision)}, which cannot be"
+                " tested, so the bug may have gone there and come back."
+            )
+            later = [one.child for one in span.steps()[position:]]
+            checks = replace(checks, doubt=doubt, other_candidates=later)
+    return checks
+
+
+def _undoing(history: History, step: Step, span: Range) -> tuple[list[int], list[int]]:
+    """Find the positions that revert a whole hunk of the culprit, and those that edit its lines.
+
+    Each list has the likeliest first: the one that undoes the most, and then the nearest to bad.
+    """
+    if not history.has_commits:
+        return [], []
+    cure = hunks.split(history.diff(step.with_bug, step.without_bug) or b"")
+    by_hunk = [lines for hunk in cure if (lines := _changed_lines([hunk]))]
+    paths = sorted({f":(literal){hunk.path}" for hunk in cure})
+    changing, scores = history.changing(span, paths) or set(), []
+    for at in range(1, span.last):
+        if span.step(at).child in changing:
+            diff = history.diff(span.revisions[at - 1], span.revisions[at], paths) or b""
+            changed = _changed_lines(hunks.split(diff))
+            if shared := sum(len(lines & changed) for lines in by_hunk):
+                scores.append((sum(lines <= changed for lines in by_hunk), shared, at))
+    scores.sort(reverse=True)
+    return [at for whole, _, at in scores if whole], [at for whole, _, at in scores if not whole]
+
+
+def _changed_lines(some: Sequence[hunks.Hunk]) -> set[tuple[str, str, str]]:
+    """Return the path, sign and text of each changed line, but for those that only move."""
+    removed, added = (
+        {(hunk.path, line.strip()) for hunk in some for line in hunk.lines(sign).splitlines()}
+        for sign in (b"-", b"+")
+    )
+    signs = {"-": removed - added, "+": added - removed}
+    return {(path, sign, text) for sign, lines in signs.items() for path, text in lines if text}
+
+
+def _sample(
+    bisector: Bisector, span: Range, bad_end: Request, edits: Sequence[int], new_builds: int
+) -> list[int]:
+    """Choose the commits that edit the culprit's lines, then others that are spread evenly."""
+    candidates = [bad_end.at(revision) for revision in span.revisions]
+    known = [at for at, request in enumerate(candidates) if bisector.oracle.knows(request)]
+    costs = bisector.costs(span, candidates)(known)
+    unknown = [at for at in range(1, span.last) if at not in known]
+    stored = [at for at in unknown if costs.builds[at] in costs.stored]
+    wanted = [*edits[:2], *_spread(stored), *_spread(unknown)]
+    chosen: list[int] = []
+    for at in dict.fromkeys(wanted):
+        if len({costs.builds[one] for one in (*chosen, at)} - costs.stored) <= new_builds:
+            chosen.append(at)
+    return chosen[:_MOST_SPOT_CHECKS]
+
+
+def _spread(positions: Sequence[int]) -> list[int]:
+    return [positions[int(len(positions) * share)] for share in _SPREAD] if positions else []

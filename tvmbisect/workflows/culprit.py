@@ -1,0 +1,204 @@
+"""Decides whether the commit that a search arrived at may be named as the culprit."""
+
+from dataclasses import dataclass, replace
+
+from tvmbisect.bisection.cure import Curer, TriedCure
+from tvmbisect.bisection.descend import Bisector
+from tvmbisect.bisection.finding import Finding
+from tvmbisect.bisection.spot_checks import spot_check
+from tvmbisect.bisection.verify import (
+    Boundary,
+    SearchAgain,
+    check_bad_end,
+    check_without_unity,
+    rewording_notes,
+    verify,
+    yanked_first,
+)
+from tvmbisect.build.plan import Plan
+from tvmbisect.history.model import Step, short
+from tvmbisect.oracle.calibration import Calibration
+from tvmbisect.probe.model import Request
+from tvmbisect.results.result import Confirmation
+from tvmbisect.util.units import count
+from tvmbisect.workflows.provenance import source_range
+from tvmbisect.workflows.search_log import Ambiguous, CulpritFound, SearchLog
+
+VERIFYING = "verifying"
+_EXTRA_BUILDS = 2  # for the cure and the spot checks together
+_MOST_OF_A_SLOWDOWN = 0.9  # undoing a smaller step leaves the bad revision slow
+
+
+@dataclass(frozen=True)
+class CameBack:
+    """The bug is absent at a revision between the commit that was found and the bad one."""
+
+    good: str
+
+
+@dataclass(frozen=True)
+class Verified:
+    boundary: Boundary
+    ruled_out: tuple[str, ...]
+
+
+Rejection = Ambiguous | SearchAgain | CameBack
+
+
+@dataclass(frozen=True)
+class CulpritCheck:
+    log: SearchLog
+    calibration: Calibration
+    bisector: Bisector
+    confirm: bool
+    asks_person: bool
+
+    def run(self, finding: Finding) -> CulpritFound | Rejection:
+        """Verify that the outcome changes at the commit, and that this explains the bad end."""
+        assert finding.step
+        step, rate, bad_end = finding.step, finding.conclusion.rate, self._bad_end(finding)
+        if not isinstance(verified := self._verify(self._boundary(finding)), Verified):
+            return verified
+        if self.asks_person:
+            return self._name(verified, TriedCure("not_tried", (step.child,)))
+        if again := check_bad_end(self.bisector.oracle, bad_end, rate):
+            return again
+        cure = self.cure(finding)
+        if rejection := self._confirm(verified.boundary, cure) or self._spot_check(finding, cure):
+            return rejection
+        if cure.has_failed:
+            if isinstance(plain := check_without_unity(verified.boundary), SearchAgain):
+                return plain
+            self.log.note(*plain.notes)
+            verified = replace(verified, ruled_out=(*verified.ruled_out, *plain.ruled_out))
+        if cure.outcome == "does_not_cure":
+            return self._search_on(finding, verified, cure)
+        return self._name(verified, cure)
+
+    def cure(self, finding: Finding) -> TriedCure:
+        """Try to undo a finding's culprit at the bad revision. Asking twice runs nothing again."""
+        assert finding.step
+        is_partial = self.log.shares and self.log.shares[0].share < _MOST_OF_A_SLOWDOWN
+        # A whole release changes too much for a revert to work.
+        if is_partial or not (self.bisector.history.has_commits or self.confirm):
+            return TriedCure("not_tried", (finding.step.child,))
+        return self._curer(finding).attempt([finding.step], finding.conclusion.rate)
+
+    def _verify(self, boundary: Boundary) -> Verified | Rejection:
+        self.log.progress.step(f"{VERIFYING} {short(boundary.step.child)}")
+        if isinstance(verification := verify(boundary), SearchAgain):
+            return verification
+        self.log.note(*verification.notes)
+        if verification.doubt:
+            candidates = [boundary.step.child, *verification.other_candidates]
+            return Ambiguous(verification.doubt, candidates)
+        return Verified(boundary, verification.ruled_out)
+
+    def _confirm(self, boundary: Boundary, cure: TriedCure) -> Ambiguous | None:
+        if not self.confirm:
+            return None
+        self.log.confirmation = Confirmation(
+            faithful=boundary.differs_under_faithful(),
+            revert="untestable" if cure.outcome == "not_tried" else cure.outcome,
+        )
+        if self.log.confirmation.faithful:
+            return None
+        reason = f"With upstream's flags, {short(boundary.step.child)} behaves as its parent does."
+        return Ambiguous(f"{reason} Search again with --profile faithful.", [boundary.step.child])
+
+    def _spot_check(self, finding: Finding, cure: TriedCure) -> Rejection | None:
+        """Run revisions nearer the bad one. If the cure could be run, only the reverts matter."""
+        step = finding.step
+        assert step
+        new_builds = None
+        if cure.outcome not in ("cures", "does_not_cure"):
+            is_from_store = self.log.case.session.options.store and not self.confirm
+            new_builds = 0 if is_from_store else _EXTRA_BUILDS - (cure.outcome == "untestable")
+        rate = finding.conclusion.rate
+        checks = spot_check(self.bisector, step, self._bad_end(finding), rate, new_builds)
+        if checks.good:
+            self.log.note(
+                f"The outcome also changes at {short(step.child)}, but the repro passes at"
+                f" {short(checks.good)}, which lies between that and the bad revision."
+            )
+            return CameBack(checks.good)
+        if checks.doubt:
+            candidates = [step.child, *checks.other_candidates]
+            return Ambiguous(checks.doubt, candidates if step.kind == "break" else candidates[::-1])
+        if cure.why and new_builds is not None:
+            shown = f"shows at {count(checks.with_bug, 'more revision')}"
+            instead = f" Instead, the bug {shown} between the two." if checks.with_bug else ""
+            self.log.note(f"The answer was not checked at the bad revision: {cure.why}.{instead}")
+        return None
+
+    def _search_on(
+        self, first: Finding, verified: Verified, failed: TriedCure
+    ) -> CulpritFound | Rejection:
+        further = self._curer(first).search_on(first, failed)
+        cure, finding = further.cure, further.finding
+        reason = f"The outcome changes at {short(failed.commits[0])}, but {failed.why}."
+        if not finding.step:
+            return Ambiguous(f"{reason} No other cure was found.", finding.candidates)
+        if len(cure.commits) == 1:
+            self.log.note(reason)
+        if finding is first:
+            return self._name(verified, cure)
+        self.log.add_finding(finding := replace(finding, backports=first.backports))
+        if not (boundary := self._boundary(finding)).differs("without other changes"):
+            boundary = boundary.both(changes=further.changes)
+        if not isinstance(other := self._verify(boundary), Verified):
+            return other
+        return self._spot_check(finding, cure) or self._name(other, cure)
+
+    def _name(self, verified: Verified, cure: TriedCure) -> CulpritFound:
+        """Describe the culprit, following it into a submodule if it updates one."""
+        log, boundary, history = self.log, verified.boundary, self.bisector.history
+        step = boundary.step
+
+        def doubt_inside(inner: Step, old: Request, new: Request) -> str:
+            return verify(replace(boundary, step=inner, parent=old, child=new)).doubt
+
+        bisector = replace(self.bisector, doubt=doubt_inside)
+        bump = bisector.follow_bump(boundary.parent, boundary.child, step.kind, boundary.rate)
+        log.note(*([] if cure.outcome == "cures" else rewording_notes(boundary)))
+        log.note(*bump.notes, *yanked_first(boundary))
+        log.add_environment(boundary.child)
+        return CulpritFound(
+            boundary,
+            history.describe(step.child),
+            history.first_release(step.child),
+            source_range(log.case.runner, boundary),
+            bump.submodule,
+            verified.ruled_out,
+            self.asks_person,
+            cure,
+        )
+
+    def _bad_end(self, finding: Finding) -> Request:
+        return replace(self.calibration.bad_end, backports=finding.backports)
+
+    def _boundary(self, finding: Finding) -> Boundary:
+        step = finding.step
+        assert step
+        at, case = self._bad_end(finding).at, self.log.case
+        return Boundary(
+            step,
+            at(step.parent),
+            at(step.child),
+            self.bisector.oracle,
+            case.history,
+            case.runner.require_plan,
+            finding.conclusion.rate,
+            self.calibration.judge.bug,
+        )
+
+    def _curer(self, finding: Finding) -> Curer:
+        plan = self.log.case.runner.require_plan
+        return Curer(self.bisector, self._bad_end(finding), plan, self._objection)
+
+    def _objection(self, cured: Plan) -> str:
+        case = self.log.case
+        if self.confirm or not case.session.options.store:
+            return ""
+        is_stored = {build.key for build in cured.builds} <= case.builds.stored_builds().keys()
+        return "" if is_stored else "the store has no build with the cure (--confirm compiles one)"
