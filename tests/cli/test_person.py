@@ -7,6 +7,9 @@ import pytest
 import tvmbisect
 from tests.support.terminal import Terminal
 from tests.support.toy import BUG, GOOD, OTHER, REPRO, UNBUILDABLE, version
+from tvmbisect.oracle.marks import Marks
+from tvmbisect.spec.load import Overrides, load_spec
+from tvmbisect.store.cache import Cache
 
 PROMPT = "quit? "
 SHOWS = "import tvm\nprint('the picture is', tvm.work())\n"
@@ -64,16 +67,71 @@ def test_asking_needs_no_repro_and_offers_a_shell_on_the_build(toy, commits):
     assert terminal.wait() == 0 and f"Broken by {commits[2][:8]}" in shown
 
 
-def test_a_mark_decides_a_commit_that_cannot_be_tested_until_it_is_forgotten(toy):
+def test_a_mark_does_not_decide_a_commit_that_cannot_be_tested(toy):
     commits = toy.history((2, GOOD), (1, OTHER), (2, BUG))
     case = toy.case(commits[0], commits[-1])
     assert toy.cli("mark", case, commits[2], "bug").code == 0
-    outcome = toy.cli.run(case, "--fresh")
-    assert outcome.culprit == commits[2]
-    assert [p["commit"] for p in outcome.result["probes"] if p["by_person"]] == [commits[2]]
-    assert "rests on a person's verdict" in " ".join(outcome.result["notes"])
+    result = toy.cli.run(case, "--fresh").result
+    assert (result["status"], result["candidates"]) == ("ambiguous", commits[2:4])
+    said = f"{commits[2][:10]} is marked bug, but the repro fails there in another way"
+    assert said in " ".join(result["notes"])
     toy.cli("mark", case, commits[2], "forget")
-    assert toy.cli.run(case).result["candidates"] == commits[2:4]
+    assert "is marked" not in " ".join(toy.cli.run(case).result["notes"])
+
+
+@pytest.mark.parametrize(
+    ("marked", "mark", "found"), [(2, "bug", "the repro passes"), (7, "good", "the bug shows")]
+)
+def test_a_wrong_mark_is_named_and_does_not_move_the_culprit(toy, marked, mark, found):
+    commits = toy.history((5, GOOD), (4, BUG))
+    case = toy.case(commits[0], commits[-1])
+    toy.cli("mark", case, commits[marked], mark)
+    outcome = toy.cli.run(case)
+    assert outcome.culprit == commits[5]
+    said = f"{commits[marked][:10]} is marked {mark}, but {found} there, so that mark was ignored."
+    assert said in outcome.result["notes"]
+
+
+def test_a_wrong_mark_leaves_the_culprit_among_the_candidates(toy):
+    commits = toy.history((3, GOOD), (2, OTHER), (2, BUG))
+    case = toy.case(commits[0], commits[-1])
+    toy.cli("mark", case, commits[1], "skip")
+    toy.cli("mark", case, commits[2], "bug")
+    assert toy.cli.run(case).result["candidates"] == commits[3:6]
+
+
+def test_marks_that_are_right_leave_only_the_culprit_and_its_parent_to_run(toy):
+    commits = toy.history((23, GOOD), (9, BUG))
+    case = toy.case(commits[0], commits[-1], repro="import tvm\ntry: tvm.work()\nexcept: exit(1)")
+    toy.cli("mark", case, commits[22], "good")
+    toy.cli("mark", case, commits[23], "bug")
+    outcome = toy.cli.run(case)
+    assert outcome.culprit == commits[23]
+    ran = {probe["commit"] for probe in outcome.result["probes"] if probe["runs"]}
+    assert ran == {commits[0], commits[22], commits[23], commits[-1]}
+
+
+@pytest.mark.parametrize(
+    ("keys", "recipe", "holds"),
+    [
+        ({"features": ["llvm"]}, {}, False),
+        ({"cmake": {"USE_SORT": "ON"}}, {}, False),
+        ({"pip": ["numpy<2"]}, {}, False),
+        ({"packages": ["zlib"]}, {}, False),
+        ({"python": "3.11"}, {}, False),
+        ({"patches": [{"cherry_pick": "abc1234"}]}, {}, False),
+        ({}, {"cmake": {"USE_SORT": "ON"}}, False),
+        ({"tries": 3, "issue": "me/tvm#3"}, {"why": "a comment"}, True),
+    ],
+)
+def test_marks_lapse_when_the_build_settings_change(toy, keys, recipe, holds):
+    def marks(**keys):
+        return Marks(Cache(toy.cli.cache), load_spec(toy.case("v1", "v3", **keys), Overrides()))
+
+    marks().put(["v2"], "skip")
+    toy.configure(**recipe)
+    later = marks(**keys)
+    assert (later.get("v2"), later.are_outdated) == (("skip", False) if holds else (None, True))
 
 
 def test_a_range_that_is_skipped_is_never_built(toy):

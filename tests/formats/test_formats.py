@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.site import serving
 from tvmbisect.events import Progress
+from tvmbisect.oracle.marks import Marks
 from tvmbisect.probe.observations import Observations
 from tvmbisect.report.folder import write_reports
 from tvmbisect.results.folder import read_results
@@ -59,6 +60,13 @@ def test_a_caches_builds_and_observations(stored):
     observations = Observations(cache, journal.stem)
     plans = {entry["plan"] for entry in Journal(journal).read()}
     assert sorted(observations.under(plan)[0].run.exit_code for plan in plans) == [0, 1]
+
+
+@pytest.mark.parametrize("keys", [{}, {"features": ["cuda"]}])
+def test_marks_that_do_not_record_the_build_settings(stored, keys):
+    marks = Marks(Cache(stored / "cache"), load_spec(stored / "case.yaml", Overrides(keys=keys)))
+    assert [marks.get(letter * 40) for letter in "abcd"] == ["good", "bug", "skip", None]
+    assert marks.can_undo
 
 
 @pytest.mark.parametrize("is_served", [False, True])

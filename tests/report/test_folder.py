@@ -21,3 +21,24 @@ def test_searches_in_progress_at_once_keep_their_own_probes_and_notes(tmp_path):
         ("a", ["shared", "about a"], ["good"]),
         ("b", ["shared", "about b"], ["bug"]),
     ]
+
+
+def write_cures(folder, *diffs, inputs=()):
+    with writing_to(folder) as journal:
+        return [journal.write_cure(diff, inputs) for diff in diffs]
+
+
+def test_each_search_has_its_own_cure_and_a_later_run_replaces_them(tmp_path):
+    for diffs in ([b"one\r\n\xff", b"two"], [b"one\r\n\xff", b"three"], [b"four", b"five"]):
+        names = write_cures(tmp_path, *diffs)
+        assert names == ["cure.patch", "cure.2.patch"]
+        assert [(tmp_path / name).read_bytes() for name in names] == diffs
+
+
+def test_a_cure_replaces_no_file_that_the_user_wrote_edited_or_uses(tmp_path):
+    (tmp_path / "cure.patch").write_text("the user's")
+    assert write_cures(tmp_path, b"one", b"two") == ["cure.2.patch", "cure.3.patch"]
+    (tmp_path / "cure.2.patch").write_text("edited")
+    assert write_cures(tmp_path, b"three", inputs=[tmp_path / "cure.3.patch"]) == ["cure.4.patch"]
+    kept = [(tmp_path / f"cure{number}.patch").read_text() for number in ("", ".2", ".3")]
+    assert kept == ["the user's", "edited", "two"]

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 
 from tests.report import examples
-from tvmbisect.report.wording import excerpt, headline, measurements, percent
-from tvmbisect.results.result import Probe, Result
+from tvmbisect.report.wording import cure_sentence, excerpt, headline, measurements, percent
+from tvmbisect.results.result import Cure, Probe, Result
 from tvmbisect.util.printable import printable
 
 
@@ -76,3 +76,23 @@ def test_a_slowdown_is_given_in_the_repros_own_unit():
     assert measurements(result) == (
         "110 ns at the parent and 290 ns at the culprit; the good revision measures 75 ns"
     )
+
+
+@pytest.mark.parametrize(
+    ("kind", "outcome", "letters", "sentence"),
+    [
+        ("break", "cures", "a", "Reverting the culprit at the bad revision cures the bug"),
+        ("fix", "does_not_cure", "a", "Applying the fix to the bad revision does not cure the bug"),
+        ("break", "not_tried", "a", "Reverting the culprit at the bad revision was not tried"),
+        (
+            "break",
+            "cures",
+            "abc",
+            "Reverting aaaaaaaaaa, bbbbbbbbbb and cccccccccc together at the bad revision cures"
+            " the bug",
+        ),
+    ],
+)
+def test_the_cure_names_every_commit(kind, outcome, letters, sentence):
+    cure = Cure(outcome=outcome, commits=[letter * 40 for letter in letters])
+    assert cure_sentence(Result(case="c", kind=kind, culprit="a" * 40, cure=cure)) == sentence

@@ -107,7 +107,7 @@ def verify_ambiguity(finding: Finding, oracle: Oracle, bad_end: Request) -> Sear
         return SearchAgain(
             "A commit that was testable at first now keeps failing with another error.", anew
         )
-    if any(answer.is_measured or answer.is_by_person for answer in finding.answers.values()):
+    if any(a.is_measured or (a.is_by_person and a.tally().good) for a in finding.answers.values()):
         return None
     again = replace(bad_end, series="verification")
     [answer] = oracle.ask([again], _AGAIN)
@@ -146,10 +146,8 @@ def yanked_first(boundary: Boundary) -> list[str]:
     return [doubt] if unknown else []
 
 
-def _verify_manual(boundary: Boundary) -> Verification | SearchAgain:
-    """Repeat the automatic runs, and list what else changed. A person is not asked twice."""
-    if not all(a.is_by_person for a in boundary.ask()) and (again := _check_again(boundary)).doubt:
-        return again
+def _verify_manual(boundary: Boundary) -> Verification:
+    """List what else changed at the commit, since a person is not asked twice."""
     old, new = boundary.plan(boundary.parent), boundary.plan(boundary.child)
     others = [
         differences(old, new, boundary.step, boundary.child.profile),

@@ -1,5 +1,6 @@
 """Prints the results when a run ends."""
 
+import shlex
 from pathlib import Path
 
 import typer
@@ -9,7 +10,7 @@ from tvmbisect.errors import ExitCode
 from tvmbisect.history.model import short
 from tvmbisect.report import explanation, trial
 from tvmbisect.report.wording import (
-    cross_check,
+    cure_sentence,
     headline,
     is_release,
     measurements,
@@ -29,6 +30,9 @@ def summarise(run: Results, folder: Path, *, as_json: bool) -> None:
         show(f"\n{result.case}: {headline(result)}", style="bold", stderr=as_json)
         for line in filter(None, _details(result)):
             show(f"  {line}", stderr=as_json)
+        if result.cure and result.cure.patch:
+            apply = shlex.join(["git", "apply", str(folder.absolute() / result.cure.patch)])
+            show(f"  to cure {short(result.bad or '')}: {apply}", stderr=as_json, wrap=False)
         if (commits := result.source_range) and commits.command:
             line = f"  to search the commits {commits.old}..{commits.new}: {commits.command}"
             show(line, stderr=as_json, wrap=False)
@@ -103,5 +107,6 @@ def _details(result: Result) -> list[str | None]:
     if result.failure_rate:
         lines += [f"flaky: the bug shows in about {result.failure_rate:.0%} of runs"]
     if confirmed := result.confirmation:
-        lines += [under_upstreams_flags(confirmed), cross_check(result.kind, confirmed)]
+        lines += [under_upstreams_flags(confirmed)]
+    lines += [cure_sentence(result)]
     return [*lines, *result.notes, *(f"repair: {repair}" for repair in result.repairs)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Literal
 
 from tvmbisect.errors import BadInput
@@ -9,12 +10,14 @@ from tvmbisect.history.model import Range, short
 from tvmbisect.oracle.protocol import Answer, Oracle
 from tvmbisect.probe.model import Request
 from tvmbisect.probe.repro import Repro
-from tvmbisect.spec.load import Spec
+from tvmbisect.spec.case import Case
+from tvmbisect.spec.config import Settings
+from tvmbisect.spec.load import Spec, shipped_config
 from tvmbisect.store.cache import Cache
 from tvmbisect.util.files import digest
 from tvmbisect.util.journal import Journal
 from tvmbisect.util.redact import redact
-from tvmbisect.verdict.model import Judgement
+from tvmbisect.verdict.model import Judgement, Verdict
 
 Opinion = Literal["good", "bug", "skip"]
 Marking = Literal["good", "bug", "skip", "forget"]
@@ -23,11 +26,17 @@ _JUDGEMENTS = {
     "bug": Judgement("bug", by_person=True),
     "skip": Judgement("other", "skipped by a person", by_person=True),
 }
+_FOUND: dict[Verdict, str] = {
+    "good": "the repro passes there",
+    "bug": "the bug shows there",
+    "other": "the repro fails there in another way",
+    "unbuildable": "it does not build",
+}
 _REMEDY = "Correct the replayed log, or remove a mark: tvmbisect mark CASE REV forget"
 
 
 class Marks:
-    """The marks of one case. Editing the repro voids them, since it may then show another bug."""
+    """The marks of one case. They hold only while its repro and its build settings are the same."""
 
     def __init__(
         self, cache: Cache, spec: Spec, replayed: Mapping[str, Opinion] | None = None
@@ -35,13 +44,17 @@ class Marks:
         self._journal = Journal(cache.folder("marks") / digest(redact(spec.repo), spec.stored_name))
         entries = self._journal.read()
         self._replayed = replayed or {}
-        self._repro = _bug_of(spec)
+        self._scope = {"repro": _bug_of(spec), "settings": _settings_of(spec)}
         self._kept: dict[str, Opinion] = {}
         self._asked: list[str] = []
-        for entry in (entry for entry in entries if entry["repro"] == self._repro):
+        # The marks of version 1 do not record the settings, and hold under any.
+        current = [
+            e for e in entries if all(e.get(k, now) == now for k, now in self._scope.items())
+        ]
+        for entry in current:
             self._take(entry["subjects"], entry["verdict"], entry["asked"])
-        self.are_outdated = bool(entries) and all(e["repro"] != self._repro for e in entries)
-        """True if the case has marks, but all were made before its repro was edited."""
+        self.are_outdated = bool(entries) and not current
+        """True if the case has marks, but all were made for another repro or other settings."""
 
     @property
     def can_undo(self) -> bool:
@@ -60,14 +73,29 @@ class Marks:
         self.put([_subject(request)], opinion, asked=True)
         return Answer((_JUDGEMENTS[opinion],), request.profile)
 
-    def ahead_of(self, oracle: Oracle, ends: Sequence[Request]) -> Oracle:
-        """Return an oracle that takes these marks before it asks `oracle`, except at the ends."""
+    def skipping(self, oracle: Oracle, ends: Sequence[Request]) -> Oracle:
+        """Return an oracle that asks `oracle` about every revision that is not marked `skip`."""
         if not (self._kept or self._replayed):
             return oracle
-        return _MarksFirst(self, oracle, {end.revision for end in ends})
+        return _Skipping(self, oracle, {end.revision for end in ends})
+
+    def window(self, span: Range) -> range | None:
+        """Return the positions that may be the culprit if the marks are right, or None for all."""
+        good, bug = self._innermost(span)
+        return range(good + 1, bug + 1) if (good, bug) != (0, span.last) else None
+
+    def disagreements(self, verdicts: Mapping[str, Verdict]) -> list[str]:
+        """Describe each `good` or `bug` mark that a revision's runs do not bear out."""
+        return [
+            f"{short(revision)} is marked {mark}"
+            f"{'' if revision in self._kept else ' in the replayed log'}, but {_FOUND[verdict]},"
+            " so that mark was ignored."
+            for revision, verdict in verdicts.items()
+            if (mark := self.get(revision)) not in (None, "skip", verdict)
+        ]
 
     def put(self, subjects: Sequence[str], verdict: Marking, *, asked: bool = False) -> None:
-        entry = {"repro": self._repro, "subjects": [*subjects], "verdict": verdict, "asked": asked}
+        entry = {**self._scope, "subjects": [*subjects], "verdict": verdict, "asked": asked}
         self._journal.append(entry)
         self._take(subjects, verdict, asked)
 
@@ -83,16 +111,21 @@ class Marks:
                     f" but is {self._replayed[revision]} in the replayed log",
                     _REMEDY,
                 )
-        said = [self.get(revision) for revision in span.revisions]
-        goods = [0, *(at for at, opinion in enumerate(said) if opinion == "good")]
-        bugs = [*(at for at, opinion in enumerate(said) if opinion == "bug"), span.last]
-        if bugs[0] <= goods[-1]:
-            bug, good = (short(span.revisions[at]) for at in (bugs[0], goods[-1]))
+        last_good, first_bug = self._innermost(span)
+        if first_bug <= last_good:
+            bug, good = (short(span.revisions[at]) for at in (first_bug, last_good))
             raise BadInput(
                 f"the marks contradict each other or the ends: {bug} has the bug, but {good} is"
                 " good and lies nearer to the bad revision",
                 _REMEDY,
             )
+
+    def _innermost(self, span: Range) -> tuple[int, int]:
+        """Return the positions of the last `good` mark and the first `bug`, or else of the ends."""
+        said = [self.get(revision) for revision in span.revisions]
+        goods = [0, *(at for at, opinion in enumerate(said) if opinion == "good")]
+        bugs = [*(at for at, opinion in enumerate(said) if opinion == "bug"), span.last]
+        return goods[-1], bugs[0]
 
     def _take(self, subjects: Sequence[str], verdict: Marking, is_asked: bool) -> None:
         self._asked = [one for one in self._asked if one not in subjects] + [*subjects] * is_asked
@@ -110,14 +143,29 @@ def _bug_of(spec: Spec) -> str:
     return digest(spec.path.resolve() if spec.origin == "file" else (case.good, case.bad))
 
 
+def _settings_of(spec: Spec) -> str:
+    """Identify the features, cmake options, packages and patches of a case and its own config."""
+    case = spec.case
+    # The shipped recipes are left out, or an upgrade would void a person's work.
+    own = {*map(_layer_key, spec.config.layers())} - {*map(_layer_key, shipped_config().layers())}
+    features = None if case.features is None else sorted(case.features)
+    return digest(features, case.python, _layer_key(case), sorted(own))
+
+
+def _layer_key(layer: Case | Settings) -> str:
+    patches = [(sha256(p.diff).hexdigest(), p.cherry_pick, p.since, p.until) for p in layer.patches]
+    of_recipe = isinstance(layer, Settings) and (layer.default_features, sorted(layer.build_pip))
+    return digest(layer.cmake, sorted(layer.pip), sorted(layer.packages), patches, of_recipe)
+
+
 def _subject(request: Request) -> str:
     pins = (f"{path}={commit}" for path, commit in sorted(dict(request.pins).items()))
     return " ".join([request.revision, *pins])
 
 
 @dataclass(frozen=True)
-class _MarksFirst:
-    """An oracle that answers from marks where there are any, and otherwise asks another."""
+class _Skipping:
+    """An oracle that runs no revision which is marked `skip`, except the ends."""
 
     marks: Marks
     inner: Oracle
@@ -127,17 +175,17 @@ class _MarksFirst:
         return self.inner.width()
 
     def knows(self, request: Request) -> bool:
-        return bool(self._marked(request)) or self.inner.knows(request)
+        return bool(self._skipped(request)) or self.inner.knows(request)
 
     def ask(self, requests: Sequence[Request], purpose: str = "") -> list[Answer]:
-        answers = iter(self.inner.ask([one for one in requests if not self._marked(one)]))
-        return [self._marked(request) or next(answers) for request in requests]
+        answers = iter(self.inner.ask([one for one in requests if not self._skipped(one)]))
+        return [self._skipped(request) or next(answers) for request in requests]
 
     def ask_again(self, requests: Sequence[Request], purpose: str = "") -> list[Answer]:
-        self.inner.ask_again([one for one in requests if not self._marked(one)])
+        self.inner.ask_again([one for one in requests if not self._skipped(one)])
         return self.ask(requests)
 
-    def _marked(self, request: Request) -> Answer | None:
-        # The ends have been run, and a run is better evidence than a mark.
+    def _skipped(self, request: Request) -> Answer | None:
         is_end = request.revision in self.ends and not request.pins
-        return None if is_end else self.marks.answer(request)
+        is_skipped = not is_end and self.marks.get(_subject(request)) == "skip"
+        return self.marks.answer(request) if is_skipped else None

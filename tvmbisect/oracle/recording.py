@@ -23,6 +23,7 @@ class ProbeLog(dict[Request, Probe]):
     def __init__(self, progress: Progress) -> None:
         super().__init__()
         self._progress = progress
+        self.answers: dict[Request, Answer] = {}
 
     def of_search(self) -> list[Request]:
         """Return the requests of the search itself, without those of its extra checks."""
@@ -86,6 +87,7 @@ class _RecordingOracle:
             by_person=answer.is_by_person,
         )
         logs = {} if answer.is_by_person else self._add_runs(probe, request, answer)
+        self._probes.answers[request] = answer
         self._probes.add(request, probe, logs)
         return answer
 

@@ -7,7 +7,7 @@ from itertools import chain
 from tvmbisect.history.model import Change
 from tvmbisect.report import document, probes
 from tvmbisect.report.document import Badge, Block, Code, Line, Paragraph, Section, Verbatim
-from tvmbisect.report.wording import headline, is_release, revision, submodules
+from tvmbisect.report.wording import cure_sentence, headline, is_release, revision, submodules
 from tvmbisect.results.result import Blocker, Result, SourceRange, Submodule
 from tvmbisect.spec.values import check_issue
 from tvmbisect.util.units import count
@@ -25,6 +25,7 @@ def answer(result: Result) -> list[Section]:
     opening += document.facts(
         *(_culprit(result, change) if result.culprit else _ends(result)),
         *(("In submodule", _submodule(inner)) for inner in submodules(result)),
+        ("Cure", _cure(result)),
         ("Reported in", [_issue(result.issue)] if result.issue else []),
     )
     inside = [document.files_changed(one.files, f" in {one.path}") for one in submodules(result)]
@@ -66,6 +67,14 @@ def _culprit(result: Result, change: Change) -> list[tuple[str, Line]]:
         ("Pull request", [_address(change.pull_request)] if change.pull_request else []),
         ("First release", [Code(result.first_release)] if result.first_release else []),
     ]
+
+
+def _cure(result: Result) -> Line:
+    if not (sentence := cure_sentence(result)):
+        return []
+    patch = result.cure.patch if result.cure else None
+    saved: Line = ["The diff is in the run's folder:", Code(patch)] if patch else []
+    return [f"{sentence}.", *saved]
 
 
 def _ends(result: Result) -> list[tuple[str, Line]]:

@@ -5,7 +5,6 @@ from collections import defaultdict
 from tvmbisect.report import document, probes
 from tvmbisect.report.document import Bullets, Code, Line, Section, Verbatim
 from tvmbisect.report.wording import (
-    cross_check,
     culprit_noun,
     measurements,
     number,
@@ -86,12 +85,8 @@ def _culprit_and_parent(result: Result) -> list[tuple[str, Line]]:
 
 
 def _confirmation(result: Result) -> list[tuple[str, Line]]:
-    if (confirmation := result.confirmation) is None:
-        return []
-    return [
-        ("Upstream's flags", [under_upstreams_flags(confirmation)]),
-        ("Cross-check", [cross_check(result.kind, confirmation)]),
-    ]
+    confirmed = result.confirmation
+    return [("Upstream's flags", [under_upstreams_flags(confirmed)])] if confirmed else []
 
 
 def _patches(result: Result) -> list[tuple[str, Line]]:

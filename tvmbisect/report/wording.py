@@ -3,8 +3,8 @@
 import re
 from statistics import median
 
-from tvmbisect.history.model import Kind, short
-from tvmbisect.results.result import Confirmation, Probe, Result, Submodule
+from tvmbisect.history.model import short
+from tvmbisect.results.result import Confirmation, CureOutcome, Probe, Result, Submodule
 from tvmbisect.util.printable import printable
 from tvmbisect.util.units import count
 from tvmbisect.verdict.model import Verdict
@@ -21,11 +21,12 @@ _OUTCOMES: dict[Verdict, str] = {
     "other": "The repro fails",
     "unbuildable": "The build fails",
 }
-_REVERT = {
+_EFFECTS: dict[CureOutcome, str] = {
     "cures": "cures the bug",
     "does_not_cure": "does not cure the bug",
     "conflicts": "conflicts, so it was not tested",
-    "untestable": "leaves a tree that cannot be tested",
+    "untestable": "leaves a tree that does not build, or that fails in another way",
+    "not_tried": "was not tried",
 }
 
 
@@ -111,9 +112,20 @@ def culprit_noun(result: Result) -> str:
     return "Fix" if result.kind == "fix" else "Culprit"
 
 
-def cross_check(kind: Kind, confirmation: Confirmation) -> str:
-    action = "Applying the fix to" if kind == "fix" else "Reverting the culprit at"
-    return f"{action} the bad revision {_REVERT[confirmation.revert]}"
+def cure_sentence(result: Result) -> str:
+    """Say what reverting the break, or applying the fix, does to the bad revision."""
+    cure, confirmed = result.cure, result.confirmation
+    outcome = cure.outcome if cure else None
+    if confirmed and outcome in (None, "not_tried"):
+        outcome = confirmed.revert
+    if not outcome or (outcome == "not_tried" and is_release(result.culprit or "")):
+        return ""
+    what = f"the {culprit_noun(result).lower()}"
+    if cure and cure.commits and cure.commits != [result.culprit]:
+        *others, last = map(revision, cure.commits)
+        what = f"{', '.join(others)} and {last} together" if others else last
+    action = f"Applying {what} to" if result.kind == "fix" else f"Reverting {what} at"
+    return f"{action} the bad revision {_EFFECTS[outcome]}"
 
 
 def submodules(result: Result) -> list[Submodule]:

@@ -1,8 +1,9 @@
 """Writes and reads a run's folder: its logs, and the journal that holds its results."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
+from hashlib import sha256
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from tvmbisect.errors import BadInput
 from tvmbisect.events import Event
 from tvmbisect.results import events
 from tvmbisect.results.result import Result, Results
-from tvmbisect.util.files import as_filename, write_bytes, write_text
+from tvmbisect.util.files import as_filename, sha256_of, write_bytes, write_text
 from tvmbisect.util.journal import Journal, JournalEntry
 
 JOURNAL = "journal.jsonl"
@@ -29,6 +30,8 @@ class JournalWriter:
         self._written: dict[tuple[int | None, str], Any] = {}
         """The last value written for each search's fields, notes and probes."""
         self._logs: dict[str, int] = {}
+        self._old_cures = {e["cure"]: e["sha256"] for e in self._journal.read() if "cure" in e}
+        """The checksums of the patches that earlier runs wrote, and this one may replace."""
         self._journal.append({"started": datetime.now().astimezone().isoformat()})
 
     def __call__(self, event: Event) -> None:
@@ -47,6 +50,25 @@ class JournalWriter:
                 self._write_probe(event)
             case events.CaseStopped(problem):
                 self._journal.append({"problem": problem.model_dump(mode="json")})
+
+    def write_cure(self, diff: bytes, inputs: Collection[Path]) -> str:
+        """Write a patch as it is, and return its name.
+
+        It replaces only an earlier run's patch that was not edited and is not among the `inputs`.
+        """
+        checksum = sha256(diff).hexdigest()
+        for number in count(1):
+            name = "cure.patch" if number == 1 else f"cure.{number}.patch"
+            path = self._folder / name
+            there = sha256_of(path) if path.is_file() else ""
+            is_stale = there == self._old_cures.get(name) and path.resolve() not in inputs
+            if there == checksum or is_stale or not (path.exists() or path.is_symlink()):
+                break
+        if there != checksum:
+            write_bytes(path, diff)
+            self._journal.append({"cure": name, "sha256": checksum})
+        self._old_cures.pop(name, None)
+        return name
 
     def _write_result(self, search: int | None, result: Result) -> None:
         fields = result.model_dump(mode="json", exclude={"probes", "checks", "notes"})

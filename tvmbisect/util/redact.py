@@ -70,7 +70,7 @@ _IDENTIFIERS = {
     *("commit", "culprit", "parent", "good", "bad", "candidates", "first", "last", "id", "at"),
     *("old", "new", "first_release", "url", "pull_request", "post_to", "key", "case", "marks"),
     *("verdict", "status", "kind", "profile", "outcome", "evidence", "revert", "without_them"),
-    *("log", "build_log", "script", "replay", "path", "withdrawn"),
+    *("log", "build_log", "script", "replay", "path", "withdrawn", "commits"),
 }
 
 

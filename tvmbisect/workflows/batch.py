@@ -12,7 +12,7 @@ from tvmbisect.probe.session import Session
 from tvmbisect.report.folder import ReportWriter
 from tvmbisect.report.publish import check_posting, post_case
 from tvmbisect.results.events import CaseStopped, RunAdvanced
-from tvmbisect.results.folder import writing_to
+from tvmbisect.results.folder import JournalWriter, writing_to
 from tvmbisect.results.result import Problem, Result, Results
 from tvmbisect.spec.case import Case
 from tvmbisect.spec.keywords import read_keywords
@@ -43,6 +43,7 @@ class Batch:
     session: Session
     posting: str | bool = False
     """The issue to post to, or True to post to each case's `post_to`."""
+    out: JournalWriter | None = None
     findings: Findings = field(default_factory=Findings)
     errors: list[Error] = field(default_factory=list)
 
@@ -56,7 +57,7 @@ class Batch:
         return self.session.progress.redact(value)
 
     def open(self, source: Path | Case, opener: Opener) -> OpenCase:
-        case = opener(self.load(source), self.session)
+        case = replace(opener(self.load(source), self.session), out=self.out)
         if issue := self.issue_for(case.spec):
             check_posting(issue, self.session.progress)
         return case
@@ -147,11 +148,12 @@ def start_batch(
     ]
     try:
         with ExitStack() as stack:
-            writers = (stack.enter_context(writing_to(out)), ReportWriter(out)) if out else ()
-            progress = Progress((*writers, *filter(None, [on_event])))
+            journal = stack.enter_context(writing_to(out)) if out else None
+            listeners = journal, ReportWriter(out) if out else None, on_event
+            progress = Progress(tuple(filter(None, listeners)))
             progress.redact.add(overrides.forwarded_values)
             session = Session(options, progress, digest(task, named, overrides.keys))
-            batch = Batch(sources, overrides, session, posting)
+            batch = Batch(sources, overrides, session, posting, journal)
             try:
                 yield batch
             except EXPECTED as error:

@@ -109,22 +109,22 @@ class Searcher:
         while True:
             search = _Search(self, log := SearchLog(self.case, good, bad))
             try:
-                return _finish(log, partial(search.between, good))
+                return self._finish(log, partial(search.between, good))
             except Undone:
                 log.progress.send(SearchWithdrawn())
 
     def outward(self, bad: str, around: Callable[[str], Sequence[str]]) -> FinishedSearch:
         """Search from the first good revision of those that `around` lists for the bad end."""
         search = _Search(self, log := SearchLog(self.case, None, bad))
-        return _finish(log, partial(search.outward, around))
+        return self._finish(log, partial(search.outward, around))
 
-
-def _finish(log: SearchLog, search: Callable[[], Ending]) -> FinishedSearch:
-    try:
-        ending = search()
-    except EXPECTED as error:
-        ending = Stopped(as_error(error))
-    return FinishedSearch(log.finish(ending), ending, log.calibration, log.progress)
+    def _finish(self, log: SearchLog, search: Callable[[], Ending]) -> FinishedSearch:
+        try:
+            ending = search()
+        except EXPECTED as error:
+            ending = Stopped(as_error(error))
+        log.note(*self.marks.disagreements({one: a.verdict for one, a in log.outcomes().items()}))
+        return FinishedSearch(log.finish(ending), ending, log.calibration, log.progress)
 
 
 def _search_both_ways(case: OpenCase, searcher: Searcher) -> Iterator[FinishedSearch]:
@@ -180,7 +180,8 @@ class _Search:
         self._log.add_ends(at_bad, None)
         if at_bad.mismatch:
             return self.outward(around) if self._move_to_yanked(at_bad) else _bad_ends(at_bad)
-        tried = [one for one in around(at_bad.bad) if self._marks.get(one) in (None, "good")]
+        tried = [one for one in around(at_bad.bad) if self._marks.get(one) != "skip"]
+        tried.sort(key=lambda one: self._marks.get(one) == "bug")
         for revision in tried:
             if not (calibration := with_good_end(self._runner, at_bad, revision)):
                 self._log.recorder.judging(at_bad).ask([at_bad.request(revision)])
@@ -198,8 +199,10 @@ class _Search:
     def _bisect(self, calibration: Calibration, span: Range) -> Ending:
         """Search between two ends that are known to be good and bad."""
         self._marks.check_order(span)
+        # Without --ask, a good or bug mark is only a hint, since it may be mistaken.
+        marked = None if self._guidance.ask else self._marks.window(span)
         paths = self._guidance.paths
-        hints, notes = gather_hints(self._case, calibration, span, self._log.probes, paths)
+        hints, notes = gather_hints(self._case, calibration, span, self._log.probes, paths, marked)
         self._log.note(*notes)
         rest, prior = span, hints
         for _ in range(_MOST_SEARCHES):
@@ -294,8 +297,7 @@ class _Search:
         self, calibration: Calibration, span: Range, finding: Finding, bisector: Bisector
     ) -> tuple[Finding, Bisector] | None:
         """Pick a slowdown's largest step, or None if it is gradual. Other findings are kept."""
-        metric, answers = calibration.judge.metric, finding.answers.values()
-        if not metric or any(one.is_by_person and one.tally().decisive for one in answers):
+        if not (metric := calibration.judge.metric):
             return finding, bisector
         template = replace(calibration.request_template, backports=finding.backports)
         division = divide(bisector, span, template.at, metric, finding)
@@ -327,7 +329,7 @@ class _Search:
 
     def _move_to_yanked(self, given: Calibration) -> bool:
         """Return True if the bad end passes, and a yanked release beside it is now the bad end."""
-        versions = [one for one in self._untried_yanked if self._marks.get(one) in (None, "bug")]
+        versions = [one for one in self._untried_yanked if self._marks.get(one) != "skip"]
         self._untried_yanked = ()
         log, yanked = self._log, try_yanked(self._runner, given, versions)
         for trial in yanked.trials:
@@ -356,7 +358,7 @@ class _Search:
             oracle = ManualOracle(self._runner, self._history, self._marks, ask)
         else:
             oracle = AutomaticOracle(self._runner, calibration.judge, calibration.good_end)
-            oracle = self._marks.ahead_of(oracle, calibration.ends)
+            oracle = self._marks.skipping(oracle, calibration.ends)
         return self._log.recorder.recording(oracle, span)
 
     def _doubtful_passes(self, calibration: Calibration, tried: Sequence[str]) -> list[str]:

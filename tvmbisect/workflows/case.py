@@ -15,6 +15,7 @@ from tvmbisect.probe.inputs import fetch_downloads
 from tvmbisect.probe.model import Request
 from tvmbisect.probe.runner import Runner
 from tvmbisect.probe.session import Session
+from tvmbisect.results.folder import JournalWriter
 from tvmbisect.spec.load import Spec, check_script
 from tvmbisect.spec.values import check_revision
 from tvmbisect.workflows.preflight import check_machine
@@ -34,6 +35,8 @@ class OpenCase:
     bad: str = ""
     good: str | None = None
     fixed: str | None = None
+    out: JournalWriter | None = None
+    """The writer of the run's folder, if the run has one."""
 
     @property
     def good_ends(self) -> list[str]:

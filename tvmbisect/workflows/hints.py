@@ -22,7 +22,12 @@ _SHORTEST_WORTH_WHEELS = 12  # commits
 
 
 def gather_hints(
-    case: OpenCase, calibration: Calibration, span: Range, probes: ProbeLog, paths: Sequence[str]
+    case: OpenCase,
+    calibration: Calibration,
+    span: Range,
+    probes: ProbeLog,
+    paths: Sequence[str],
+    marked: range | None,
 ) -> tuple[Floats, list[str]]:
     suspects, window, notes = _suspects(case, span, calibration.judge.bug), None, []
     touching = (case.history.changing(span, paths) if paths else None) or set()
@@ -33,7 +38,7 @@ def gather_hints(
         window = _try_wheels(case, calibration, span, probes)
     except (BadInput, MachineTrouble) as error:
         notes.append(f"The wheels of {case.spec.config.releases} gave no hint: {error.cause}")
-    return prior(span.last, suspects, window, named), notes
+    return prior(span.last, suspects, window, named, marked), notes
 
 
 def _suspects(case: OpenCase, span: Range, bug: Failure | None) -> list[list[int]]:

@@ -37,5 +37,8 @@ def marks_of(case: OpenCase, log: BisectLog | None) -> Marks:
             replayed[revision] = opinions[entry.side]
     marks = Marks(case.session.cache, case.spec, replayed)
     if marks.are_outdated:
-        case.progress.say("warning: the case's marks were for another repro, so they are ignored")
+        case.progress.say(
+            "warning: the case's marks were for another repro, or for other features, cmake"
+            " options, packages or patches, so they are ignored"
+        )
     return marks

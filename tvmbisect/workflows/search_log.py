@@ -1,7 +1,7 @@
 """Collects the evidence of a search, and makes a `Result` of that and of how the search ended."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 from tvmbisect.bisection.cure import TriedCure
@@ -10,9 +10,19 @@ from tvmbisect.bisection.verify import Boundary
 from tvmbisect.errors import Error
 from tvmbisect.history.model import Change, Range, short
 from tvmbisect.oracle.calibration import Calibration
+from tvmbisect.oracle.protocol import Answer, runs_to_rule_out
 from tvmbisect.probe.model import Request
 from tvmbisect.results.events import RangeChosen, SearchAdvanced, SearchBegan, SearchEnded
-from tvmbisect.results.result import Confirmation, Result, Share, SourceRange, Status, Submodule
+from tvmbisect.results.result import (
+    Confirmation,
+    Cure,
+    Result,
+    Share,
+    SourceRange,
+    Status,
+    Submodule,
+)
+from tvmbisect.verdict.metric import FEWEST_SAMPLES
 from tvmbisect.verdict.parse import last_traceback
 from tvmbisect.workflows.case import OpenCase
 from tvmbisect.workflows.provenance import command_for, environment_of, ignored_options
@@ -86,6 +96,7 @@ class SearchLog:
     shares: list[Share] | None = None
     confirmation: Confirmation | None = None
     _span: Range | None = None
+    _cure: Cure | None = None
     _error: str = ""
     _traceback: str = ""
     _environment: dict[str, str] = field(default_factory=dict)
@@ -150,11 +161,52 @@ class SearchLog:
         self._notes |= dict.fromkeys(notes)
         self.progress.send(SearchAdvanced(self._result(None)))
 
+    def outcomes(self) -> dict[str, Answer]:
+        """Return what each unmodified revision did since the search last started.
+
+        A pass that a flaky bug could explain is left out, and so is a single measurement.
+        """
+        if not self.calibration:
+            return {}
+        rate = self.finding.conclusion.rate if self.finding else 1
+        step = self.finding.step if self.finding else None
+        verified = {self.good, self.bad, *([step.parent, step.child] if step else [])}
+
+        def is_settled(answer: Answer) -> bool:
+            if answer.is_measured:
+                return len(answer.judgements) >= FEWEST_SAMPLES
+            return answer.verdict != "good" or answer.tally().good >= runs_to_rule_out(rate)
+
+        found: dict[str, Answer] = {}
+        for request, answer in self.probes.answers.items():
+            revision, template = request.revision, self.calibration.request_template
+            plain = replace(request, series=template.series, repairs=template.repairs)
+            is_skipped = answer.is_by_person and answer.verdict == "other"
+            if plain != template.at(revision) or is_skipped or answer.deciding.is_trouble:
+                continue
+            is_first = revision not in found and (revision in verified or is_settled(answer))
+            if is_first or (answer.verdict == "bug" and not answer.is_measured):
+                found[revision] = answer
+        return found
+
     def finish(self, ending: Ending) -> Result:
+        if isinstance(ending, CulpritFound):
+            self._add_cure(ending.cure)
         self._notes |= dict.fromkeys([*self._notes_on_fallbacks(), *self._notes_on_people()])
         self.progress.send(SearchAdvanced(result := self._result(ending)))
         self.progress.send(SearchEnded(result))
         return result
+
+    def _add_cure(self, tried: TriedCure) -> None:
+        self._cure = Cure(outcome=tried.outcome, commits=list(tried.commits))
+        if not (tried.diff and self.case.out):
+            return
+        case, layers = self.case.spec.case, self.case.spec.config.layers()
+        patches = [*case.patches, *(patch for layer in layers for patch in layer.patches)]
+        inputs = [path.resolve() for path in (*case.files, *(p.file for p in patches)) if path]
+        self._cure.patch = name = self.case.out.write_cure(tried.diff, inputs)
+        if self.progress.redact(tried.diff) != tried.diff:
+            self.note(f"{name} is not masked, so that it applies, and it may hold a secret.")
 
     def _result(self, ending: Ending | None) -> Result:
         spec, probes, span = self.case.spec, list(self.probes.values()), self._span
@@ -176,6 +228,7 @@ class SearchLog:
             traceback=self._traceback,
             steps=self.shares,
             confirmation=self.confirmation,
+            cure=self._cure,
             environment=self._environment,
             issue=spec.case.issue,
             post_to=spec.case.post_to,
