@@ -121,9 +121,13 @@ def test_only_a_signal_inside_an_import_is_at_import(fail, tmp_path):
     assert not Reader().ending(Run(c_stack, 139, timed_out=True)).at_import
 
 
-def likeness(*messages):
+def raised(message):
     start = 'Traceback (most recent call last):\n  File "$WORK/r.py", line 1, in <module>\n'
-    return Failure.likeness(*(Judge().failure(Run(f"{start}TVMError: {m}", 1)) for m in messages))
+    return Run(f"{start}TVMError: {message}", 1)
+
+
+def likeness(*messages):
+    return Failure.likeness(*(Judge().failure(raised(message)) for message in messages))
 
 
 @pytest.mark.parametrize(
@@ -145,23 +149,38 @@ def test_another_name_is_another_wording(one, other):
 @pytest.mark.parametrize(
     ("one", "other"),
     [
-        ("[1.e-38, nan, 3j] in 12ms", "[-inf, 4.5e+30, 0.] in 3s"),
-        ("[True, False]", "[False, False]"),
-        ("1.5e-7 " * 300, "2.25 " * 700),
+        ("[12:00:01] 2021-03-04 after 12ms", "[09:59:59] 2026-01-02 after 3.5 s"),
+        ('File "op.cc", line 3', 'File "op.cc", line 40'),
         ("0x7ffe01", "0xdeadbeef00"),
         ("$WORK/a.so", "/var/b/c.so"),
         ("src/relay/a.cc:3", "lib/a.cc:40"),
         ("'tmpab_cd3xy'", "'tmpzzqk_w1e'"),
         ("tmp.AbCdEfGhIj", "tmp.q1W2e3R4t5"),
-        ("a3bb189e-abcd-4c5e-beef-ace4e6543002", "0f8fad5b-d9cb-469f-a165-70867728950e"),
-        ("lv3 of fused_add_1", "lv12 of fused_add"),
-        ("'k\\x8fZ\ufffdq'", "'\x01ab'"),
         ('now:\nir.Op(struct_info_=None, name="add")', 'now:\nir.Op(ty=ir.Type(), name="add")'),
         ("(1 vs. 2) :\nsome output", "(1 vs. 2) :\nother words"),
     ],
 )
-def test_noise_between_runs_is_not_another_wording(one, other):
+def test_paths_addresses_and_times_are_never_evidence(one, other):
     assert likeness(f"got {one}", f"got {other}") == "same"
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("[1.e-38, nan, 3j] in 12ms", "[-inf, 4.5e+30, 0.] in 3s"),
+        ("[True, False]", "[False, False]"),
+        ("1.5e-7 " * 300, "2.25 " * 700),
+        ("a3bb189e-abcd-4c5e-beef-ace4e6543002", "0f8fad5b-d9cb-469f-a165-70867728950e"),
+        ("lv3 of fused_add_1", "lv12 of fused_add"),
+        ("'k\\x8fZ\ufffdq'", "'\x01ab'"),
+    ],
+)
+def test_values_are_evidence_unless_they_vary_at_the_bad_revision(one, other):
+    unseen = one.replace("3", "4").replace("5", "6").replace("8", "9").replace("False", "True")
+    first, second, third = (raised(f"got {value}") for value in (one, other, unseen))
+    steady, varying = Judge().learning([first, first]), Judge().learning([first, second])
+    assert steady(second).reworded.differs_only_in_details(steady.bug)
+    assert (varying(third).verdict, varying(third).reworded) == ("bug", None)
 
 
 FAILING_DESTRUCTOR = """\

@@ -54,10 +54,8 @@ class SameBug:
         judgement = self.judge(run)
         if judgement.verdict != "bug" or not self.failures:
             return judgement
-        failure, alike = self.judge.failure(run), {"same"}
-        if self.judge.wording_varies:
-            alike.add("reworded")
-        is_same = failure and any(failure.likeness(known) in alike for known in self.failures)
+        failure = self.judge.failure(run)
+        is_same = failure and "same" in map(failure.likeness, self.failures)
         return Judgement("bug" if is_same else "other", judgement.summary)
 
 

@@ -6,7 +6,11 @@ from functools import cache
 from tvmbisect.oracle.protocol import Answer
 from tvmbisect.probe.model import Observation, Request
 from tvmbisect.probe.runner import Runner
+from tvmbisect.verdict.judge import Judge
 from tvmbisect.verdict.model import Judgement, Run
+
+RUNS_FOR_NOISE = 6
+"""How often the bad revision has to fail before what never varied is trusted to be steady."""
 
 
 class AutomaticOracle:
@@ -25,11 +29,58 @@ class AutomaticOracle:
 
     def ask(self, requests: Sequence[Request], purpose: str = "") -> list[Answer]:
         self._runner.ensure(requests, self._good_end)
-        return [answer_from(self._judge, one, self._runner.known(one)) for one in requests]
+        return self._answers(requests)
 
     def ask_again(self, requests: Sequence[Request], purpose: str = "") -> list[Answer]:
         self._runner.observe(requests, self._good_end)
+        return self._answers(requests)
+
+    def _answers(self, requests: Sequence[Request]) -> list[Answer]:
         return [answer_from(self._judge, one, self._runner.known(one)) for one in requests]
+
+
+class LearningOracle(AutomaticOracle):
+    """Before it calls a failure reworded, it checks whether the bad revision varies that way too.
+
+    More noise only turns reworded failures into exact ones, so no earlier answer changes.
+    """
+
+    def __init__(
+        self, runner: Runner, judge: Judge, good_end: Request | None, bad_end: Request
+    ) -> None:
+        super().__init__(runner, judge, good_end)
+        self._calibrated, self._bad_end = judge, bad_end
+        self._at_bad = {bad_end: None}
+        self._noise = judge.noise
+        self._spare_runs = RUNS_FOR_NOISE - len(judge.noise.failures)
+
+    def _answers(self, requests: Sequence[Request]) -> list[Answer]:
+        self._at_bad |= dict.fromkeys(filter(self._is_at_bad, requests))
+        while True:
+            answers = super()._answers(requests)
+            if not any(one.reworded for answer in answers for one in answer.judgements):
+                return answers
+            if self._learn():
+                continue
+            if self._spare_runs <= 0 or len(self._noise.failures) >= RUNS_FOR_NOISE:
+                return answers
+            self._spare_runs -= 1
+            self._runner.repeat(self._bad_end, self._good_end)
+
+    def _learn(self) -> bool:
+        """Learn the noise from every run of the bad revision. Return True if some were new."""
+        runs = [seen.run for request in self._at_bad for seen in self._runner.known(request)]
+        judge = self._calibrated.learning_noise(runs)
+        if len(judge.noise.failures) <= len(self._noise.failures):
+            return False
+        self._judge, self._noise = cache(judge), judge.noise
+        return True
+
+    def _is_at_bad(self, request: Request) -> bool:
+        """Tell whether a request runs the case's repro on the bad revision's own source."""
+        edits = request.changes, request.backports, request.pins, request.without_patches
+        others = request.environment_of, request.repro, request.instrumentation
+        return request.revision == self._bad_end.revision and not any((*edits, *others))
 
 
 def answer_from(

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from statistics import median
 
 from tvmbisect.history.model import short
-from tvmbisect.oracle.automatic import answer_from
+from tvmbisect.oracle.automatic import RUNS_FOR_NOISE, answer_from
 from tvmbisect.oracle.protocol import Answer
 from tvmbisect.oracle.setup_errors import Advice, advice_on_ends, rename_note, setup_error_in
 from tvmbisect.probe.model import Request
@@ -202,9 +202,12 @@ def _learn(runner: Runner, start: Calibration, *, retry: bool) -> Calibration:
     runner.ensure(start.ends, start.good_end)
     if good := start.good_end:
         _repeat_failure(runner, good, good)
-        if start.judge.comparison and len(_runs(runner, good)) == 1:
-            runner.repeat(good, good)  # the reference output must be reproducible
         start = replace(start, judge=start.judge.trusting(_runs(runner, good)))
+    if not start.judge.metric and start.judge(_runs(runner, start.bad_end)[0]).verdict == "good":
+        # The bug may need another order of a set than the fixed seed gives.
+        start = replace(start, request_template=replace(start.request_template, hash_seed="random"))
+    if (good := start.good_end) and start.judge.comparison and len(_runs(runner, good)) == 1:
+        runner.repeat(good, good)  # the reference output must be reproducible
     if answer_on(runner, start, start.bad_end).verdict != "bug":
         _repeat_failure(runner, start.bad_end, good)
     for end in start.ends:
@@ -231,7 +234,9 @@ def _learn_bug(runner: Runner, start: Calibration, *, retry: bool) -> Calibratio
         runs = _runs(runner, bad)
         learned = replace(start, judge=start.judge.learning(runs))
         at_bad = answer_on(runner, learned, bad)
-        if at_bad.tally().bug >= needed or len(runs) >= _most_runs(runner, at_bad, runs, retry):
+        # Two wordings may be the only two, or the first of countless ones.
+        wanted = needed if learned.judge.noise.steady_words is None else RUNS_FOR_NOISE
+        if at_bad.tally().bug >= wanted or len(runs) >= _most_runs(runner, at_bad, runs, retry):
             break
         if len(runs) == 1 and at_bad.verdict == "bug":
             runner.repeat(bad, good)
@@ -317,8 +322,7 @@ def _are_tracebacks_harmless(judge: Judge, bad_runs: Sequence[Run]) -> bool:
     at_bad = [failure for run in bad_runs for failure in judge.reader.tracebacks(run)]
     bug_reaches_repro = bool(judge.bug and judge.bug.site) or any(r.exit_code for r in bad_runs)
     return all(
-        any(printed.likeness(other) == "same" for other in at_bad)
-        or (not printed.site and bug_reaches_repro)
+        any(map(printed.has_wording_of, at_bad)) or (not printed.site and bug_reaches_repro)
         for printed in judge.harmless
     )
 

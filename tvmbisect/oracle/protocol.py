@@ -1,6 +1,7 @@
 """The interface through which a search gets the verdict on a request."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,13 +11,14 @@ from tvmbisect.probe.model import Observation, Request
 from tvmbisect.search.decide import CONFIDENCE
 from tvmbisect.search.model import Tally
 from tvmbisect.spec.case import Profile
-from tvmbisect.verdict.failure import gist
+from tvmbisect.verdict.failure import evidence, gist
 from tvmbisect.verdict.metric import FEWEST_SAMPLES
 from tvmbisect.verdict.model import Judgement, Verdict
 
 UNSEEN_RATE = 0.5
 """The rate that is assumed for a bug that seemed reliable, and then does not show."""
 _MOST_UNDECIDED = 20  # in a row
+_SMALL_NUMBER = re.compile(r"-?\d{1,4}")
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ class Answer:
 
     def tally(self) -> Tally:
         votes = Counter(judgement.verdict for judgement in self._counted)
-        obstacle = " ".join(gist(self.deciding.summary))
+        obstacle = _obstacle(self.deciding)
         runs = votes["good"], votes["bug"], votes["other"]
         return Tally(*runs, votes["unbuildable"] > 0, obstacle, self.is_by_person)
 
@@ -80,6 +82,16 @@ class Answer:
         if not unmatched:
             return self.judgements
         return [unmatched[0] if j.verdict == "good" else j for j in self.judgements]
+
+
+def _obstacle(judgement: Judgement) -> str:
+    """Identify a failure by its words and its small whole numbers, such as shapes.
+
+    Other values may change in every run, and an unrelated failure is not repeated to find out.
+    """
+    is_noisy = judgement.reworded and judgement.reworded.noise.details
+    values = [] if is_noisy else filter(_SMALL_NUMBER.fullmatch, evidence(judgement.summary))
+    return " ".join([*gist(judgement.summary), *values])
 
 
 class Oracle(Protocol):

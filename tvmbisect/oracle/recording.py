@@ -7,7 +7,7 @@ from functools import cache
 from tvmbisect.events import Progress
 from tvmbisect.history.model import Range, short
 from tvmbisect.history.protocol import History
-from tvmbisect.oracle.automatic import AutomaticOracle
+from tvmbisect.oracle.automatic import LearningOracle
 from tvmbisect.oracle.calibration import Calibration
 from tvmbisect.oracle.protocol import Answer, Oracle
 from tvmbisect.probe.model import Request
@@ -55,7 +55,8 @@ class Recorder:
         return _RecordingOracle(self, oracle, span)
 
     def judging(self, calibration: Calibration, span: Range | None = None) -> Oracle:
-        oracle = AutomaticOracle(self.runner, calibration.judge, calibration.good_end)
+        ends = calibration.good_end, calibration.bad_end
+        oracle = LearningOracle(self.runner, calibration.judge, *ends)
         return self.recording(oracle, span)
 
 

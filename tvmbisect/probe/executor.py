@@ -137,7 +137,7 @@ class Executor:
                 )
             job = workspace.lay_out(self.plan(request), outcome.builds, self.repro, None)
             self.sandbox.install(job.toolchain)
-            yield Shell(self.sandbox, job, request.subject)
+            yield Shell(self.sandbox, _seeded(job, request), request.subject)
 
     def could_repair(self, request: Request, observation: Observation) -> bool:
         """Tell whether a stored failure can now be repaired, as after an edit of the config."""
@@ -185,7 +185,7 @@ class Executor:
         match, compare = tuple(self.spec.case.match), repro.case.compare
         timeout = repro.case.timeout * self._timeout / self.spec.case.timeout
         for _ in range(_TRIES_IF_SPOILED):
-            job = workspace.lay_out(plan, builds, repro, tools)
+            job = _seeded(workspace.lay_out(plan, builds, repro, tools), request)
             run = self._run(replace(job, timeout=timeout, wanted=match), step)
             if not (trouble := self._trouble(run)):
                 break
@@ -259,6 +259,10 @@ class Executor:
             f" allowing {show_duration(self._timeout)}"
         )
         return self._attempt(request, "repeat with more time")
+
+
+def _seeded(job: Job, request: Request) -> Job:
+    return replace(job, env={"PYTHONHASHSEED": request.hash_seed, **job.env})
 
 
 def _masked(run: Run, job: Job, repro: Repro) -> Run:

@@ -43,6 +43,8 @@ class Request(BuildRequest):
     repro: Repro | None = field(default=None, repr=False)
     """The repro to run in place of the case's own."""
     instrumentation: Instrumentation | None = None
+    hash_seed: str = field(default="0", compare=False, repr=False)
+    """The default for PYTHONHASHSEED. It is in no key: any seed gives a run that a user may get."""
 
     @property
     def key(self) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from hashlib import sha256
 from io import BytesIO
 from typing import Any
 from zipfile import BadZipFile
@@ -10,6 +11,7 @@ from zipfile import BadZipFile
 import numpy as np
 from numpy.typing import NDArray
 
+from tvmbisect.verdict.failure import WRONG_OUTPUT, Failure
 from tvmbisect.verdict.model import Judgement
 
 _FLOAT_TOLERANCE = 1e-5
@@ -27,6 +29,8 @@ class Comparison:
     rtol: float | None = None
     atol: float | None = None
     reference: bytes | None = field(default=None, repr=False)
+    wrong: bytes | None = field(default=None, repr=False)
+    """The file as the bad revision wrote it."""
 
     def judge(self, written: bytes | None) -> Judgement:
         if not written:
@@ -36,6 +40,13 @@ class Comparison:
         if written == self.reference or not (how := self._difference(self.reference, written)):
             return Judgement("good")
         return Judgement("bug", f"{self.file} differs from the good revision's: {how}")
+
+    def failure(self, written: bytes) -> Failure:
+        """Describe a wrong file. One within the tolerances of the bad revision's counts as that."""
+        if self.wrong and written != self.wrong and not self._difference(self.wrong, written):
+            written = self.wrong
+        facts = (("content", sha256(written).hexdigest()),)
+        return Failure(WRONG_OUTPUT, self.judge(written).summary, facts=facts)
 
     def _difference(self, wanted: bytes, found: bytes) -> str:
         """Describe how two files differ beyond the tolerances, or return an empty string."""

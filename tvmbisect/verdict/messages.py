@@ -1,24 +1,27 @@
 """Finds the real cause of errors whose first line is the same for many causes."""
 
 import re
-from collections.abc import Sequence, Set
+from collections.abc import Hashable, Sequence, Set
 from itertools import dropwhile, takewhile
 
-from tvmbisect.verdict.failure import gist
+from tvmbisect.verdict.failure import TEST, evidence, gist
 from tvmbisect.verdict.output import CHAINING, TRACEBACK
 
 HIDDEN_TRACEBACK = "note: run with `TVM_BACKTRACE=1`"
 """The note that TVM prints in place of a DiagnosticError unless TVM_BACKTRACE is set."""
 
 _REFERS_TO_DIAGNOSTICS = "one or more error diagnostics were emitted"
+_NUMPY = re.compile(r"Not equal to tolerance|Arrays are not")
 _CONTINUATIONS = {
-    "An error occurred in the schedule primitive": "Error message: ",
-    "Program is not well-formed": "Traceback: ",
-    # Not numpy's other lines: they vary with its version, and with the garbage that it compared.
-    "Not equal to tolerance": "(shapes ",
-    "Arrays are not": "(shapes ",
+    re.compile("An error occurred in the schedule primitive"): r"(Error message: .*)",
+    re.compile("Program is not well-formed"): r"(Traceback: .*)",
+    _NUMPY: r"(?:x and y )?(\((?:shapes|dtypes) .*|(?:nan|[+-]?inf) location mismatch)",
 }
-"""For each generic first line, the start of the later line that gives the cause."""
+"""For each generic first line, the later line that gives the cause."""
+_MISMATCHED = re.compile(r"Mismatched elements: (\d+)")
+_LARGEST_DIFFERENCE = re.compile(r"Max absolute difference[a-z ]*: (\d+\.?\d*(?:e[+-]?\d+)?)")
+_ROUNDING = 1e-3
+_NEAREST_DIAGNOSTICS = 3
 
 _STOCK = ("The type inference pass was unable to infer a type", "This usually occurs when")
 """The generic sentences that Relay prints after the diagnostic that gives the cause."""
@@ -27,6 +30,7 @@ _HEADING = "error: "
 _FAILURES = re.compile(r"=+ (FAILURES|ERRORS) =+$")
 _CAPTURED = re.compile(r"-+ Captured stdout call -+$")
 _PYTEST_HEADING = re.compile(r"[_=-]{3,} .* [_=-]{3,}$")
+_TEST_HEADING = re.compile(r"_+ (?:ERROR at \w+ of )?(\w*[Tt]est.*) _+$")
 _PYTEST_PROGRESS = re.compile(
     r"^(\S+\.py(::\S+)? )?([.FEsxX]*|FAILED)(?=[A-Z][a-z]|error: | *(\[ *\d+%\])?$)|^F*\.[.F]*"
 )
@@ -41,22 +45,49 @@ def with_cause(message: str, before: Sequence[str], after: Sequence[str], own: S
     if _REFERS_TO_DIAGNOSTICS in message:
         printed = _captured(after) or _until_the_failure(before)
         message, after = _last_diagnostic(printed, own) or message, printed
-    for words, start in _CONTINUATIONS.items():
-        if words in message:
-            rest = takewhile(lambda line: not line.startswith(TRACEBACK), after)
-            cause = next((line for line in rest if line.startswith(start)), "")
-            return f"{message} {cause}".strip()
+    for generic, cause in _CONTINUATIONS.items():
+        if generic.search(message):
+            return f"{message} {_first(cause, after)}".strip()
     return message
 
 
+def facts_around(
+    message: str, before: Sequence[str], after: Sequence[str], own: Set[str]
+) -> dict[str, Hashable]:
+    """Collect the evidence that is printed around an error. The arguments are `with_cause`'s."""
+    facts: dict[str, Hashable] = {}
+    if heading := next(filter(None, map(_TEST_HEADING.match, reversed(before))), None):
+        facts[TEST] = heading[1]
+    if _REFERS_TO_DIAGNOSTICS in message:
+        # A diagnostic has no heading, so the line that was taken for it may be later output.
+        nearest = _diagnostics(_captured(after) or _until_the_failure(before), own)
+        telling = [line for line in nearest if not line.startswith(_STOCK)]
+        facts["diagnostics"] = tuple(evidence(" ".join(telling[:_NEAREST_DIAGNOSTICS])))
+    if _NUMPY.search(message) and (largest := _first(_LARGEST_DIFFERENCE, after)):
+        facts["mismatch"] = _first(_MISMATCHED, after), f"{float(largest):.3g}"
+        # With random inputs the figures vary, but a rounding error stays one.
+        facts["is rounding"] = float(largest) < _ROUNDING
+    return facts
+
+
+def _first(pattern: str | re.Pattern[str], after: Sequence[str]) -> str:
+    """Return what a pattern captures in the first line that it matches, up to the next error."""
+    rest = takewhile(lambda line: not line.startswith(TRACEBACK), after)
+    return next((found[1] for line in rest if (found := re.match(pattern, line))), "")
+
+
 def _last_diagnostic(printed: Sequence[str], own: Set[str]) -> str | None:
-    """Find TVM's last diagnostic. It starts with `error:` only if it has a source location."""
+    lines = _diagnostics(printed, own)
+    return next((one for one in lines if not one.startswith(_STOCK)), _STOCK[0] if lines else None)
+
+
+def _diagnostics(printed: Sequence[str], own: Set[str]) -> list[str]:
+    """List TVM's diagnostics, last first. Only those with a source location start with `error:`."""
     lines = [_PYTEST_PROGRESS.sub("", line) for line in reversed(printed)]
     lines = [line for line in lines if _PLACE.match(line) or _may_be_diagnostic(line, own)]
     if lines and _PLACE.match(lines[0]):
         lines = [line.removeprefix(_HEADING).strip() for line in lines if line.startswith(_HEADING)]
-    telling = (line for line in lines if not (line.startswith(_STOCK) or _PLACE.match(line)))
-    return next(telling, _STOCK[0] if lines else None)
+    return [line for line in lines if not _PLACE.match(line)]
 
 
 def _may_be_diagnostic(line: str, own: Set[str]) -> bool:

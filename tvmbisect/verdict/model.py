@@ -38,7 +38,7 @@ class Judgement:
     verdict: Verdict
     summary: str = ""
     reworded: Failure | None = None
-    """The run's failure, if it has the bug's type and location but another message."""
+    """The run's failure, if it is like the bug but has another fingerprint."""
     value: float | None = None
     """The value of the case's metric, as the run printed it."""
     level: float | None = None

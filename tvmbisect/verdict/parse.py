@@ -14,8 +14,9 @@ from pathlib import PurePosixPath
 from tvmbisect.util.ansi import strip_ansi
 from tvmbisect.verdict.build_log import LINKER_ERROR, closing_compiler_error, first_error
 from tvmbisect.verdict.failure import TIMEOUT, Failure, Frame, gist
-from tvmbisect.verdict.messages import with_cause
+from tvmbisect.verdict.messages import facts_around, with_cause
 from tvmbisect.verdict.model import Run
+from tvmbisect.verdict.native_stack import native_stack
 from tvmbisect.verdict.output import (
     CHAINING,
     TRACEBACK,
@@ -128,20 +129,29 @@ class Reader:
         """Describe an exception. `before` and `after` are the lines around its traceback."""
         following = after[: _LONGEST_MESSAGE - 1]
         message, native = _message(exception[2], following)
+        facts = facts_around(message, before, after, self._own_words)
         message = with_cause(message, before, after, self._own_words)
         failure = self._located(exception[1], message, frames, native)
-        return replace(failure, detail=_introduced(message, [exception.string, *following]))
+        detail = _introduced(message, [exception.string, *following])
+        return replace(failure, detail=detail, facts=tuple(facts.items()))
 
     def _crash(self, kind: str, run: Run) -> Failure:
         lines = run.output.splitlines()
         starts = [n for n, line in enumerate(lines) if _CRASH_STACK.match(line)]
         current = [n for n in starts if lines[n].startswith("Current")] or starts
-        stack = list(takewhile(_FRAME.match, lines[current[-1] + 1 :])) if current else []
+        stacks = [list(takewhile(_FRAME.match, lines[n + 1 :])) for n in current[-2:]]
+        stack = stacks[-1] if stacks else []
+        if stacks == [stack, stack] and f"{_CRASH}: Segmentation fault" in run.output:
+            kind = "SIGSEGV"  # TVM's crash handler may hang or abort on a damaged heap
         message, native = _abort_message(lines)
         frames = [(line, None) for line in reversed(stack)]
         failure = self._located(kind, message, frames, native)
         is_importing = any(map(_IMPORTING.search, stack or lines[-_LONGEST_MESSAGE:]))
-        return replace(failure, at_import=kind != TIMEOUT and is_importing)
+        if kind == TIMEOUT:
+            # A loop may span several statements, and then only the outer calls stay the same.
+            calls = ((f"call {n}", failure.stack[: n + 1]) for n in range(len(failure.stack)))
+            return replace(failure, facts=tuple(calls))
+        return replace(failure, at_import=is_importing, native_stack=native_stack(lines))
 
     def _located(
         self,
@@ -250,7 +260,8 @@ def _chained(failure: Failure, earlier: Failure | None, between: list[str]) -> F
     if not (earlier and is_chained) or failure.files or earlier.message in failure.message:
         return failure
     message = f"{failure.message}, after {earlier.message}".removeprefix(", ")
-    return replace(failure, message=message, detail=earlier.detail)
+    facts = tuple(dict(earlier.facts + failure.facts).items())
+    return replace(failure, message=message, detail=earlier.detail, facts=facts)
 
 
 def _introduced(message: str, lines: list[str]) -> str:

@@ -13,7 +13,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any, Callable, List, Optional
-SIGQUIT = 3
+SIGQUIT, SIGSEGV = 3, 11
+HANDLER_STACK_BYTES = 8 << 20
 
 PACKAGES = os.environ.get("TVMBISECT_PACKAGES", "").split()
 LIBRARIES = os.environ.get("TVMBISECT_LIBRARIES", "").split()
@@ -42,15 +43,38 @@ def note_what_is_loaded(origin: str) -> None:
         record.write("".join(path + "\n" for path in paths))
 
 
+def show_python_stack_first() -> None:
+    """Put faulthandler back in front of TVM's crash handler, which shows only the C++ stack."""
+    import ctypes
+
+    libc = ctypes.CDLL(None)
+    current, ours = ((ctypes.c_size_t * 64)() for _ in range(2))  # each starts with the handler
+    libc.sigaction(SIGSEGV, None, current)
+    faulthandler.disable()
+    faulthandler.enable(2)
+    libc.sigaction(SIGSEGV, None, ours)
+    if current[0] == ours[0]:
+        return
+    faulthandler.disable()
+    libc.sigaction(SIGSEGV, current, None)
+    faulthandler.enable(2)  # it calls the handler that it replaces
+    # That handler then runs on faulthandler's stack, which is too small for reading symbols.
+    libc.malloc.restype = ctypes.c_size_t
+    stack = libc.malloc(HANDLER_STACK_BYTES)
+    libc.sigaltstack((ctypes.c_size_t * 3)(stack, 0, HANDLER_STACK_BYTES), None)
+
+
 class NotingLoader(SourceFileLoader):
     def exec_module(self, module: "ModuleType") -> None:
         try:
             super().exec_module(module)
         finally:
             note_what_is_loaded(self.path)
-            # TVM installs a crash handler of its own, which does not show the Python stack.
-            faulthandler.disable()
-            faulthandler.enable(2)
+            if libraries_under_test():
+                show_python_stack_first()
+            else:  # only a library prints a C++ stack, and importing ctypes takes time
+                faulthandler.disable()
+                faulthandler.enable(2)
         for function in AFTER_IMPORT:
             function(module)
 
