@@ -22,8 +22,9 @@ def trace(toy, repro, files=None):
         [{"python/tvm/__init__.py": PACKAGE, "src/core.py": ""} | (files or {})]
     )
     spec = load_spec(toy.case(None, commit, repro=repro), Overrides())
-    runner = Runner(spec, Session(Options(toy.cli.cache, "local"), Progress()))
-    runner.ensure([request := tracing_lines(Request(runner.history.resolve(commit)))])
+    session = Session(Options(toy.cli.cache, "local"), Progress())
+    runner, history = Runner(spec, session), session.builds(spec).history
+    runner.ensure([request := tracing_lines(Request(history.resolve(commit)))])
     assert not runner.known(Request(commit))
     [observation] = runner.known(request)
     return observation.run, traced_lines(observation.files)
