@@ -104,7 +104,7 @@ def test_ordinary_urls_are_kept_since_they_name_clones(url):
 
 def test_a_secret_that_the_case_sets_is_hidden(toy):
     [commit] = toy.history((1, GOOD))
-    case = toy.case(None, commit, run="echo no $HF_TOKEN; exit 1", env={"HF_TOKEN": "open-sesame"})
+    case = toy.case(None, None, run="echo no $HF_TOKEN; exit 1", env={"HF_TOKEN": "open-sesame"})
     assert tvmbisect.check(case, at=commit, **toy.machine).summary == "exit 1: no ***"
 
 
@@ -217,7 +217,7 @@ def test_what_the_api_returns_sends_and_raises_is_masked(toy, monkeypatch):
 def test_a_log_that_was_stored_unmasked_is_masked_before_it_is_shared(toy):
     toy.configure(env={"PYTHONPATH": "$SRC/python:$BUILD", "REPO_TOKEN": "open-sesame"})
     [commit] = toy.history((1, GOOD))
-    case = toy.case(None, commit)
+    case = toy.case(None, None)
     tvmbisect.check(case, at=commit, **toy.machine)
     store = Store(Cache(toy.cli.cache))
     [stored] = store.records()

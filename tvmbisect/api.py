@@ -116,7 +116,8 @@ def check(
         opened = batch.open(source, open_case)
         revision = opened.resolve(at, "--at")
         warn_of_uncommitted(opened.history, [revision], opened.progress)
-        return batch.redacted(checking.check(opened, revision))
+        has_bad_end = opened.spec.places["bad"] != "--at"
+        return batch.redacted(checking.check(opened, revision, has_bad_end=has_bad_end))
 
 
 def try_patch(
@@ -132,7 +133,8 @@ def try_patch(
     """Run a case without and with a patch, by default at its bad end.
 
     `patch` is a diff file, a checkout with uncommitted changes, a commit, `A..B`, a branch or a
-    pull request. One that does not apply is `BadInput`. `post` is as in `bisect`.
+    pull request. A reversed range is a revert. A patch that does not apply is `BadInput`.
+    `post` is as in `bisect`.
     """
     source, text, folder = _one(case), os.fspath(patch), _path(out)
     defaults = {"bad": (at, "--at")} if at else {}

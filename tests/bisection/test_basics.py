@@ -186,6 +186,6 @@ def test_a_change_that_a_rule_of_the_recipe_made_blames_nobody(toy, rule):
 def test_match_is_found_in_the_middle_of_a_huge_output_and_another_match_runs_again(toy):
     filler = "head -c 5000000 /dev/zero | tr '\\0' '.' | fold -w 1000; echo"
     [commit] = toy.history((1, GOOD))
-    case = toy.case(None, commit, run=f"{filler}; echo one; echo two; {filler}")
+    case = toy.case(None, None, run=f"{filler}; echo one; echo two; {filler}")
     for match, verdict in {"one": "bug", "two": "bug", "three": "good"}.items():
         assert tvmbisect.check(case, at=commit, match=match, **toy.machine).verdict == verdict

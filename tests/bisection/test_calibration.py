@@ -89,7 +89,7 @@ def test_a_library_and_the_same_library_as_a_part_do_not_spoil_each_other(toy):
     for cache, order in (("one", [alone, whole]), ("other", [whole, alone])):
         for commit in order:
             path = "lib.txt" if commit == alone else "lib/lib.txt"
-            case = toy.case(None, commit, run=f"cat $BUILD/{path}")
+            case = toy.case(None, None, run=f"cat $BUILD/{path}")
             machine = toy.machine | {"cache_dir": toy.folder / cache}
             assert tvmbisect.check(case, at=commit, **machine).verdict == "good"
 

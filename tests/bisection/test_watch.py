@@ -1,5 +1,6 @@
 """A local repository that gains commits between passes."""
 
+import json
 import shutil
 
 import pytest
@@ -136,11 +137,19 @@ def test_after_a_force_push_the_latest_break_is_found_and_not_an_old_one(toy):
     assert watch(toy, case) == [("break", broke)]
 
 
+def test_a_lucky_pass_at_the_tip_is_no_fix(toy):
+    case = toy.case(None, toy.history((1, flaky(toy.folder, 2)))[0])
+    assert watch(toy, case) == []
+    toy.history((1, flaky(toy.folder, 3)))
+    assert watch(toy, case) == []
+    [state] = (toy.folder / "state").rglob("*.json")
+    assert json.loads(state.read_text())["has_bug"]
+
+
 def test_a_flaky_break_that_one_tip_hid_is_found_at_the_next(toy):
     commits = toy.history((2, GOOD), (1, flaky(toy.folder, 2)))
     case = toy.case(None, "main")
     assert watch(toy, case) == []
     tip = toy.history((1, flaky(toy.folder, 2)))[0]
-    assert tvmbisect.check(case, at=tip, **toy.machine).verdict == "good"
-    assert tvmbisect.check(case, at=tip, fresh=True, **toy.machine).verdict == "bug"
+    assert tvmbisect.check(case, at=tip, **toy.machine).verdict == "bug"
     assert watch(toy, case) == [("break", commits[2])]

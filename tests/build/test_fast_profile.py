@@ -71,7 +71,7 @@ def build_log(toy, probe):
 
 def check(toy, commit, **keys):
     return toy.cli(
-        "check", toy.case(None, commit, **keys), "--at", commit, "--json", "--out", "out"
+        "check", toy.case(None, None, **keys), "--at", commit, "--json", "--out", "out"
     ).json
 
 
@@ -322,6 +322,19 @@ def test_a_second_build_gets_every_file_that_cython_writes(
     toy.repo.commit(files)
     has_header = 'grep -q shared "$BUILD/core.h"'
     assert cython_compiles_again(toy, toolchain_cache, has_header) == compiles_again
+
+
+def test_check_scan_and_try_see_a_bug_that_needs_optimisation(toy, project):
+    optimised = {"src/answer.cc": only_if("__OPTIMIZE__", ANSWER(2), ANSWER(1))}
+    good, bad = toy.repo.commits([project, optimised])
+    case = toy.case(good, bad, tries=2)
+    probe = toy.cli("check", case, "--at", bad, "--json").json
+    assert (probe["verdict"], probe["profile"]) == ("bug", "faithful")
+    assert [one["verdict"] for one in toy.cli("scan", case, "--json").json["stretches"]] == [
+        "good",
+        "bug",
+    ]
+    assert toy.cli("try", case, "--patch", f"{bad}..{good}", "--json").json["outcome"] == "cures"
 
 
 def test_a_bug_that_needs_optimisation_switches_the_search_to_the_faithful_profile(toy, project):

@@ -191,6 +191,16 @@ def test_a_failure_of_the_makers_machine_is_not_blamed_on_a_commit(machines, fus
         assert machines.culprit("reader", site.url) == 3
 
 
+def test_check_and_scan_build_what_failed_on_the_makers_machine(machines, fussy):
+    with failing(machines):
+        machines.prebuild()
+    case = machines.toy.case(fussy[0], fussy[-1], tries=1)
+    with serving(machines.store) as site:
+        assert tvmbisect.check(case, at=fussy[1], **machines.on("one", site.url)).verdict == "good"
+        ranges = tvmbisect.scan(case, **machines.on("two", site.url))
+    assert [(one.verdict, one.size) for one in ranges] == [("good", 3), ("unbuildable", 1)]
+
+
 def test_a_failure_never_takes_the_place_of_a_success(machines, fussy):
     machines.prebuild()
     machines.file(machines.entry(1)["record"]).unlink()
@@ -201,7 +211,7 @@ def test_a_failure_never_takes_the_place_of_a_success(machines, fussy):
 
 def test_a_success_takes_the_place_of_a_failure_in_the_store_and_in_a_cache(machines, fussy):
     def verdict(machine, name, **keywords):
-        case = machines.toy.case(None, fussy[1], run=f"true {name}")
+        case = machines.toy.case(None, None, run=f"true {name}")
         return tvmbisect.check(case, at=fussy[1], **machines.on(machine) | keywords).verdict
 
     assert verdict("new", "one", store=None) == "good"
@@ -261,7 +271,7 @@ def test_an_address_that_cannot_be_read_is_not_repeated(machines, toy):
 def test_a_large_output_may_have_a_name_that_is_no_text(machines, toy):
     toy.configure(build=f"""{WITH_LIBRARY}cp "$BUILD/library" "$BUILD/"$'\\xff'""")
     [commit] = machines.history((1, GOOD))
-    case = toy.case(None, commit, run="""cmp "$BUILD/library" "$BUILD/"$'\\xff'""")
+    case = toy.case(None, None, run="""cmp "$BUILD/library" "$BUILD/"$'\\xff'""")
     assert tvmbisect.check(case, at=commit, **machines.on("maker")).verdict == "good"
 
 

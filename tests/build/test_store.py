@@ -15,8 +15,8 @@ def stored(toy):
 def test_gc_removes_the_least_recently_used_but_never_one_in_use(toy):
     idle, busy = toy.history((2, GOOD))
     running, release = toy.folder / "running", toy.folder / "release"
-    toy.cli("check", toy.case(None, idle), "--at", idle)
-    waits = toy.case(None, busy, run=f"touch {running}; until [ -e {release} ]; do sleep 0.1; done")
+    toy.cli("check", toy.case(None, None), "--at", idle)
+    waits = toy.case(None, None, run=f"touch {running}; until [ -e {release} ]; do sleep 0.1; done")
     process = toy.cli.start("check", waits, "--at", busy)
     wait_until(running.exists, process)
     assert stored(toy) == [(idle, ""), (busy, "")]

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.github.server import GitHubServer
-from tests.support.toy import BUG, GOOD, OTHER, REPRO, UNBUILDABLE, flaky
+from tests.support.toy import BUG, GOOD, OTHER, REPRO, UNBUILDABLE, flaky, version
 
 
 @pytest.fixture
@@ -78,6 +78,61 @@ def test_a_lucky_pass_of_a_flaky_bug_is_no_cure(toy):
     assert tried(toy, toy.case(*commits), "fix.diff") == (1, "does_not_cure")
 
 
+TWO_STEPS = "import core\ncore.work()\ncore.more()\n"
+NEXT = "    raise KeyError('no such target')\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "said"),
+    [
+        (f"{BUG}def more():\n{NEXT}", f"{GOOD}def more():\n{NEXT}", "gets past the bug's line"),
+        (BUG + NEXT, f"def work():\n{NEXT}", "may come after the bug, or may hide it"),
+    ],
+)
+def test_a_patch_may_only_lead_to_the_next_failure(toy, before, after, said):
+    bad, patch = toy.history((1, before), (1, after))
+    outcome = toy.cli("try", toy.case(None, bad, repro=TWO_STEPS), "--patch", patch, "--json")
+    assert (outcome.code, outcome.json["outcome"]) == (1, "fails_otherwise")
+    assert outcome.json["with_patch"]["summary"].startswith("KeyError")
+    assert said in " ".join(outcome.json["notes"])
+
+
+def test_a_patch_that_gives_another_wrong_output_is_no_cure(toy):
+    good, bad, patch = toy.history(*[(1, f"# {word}\n") for word in ("right", "wrong", "odd")])
+    case = toy.case(good, bad, run="cp $BUILD/core.py out.txt", compare="out.txt")
+    assert tried(toy, case, patch) == (1, "fails_otherwise")
+
+
+def test_a_patch_that_only_rewords_the_error_is_no_cure(toy, commits, case):
+    propose(toy, commits[-1], BUG.replace("the shapes are not compatible", "cannot broadcast"))
+    assert tried(toy, case, "fix.diff") == (1, "does_not_cure")
+
+
+@pytest.mark.parametrize(
+    ("time", "code", "outcome", "share"),
+    [
+        (24, 0, "cures", 0.95),
+        (40, 1, "partly_cures", 0.75),
+        (80, 1, "partly_cures", 0.25),
+        (96, 1, "does_not_cure", 0.05),
+    ],
+)
+def test_a_patch_is_measured_against_both_ends_of_a_slowdown(toy, time, code, outcome, share):
+    good, bad, patch = toy.history(*[(1, f"# took {ms}\n") for ms in (20, 100, time)])
+    case = toy.case(good, bad, run="exec cat $BUILD/core.py", metric=r"took (\d+)")
+    done = toy.cli("try", case, "--patch", patch, "--json")
+    assert (done.code, done.json["outcome"]) == (code, outcome)
+    assert done.json["share"] == pytest.approx(share)
+    assert (f"wins back {share:.0%} of" in done.stderr) == (outcome == "partly_cures")
+
+
+def test_a_reversed_range_is_a_revert(toy):
+    cores = [version(GOOD, 0), {"src/core.py": BUG}, {"README": "notes"}]
+    good, culprit, bad = toy.repo.commits(cores)
+    assert tried(toy, toy.case(good, bad), f"{culprit}..{good}") == (0, "cures")
+    assert "no changes" in toy.cli("try", "case.yaml", "--patch", f"{culprit}...{good}").stderr
+
+
 def test_there_is_nothing_to_cure_where_the_repro_passes(toy, commits, case):
     propose(toy, commits[0], f"{GOOD}# tidied\n")
     assert tried(toy, case, "fix.diff", "--at", commits[1]) == (1, "no_bug")
@@ -136,5 +191,5 @@ def test_a_cases_patch_that_applies_nowhere_is_an_error(toy, commits):
 
 def test_a_patched_verdict_says_so(toy, commits):
     propose(toy, commits[-1], GOOD)
-    outcome = toy.cli("check", toy.case(None, commits[-1], patches=["fix.diff"]), "--at", "main")
+    outcome = toy.cli("check", toy.case(None, None, patches=["fix.diff"]), "--at", "main")
     assert "Patched with fix.diff" in outcome.stdout and "[patched]" in outcome.stderr

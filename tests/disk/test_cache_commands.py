@@ -144,7 +144,7 @@ def test_conda_packages_are_counted_and_removed(toy, index, offline):
     toy.configure({"channel": f"{index.root}/channel"}, packages=["tool"])
     toy.cli.env["XDG_CACHE_HOME"] = str(toy.folder / "elsewhere")
     [commit] = toy.history((1, GOOD))
-    outcome = offline("check", toy.case(None, commit), "--at", commit)
+    outcome = offline("check", toy.case(None, None), "--at", commit)
     assert outcome.code == 0, outcome.stderr
     assert not (toy.folder / "elsewhere").exists()
     assert sizes(offline)["toolchains"] > MEGABYTE
@@ -181,7 +181,7 @@ def test_what_someone_else_put_in_our_folders_stays(offline):
 
 def test_age_counts_from_the_last_use(toy, needs):
     [commit] = toy.history((1, GOOD))
-    case = toy.case(None, commit, downloads=needs["downloads"])
+    case = toy.case(None, None, downloads=needs["downloads"])
     assert toy.cli("check", case, "--at", commit).code == 0
     [used] = contents(toy.cli, "downloads")
     os.utime(used, (0, 0))
@@ -243,11 +243,11 @@ def test_links_out_of_the_cache_are_not_followed(toy, offline):
 
 def test_gc_leaves_what_a_build_in_progress_uses(toy, index, needs):
     idle, busy = toy.history((2, GOOD))
-    assert toy.cli("check", toy.case(None, idle, pip=["mine"]), "--at", idle).code == 0
+    assert toy.cli("check", toy.case(None, None, pip=["mine"]), "--at", idle).code == 0
     unused = contents(toy.cli, "builds", "sites")
     toy.configure({"index": index.url}, build=f"{waiting_script(toy)}\n{BUILD}")
     entry = put(toy.cli, "ccache/a/b/entryR", 9)
-    with paused(toy, "check", toy.case(None, busy, **needs), "--at", busy):
+    with paused(toy, "check", toy.case(None, None, **needs), "--at", busy):
         said = gc(toy.cli, 0, "--work")
         for kind in ("ccache", "work folders", "toolchains", "clones", "local packages"):
             assert any(f"kept {kind}:" in line and "in use" in line for line in said.splitlines())
@@ -270,14 +270,14 @@ def test_gc_leaves_the_package_downloads_while_an_installer_runs(toy, index, off
     index.sdist("slow", "1", 1, {"pyproject.toml": pyproject, "backend.py": backend})
     toy.configure({"index": index.url})
     [commit] = toy.history((1, GOOD))
-    with paused(toy, "check", toy.case(None, commit, pip=["slow"]), "--at", commit):
+    with paused(toy, "check", toy.case(None, None, pip=["slow"]), "--at", commit):
         assert "kept package downloads" in gc(offline, 0)
 
 
 def test_gc_leaves_what_a_running_repro_uses(toy, needs):
     [commit] = toy.history((1, GOOD))
     script = f"{waiting_script(toy)}; python3 -c 'import helper, mine, tvm'"
-    with paused(toy, "check", toy.case(None, commit, run=script, **needs), "--at", commit):
+    with paused(toy, "check", toy.case(None, None, run=script, **needs), "--at", commit):
         before = contents(toy.cli, *REMOVABLE)
         assert "removed package downloads" in gc(toy.cli, 0, "--work")
         assert contents(toy.cli, *REMOVABLE) == before

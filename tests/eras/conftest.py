@@ -25,7 +25,7 @@ def check(cli, tmp_path):
 
     def run(repo, revision, code, **keys):
         (tmp_path / "repro.py").write_text(code)
-        case = {"repo": str(repo), "bad": revision, "script": "repro.py", **keys}
+        case = {"repo": str(repo), "script": "repro.py", **keys}
         (tmp_path / "case.yaml").write_text(json.dumps(case))
         flags = ["--config", shipped.CONFIG, "--at", revision, "--out", "out", "--fresh", "--json"]
         probe = cli("check", "case.yaml", *flags).json

@@ -85,7 +85,7 @@ def test_wheels_get_the_commits_between_them_and_no_hunks(toy, wheels, index):
 
 def test_the_same_version_on_another_index_is_another_wheel(toy, wheels):
     del toy.cli.env["TVMBISECT_FRESH"]
-    case = toy.case(None, "1.0", repo="pypi:toy", match="not compatible")
+    case = toy.case(None, None, repo="pypi:toy", match="not compatible")
     for code, verdict in [(GOOD, "good"), (BUG, "bug")]:
         with PackageIndex() as other:
             other.wheel("toy", "1.0", 1, {"tvm/__init__.py": code})

@@ -52,6 +52,38 @@ def test_a_library_under_test_from_outside_the_tree_is_refused(toy, name, config
     assert f"{name}, which is not the TVM under test" in " ".join(outcome.stderr.split())
 
 
+@pytest.mark.parametrize("launcher", ["", "exec env", "timeout 60"])
+def test_a_command_that_replaces_pythonpath_is_refused_only_for_another_tvm(toy, launcher):
+    (toy.folder / "mine/tvm").mkdir(parents=True)
+    toy.write("mine/tvm/__init__.py", GOOD)
+    [commit] = toy.history((1, GOOD))
+
+    def check(path):
+        run = f"export PYTHONPATH={path}; {launcher} python3 -c 'import tvm'"
+        return toy.cli("check", toy.case(None, None, run=run), "--at", commit)
+
+    refused = check(toy.folder / "mine")
+    assert refused.code == 2
+    assert "mine/tvm/__init__.py, which is not the TVM" in " ".join(refused.stderr.split())
+    assert check("$SRC/python:$BUILD").code == 0
+
+
+@pytest.mark.parametrize(
+    ("library", "code"), [("libtvm.so", 2), (ORCJIT, 0), ("$WORK/libtvm_model.so", 0)]
+)
+def test_a_program_that_is_not_python_is_refused_for_another_library(toy, library, code):
+    path = library if "/" in library else toy.folder / library
+    run = f"cc -shared -xc /dev/null -o {path} && LD_PRELOAD={path} /bin/true"
+    outcome = toy.cli("check", toy.case(None, None, run=run), "--at", *toy.history((1, GOOD)))
+    assert outcome.code == code
+    assert ("libtvm.so, which is not the TVM" in " ".join(outcome.stderr.split())) == bool(code)
+
+
+def test_a_command_may_read_the_loaders_output_itself(toy):
+    case = toy.case(None, None, run="LD_DEBUG=libs /bin/true 2>&1 | grep libc")
+    assert toy.cli("check", case, "--at", *toy.history((1, GOOD))).code == 0
+
+
 @pytest.mark.real
 def test_the_real_orcjit_is_accepted_but_not_the_ffi_that_pip_installs_with_it(toy):
     toy.configure(pip=["apache-tvm-ffi-orcjit==0.1.3"])

@@ -44,7 +44,7 @@ def wheel(path, text):
 def test_nothing_that_a_repro_writes_reaches_the_next(toy, machine):
     [commit] = toy.history((1, GOOD))
     package = wheel(toy.folder / "note-1-py3-none-any.whl", "TEXT = 1\n")
-    case = toy.case(None, commit, run=LITTERING, pip=[package])
+    case = toy.case(None, None, run=LITTERING, pip=[package])
     for _ in range(2):
         probe = tvmbisect.check(case, at=commit, fresh=True, **machine)
         assert (probe.verdict, probe.summary) == ("good", "")
@@ -65,13 +65,13 @@ def test_an_edited_local_package_is_installed_and_run_again(toy, machine, kind):
     for text in ("one", "two"):
         package = wheel(folder / "note-1-py3-none-any.whl", f"raise SystemExit({text!r})")
         package = package if kind == "wheel" else f"note @ {folder.as_uri()}"
-        case = toy.case(None, commit, run="python3 -m note", pip=[package])
+        case = toy.case(None, None, run="python3 -m note", pip=[package])
         assert tvmbisect.check(case, at=commit, **machine).summary == f"exit 1: {text}"
 
 
 def test_a_local_package_that_is_not_there_is_bad_input(toy):
     [commit] = toy.history((1, GOOD))
-    case = toy.case(None, commit, pip=[f"note @ {toy.folder.as_uri()}/gone"])
+    case = toy.case(None, None, pip=[f"note @ {toy.folder.as_uri()}/gone"])
     with pytest.raises(tvmbisect.BadInput, match="cannot read the package"):
         tvmbisect.check(case, at=commit, **toy.machine)
 

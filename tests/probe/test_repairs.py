@@ -82,14 +82,14 @@ def test_repairs_are_bounded(toy):
     folders = [f"tools{n}" for n in range(MOST_REPAIRS + 2)]
     toy.configure(build=f"{BUILD}for f in {' '.join(folders)}; do cat $f/x; done")
     [commit] = history(toy, lambda n: {f"{folder}/x": "" for folder in folders}, [GOOD])
-    probe = tvmbisect.check(toy.case(None, commit), at=commit, **toy.machine)
+    probe = tvmbisect.check(toy.case(None, None), at=commit, **toy.machine)
     assert (probe.verdict, len(probe.repairs)) == ("unbuildable", MOST_REPAIRS)
 
 
 def test_a_repair_that_does_not_help_is_dropped(toy):
     toy.configure(build=f"{BUILD}echo \"src/a.c:1:1: fatal error: 'b.h' file not found\"; exit 1")
     [commit] = history(toy, lambda n: {"docs/b.h": ""}, [GOOD])
-    probe = tvmbisect.check(toy.case(None, commit), at=commit, **toy.machine)
+    probe = tvmbisect.check(toy.case(None, None), at=commit, **toy.machine)
     assert (probe.verdict, probe.repairs, toy.builds) == ("unbuildable", [], 2)
 
 
@@ -123,7 +123,7 @@ def test_the_code_under_test_is_never_installed(toy, packages, index):
     index.wheel("tvm_ffi", "1.0", 1, {"tvm_ffi/__init__.py": ""})
     toy.configure(packages)
     [commit] = history(toy, lambda n: {"pyproject.toml": DECLARING("tvm-ffi")}, ["import tvm_ffi"])
-    probe = tvmbisect.check(toy.case(None, commit), at=commit, **toy.machine)
+    probe = tvmbisect.check(toy.case(None, None), at=commit, **toy.machine)
     assert (probe.repairs, index.requests) == ([], [])
 
 
@@ -143,7 +143,7 @@ def test_only_a_listed_program_is_added(toy, toolchain_cache, is_listed):
     toy.configure(config, build=f'{BUILD}PATH="$TOOLCHAIN/bin" rg --version')
     [commit] = history(toy, lambda n: {"src/unique": str(toy.folder)}, [GOOD])
     machine = toy.machine | {"cache_dir": toolchain_cache}
-    probe = tvmbisect.check(toy.case(None, commit), at=commit, **machine)
+    probe = tvmbisect.check(toy.case(None, None), at=commit, **machine)
     assert (probe.verdict, len(probe.repairs)) == (("good", 1) if is_listed else ("unbuildable", 0))
 
 
@@ -200,7 +200,7 @@ def test_a_declaration_for_another_python_is_passed_over(toy, packages):
     declared = DECLARING("helper==2.0; python_version < '3'\", \"helper==1.0")
     core = f"import helper\nassert helper.VERSION == 1\n{GOOD}"
     [commit] = history(toy, lambda n: {"pyproject.toml": declared}, [core])
-    assert tvmbisect.check(toy.case(None, commit), at=commit, **toy.machine).verdict == "good"
+    assert tvmbisect.check(toy.case(None, None), at=commit, **toy.machine).verdict == "good"
 
 
 def test_a_match_for_the_repro_does_not_stop_a_build_from_being_repaired(toy):

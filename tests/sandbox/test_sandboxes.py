@@ -21,7 +21,7 @@ def flags(request):
 def check(toy, flags, command, **keys):
     """The verdict and the output of one shell command."""
     commit = toy.history((1, GOOD))[0]
-    case = toy.case(None, commit, run=command, **keys)
+    case = toy.case(None, None, run=command, **keys)
     outcome = toy.cli("check", case, "--at", commit, "--json", "--out", "out", *flags)
     return outcome.json, (toy.folder / "out" / outcome.json["log"]).read_text()
 
@@ -125,7 +125,7 @@ def test_a_feature_is_a_layer_on_top_and_each_layer_is_made_once(toy, flags):
     commit = toy.history((1, GOOD))[0]
 
     def run(command, **keys):
-        case = toy.case(None, commit, run=f"$TOOLCHAIN/bin/ninja --version && {command}", **keys)
+        case = toy.case(None, None, run=f"$TOOLCHAIN/bin/ninja --version && {command}", **keys)
         outcome = toy.cli("check", case, "--at", commit, "--fresh", *flags)
         assert outcome.code == 0, outcome.stderr
         return len(re.findall(r"installing|building the image", outcome.stderr))

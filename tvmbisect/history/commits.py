@@ -125,7 +125,10 @@ class Commits(History):
         start, dots, end = text.rpartition("..")
         head = self.resolve(end)
         if dots:
-            base = self.graph.merge_base(self.resolve(start.removesuffix(".")), head)
+            first = self.resolve(start.removesuffix("."))
+            base = self.graph.merge_base(first, head)
+            if base == head and not start.endswith("."):  # a reversed range is a revert
+                base = first
         elif ((sha := hash_in(text)) and head.startswith(sha)) or re.search(r"[~^]\d*$", text):
             base = self.repository.commit(f"{head}^")
         else:

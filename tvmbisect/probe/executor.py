@@ -292,6 +292,7 @@ def _check_loaded(loaded: tuple[str, ...], plan: Plan) -> tuple[str, ...]:
         if not path.startswith(homes):
             raise BadInput(
                 f"the repro loaded {path}, which is not the TVM under test",
-                "Drop that TVM from pip and packages, or fix the recipe's PYTHONPATH.",
+                "Drop that TVM from pip, packages and the repro's search paths, or fix the"
+                " recipe's PYTHONPATH. The revision's tree is $SRC, and its build is $BUILD.",
             )
     return loaded

@@ -90,7 +90,7 @@ class Observation:
     run: Run
     build_log: str = ""
     loaded: tuple[str, ...] = ()
-    """The repro's Python processes loaded these packages and libraries under test."""
+    """The repro's processes loaded these packages and libraries under test."""
     fell_back: bool = False
     """If true, the fast profile gave no working build, so upstream's flags were used."""
     why_fell_back: str = ""

@@ -1,6 +1,7 @@
 """Lays out the folders in which a repro runs: a tree, its builds and the repro's files."""
 
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Sequence
@@ -17,6 +18,7 @@ from tvmbisect.probe.model import Instrumentation
 from tvmbisect.probe.repro import Repro
 from tvmbisect.sandbox.model import Job, Mount, Sandbox, layered, with_names_for_paths
 from tvmbisect.spec.config import UnderTest
+from tvmbisect.spec.scripts import is_cpp
 from tvmbisect.store.cache import Cache
 from tvmbisect.store.relocation import relocate
 from tvmbisect.util.files import digest, empty_folder, entries_under, remove
@@ -24,6 +26,8 @@ from tvmbisect.verdict.model import Run
 
 _GUEST = Path(__file__).parent / "guest"
 _LOADED, _INSTRUMENTATION = ".loaded", ".instrumentation.py"
+_PYTHON_PROGRAMS = ("python", "python3", "pytest")  # note_loaded.sh has the same
+_LOADER_OBJECT = re.compile(r"\tobject=(/.*) \[\d+\]$", re.MULTILINE)
 _TEST_DATA = ".tvm_test_data"  # in the home folder, where old TVMs download to in any case
 _KEPT = ("src", "src.index", "src.key", "src.plan", "build", "build.key", "before", "before.key")
 """These paths are too slow to recreate for each probe, so they are checked for changes."""
@@ -58,6 +62,7 @@ class Workspace:
             "BUILD": Mount(self._root / "build"),
             "WORK": Mount(self._work, writable=True),
             "GUEST": Mount(self._root / "guest"),
+            "LOADER_LOGS": Mount(self._loader_logs, writable=True),
         }
         for_guest = {
             "TVMBISECT_PACKAGES": " ".join(self.under_test.packages),
@@ -70,7 +75,7 @@ class Workspace:
             plan.toolchain,
             self.slot,
             mounts,
-            layered(plan.env, _ENV, for_guest, repro.case.env),
+            layered(plan.env, _ENV, for_guest, _watching(repro), repro.case.env),
             limited=True,
             network=repro.case.network,
             gpu=repro.case.gpu,
@@ -78,9 +83,8 @@ class Workspace:
         for path in self._root.glob("*"):
             if path.name not in _KEPT:
                 remove(path)
-        empty_folder(mounts["GUEST"].path)
-        for file in _GUEST.glob("*.*"):
-            shutil.copyfile(file, mounts["GUEST"].path / file.name)
+        empty_folder(self._loader_logs)
+        _lay_out_guest(mounts["GUEST"].path)
         toolchain = self.sandbox.places(job)["TOOLCHAIN"] if builds else ""
         _unpack_builds(builds, mounts["BUILD"].path, toolchain)
         _lay_out_tree(plan, mounts["SRC"].path, mounts["BUILD"].path)
@@ -90,9 +94,10 @@ class Workspace:
         return job
 
     def loaded(self, job: Job) -> tuple[str, ...]:
-        """Return the packages and libraries under test that a job's Python processes loaded."""
+        """Return the packages and libraries under test that a job's processes loaded."""
         record = self._work / _LOADED
         text = record.read_text(errors="replace") if record.is_file() else ""
+        text = text or "\n".join(self._linked_libraries(job))
         return tuple(sorted(set(with_names_for_paths(text, self.sandbox.places(job)).splitlines())))
 
     def collect(self, globs: Sequence[str]) -> dict[str, bytes]:
@@ -108,6 +113,28 @@ class Workspace:
     @property
     def _work(self) -> Path:
         return self._root / "work"
+
+    @property
+    def _loader_logs(self) -> Path:
+        return self._root / "loader"
+
+    def _linked_libraries(self, job: Job) -> set[str]:
+        """Read the libraries under test from glibc's logs, apart from the repro's own."""
+        logs = (
+            log.read_text(errors="replace") for log in self._loader_logs.iterdir() if _is_plain(log)
+        )
+        paths = {path for log in logs for path in _LOADER_OBJECT.findall(log)}
+        libraries, add_ons = self.under_test.libraries, self.under_test.add_ons
+
+        def is_under_test(path: str) -> bool:
+            fitting = (one for one in (*libraries, *add_ons) if Path(path).name.startswith(one))
+            return max(fitting, key=len, default=None) in libraries
+
+        # A container's links cannot be followed from here.
+        resolve = os.path.realpath if self.sandbox.name == "local" else os.path.normpath
+        own = self.sandbox.places(job)["WORK"]
+        resolved = (resolve(path) for path in paths if is_under_test(path))
+        return {path for path in resolved if not Path(path).is_relative_to(own)}
 
     def _lay_out_repro(self, repro: Repro) -> None:
         repro.write(empty_folder(self._work))
@@ -136,6 +163,31 @@ class Shell:
         """
         env = {"TERM": os.environ.get("TERM", "dumb"), **self.job.env}
         return self.sandbox.interact(replace(self.job, script=script, env=env))
+
+
+def _watching(repro: Repro) -> dict[str, str]:
+    """Return the variables that show which TVM a shell command loads, whatever it sets itself."""
+    script = repro.script or ""
+    if repro.case.test or script.lower().endswith(".py") or is_cpp(script):
+        return {}
+    texts = [repro.case.run or "", *repro.case.env, repro.files[script].content if script else ""]
+    needs_log = any("LD_DEBUG" in str(text) for text in texts)
+    log = "" if needs_log else "$LOADER_LOGS/log"
+    return {"BASH_ENV": "$GUEST/note_loaded.sh", "TVMBISECT_LOADER_LOG": log}
+
+
+def _lay_out_guest(folder: Path) -> None:
+    empty_folder(folder)
+    for file in _GUEST.glob("*.*"):
+        shutil.copyfile(file, folder / file.name)
+    (folder / "start_python.sh").chmod(0o755)
+    for name in _PYTHON_PROGRAMS:  # each has its own folder, which is on PATH only if it exists
+        (folder / "bin" / name).mkdir(parents=True)
+        (folder / "bin" / name / name).symlink_to("../../start_python.sh")
+
+
+def _is_plain(file: Path) -> bool:
+    return file.is_file() and not file.is_symlink()
 
 
 def _unpack_builds(builds: Sequence[Built], folder: Path, toolchain: str) -> None:

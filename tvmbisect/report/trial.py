@@ -10,6 +10,8 @@ from tvmbisect.util.files import write_text
 
 _SAYS = {
     "cures": "The patch cures the bug",
+    "partly_cures": "The patch wins back {share:.0%} of the slowdown",
+    "fails_otherwise": "The patch removes the bug's error, but the repro fails in another way",
     "does_not_cure": "The patch does not cure the bug",
     "untestable": "The patch could not be tested",
     "no_bug": "There is no bug to cure",
@@ -17,7 +19,7 @@ _SAYS = {
 
 
 def headline(trial: Trial) -> str:
-    return f"{_SAYS[trial.outcome]} at {revision(trial.commit)}"
+    return f"{_SAYS[trial.outcome].format(share=trial.share)} at {revision(trial.commit)}"
 
 
 def render(trial: Trial) -> str:

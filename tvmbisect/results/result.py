@@ -13,7 +13,9 @@ FORMAT = 1
 
 BisectMark = Literal["old", "new", "skip"]
 CureOutcome = Literal["cures", "does_not_cure", "conflicts", "untestable", "not_tried"]
-PatchOutcome = Literal["cures", "does_not_cure", "untestable", "no_bug"]
+PatchOutcome = Literal[
+    "cures", "partly_cures", "fails_otherwise", "does_not_cure", "untestable", "no_bug"
+]
 Status = Literal["found", "ambiguous", "bad_endpoints", "no_good_version", "incomplete"]
 
 
@@ -205,6 +207,8 @@ class Trial(BaseModel):
     files: list[str]
     """The files that the patch changes."""
     outcome: PatchOutcome
+    share: float | None = None
+    """The part of a slowdown that the patch wins back: 0 is none, and 1 is all."""
     without_patch: Probe
     with_patch: Probe
     notes: list[str] = []

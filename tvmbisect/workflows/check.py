@@ -1,5 +1,7 @@
 """Gives the verdict on one revision, as a search would judge it."""
 
+from dataclasses import replace
+
 from tvmbisect.oracle.calibration import (
     Calibration,
     answer_on,
@@ -9,23 +11,39 @@ from tvmbisect.oracle.calibration import (
     uncalibrated,
     with_good_end,
 )
-from tvmbisect.oracle.protocol import settle
 from tvmbisect.oracle.setup_errors import setup_error_in
 from tvmbisect.probe.runner import Runner
 from tvmbisect.results.result import Probe
 from tvmbisect.search.decide import outward
 from tvmbisect.workflows.case import OpenCase
+from tvmbisect.workflows.examine import (
+    Examiner,
+    build_twice_if_broken,
+    calibrate_ends,
+    has_stored_runs,
+    summary_of,
+)
 
 
-def check(case: OpenCase, revision: str) -> Probe:
-    calibration, recorder = _calibration_for(case, revision), case.recorder()
-    request, judge = calibration.request(revision), calibration.judge
-    oracle = recorder.judging(calibration)
-    answer = settle(oracle, request, rate=_known_rate(case.runner, calibration))
+def check(case: OpenCase, revision: str, *, has_bad_end: bool) -> Probe:
+    """Judge a revision by new runs. `has_bad_end` is false if nobody says that `bad` is bad."""
+    runner, recorder = case.runner, case.recorder()
+    start = uncalibrated(runner, _good_end_for(case, revision), case.bad)
+    has_run_before = has_stored_runs(runner, start.request(revision))
+    calibration = _calibration_for(case, start, revision, has_bad_end=has_bad_end)
+    request, earlier = calibration.request(revision), None
+    if has_run_before and runner.known(request):
+        earlier = answer_on(runner, calibration, request).verdict
+        request = replace(request, series="verification")
+    expects_bug = earlier == "bug" or (has_bad_end and revision == case.bad)
+    tries = case.spec.case.tries if expects_bug and not start.judge.in_build else 1
+    examiner = Examiner(recorder, calibration)
+    answer, calibration = examiner.examine(request, tries=tries), examiner.calibration
     raise_trouble(revision, answer)
-    probe = recorder.probes[request]
+    probe = recorder.probes[request].model_copy(update={"summary": summary_of(answer)})
+    judge = calibration.judge
     if probe.verdict == "other" and (advice := setup_error_in(answer.observation.run, judge)):
-        return probe.model_copy(update={"summary": f"{probe.summary}. {advice.text}"})
+        return probe.model_copy(update={"summary": f"{answer.deciding.summary}. {advice.text}"})
     is_unjudged = (probe.verdict == "bug" and not judge.knows_bug) or (
         probe.verdict == "other" and probe.values
     )
@@ -35,30 +53,34 @@ def check(case: OpenCase, revision: str) -> Probe:
     return probe.model_copy(update={"verdict": "other", "bug_runs": 0, "summary": summary})
 
 
-def _known_rate(runner: Runner, calibration: Calibration) -> float:
-    """Return how often the bad end's stored runs showed the bug, without building it."""
-    bad_end = calibration.bad_end
-    if not runner.has_observed(bad_end):
-        return 1
-    tally = answer_on(runner, calibration, bad_end).tally()
-    return tally.bug / tally.decisive if tally.bug else 1
-
-
-def _calibration_for(case: OpenCase, revision: str) -> Calibration:
-    """Calibrate, but build the ends only if the verdict on `revision` depends on them."""
-    runner = case.runner
+def _good_end_for(case: OpenCase, revision: str) -> str | None:
     is_after_bad = (
         case.fixed
         and (revision != case.bad or not case.good)
         and case.history.is_ancestor(case.bad, revision)
     )
     needs_good_end = is_after_bad or (case.spec.case.needs_good_end and not case.good)
-    good = case.fixed if needs_good_end else case.good
-    start = uncalibrated(case.runner, good, case.bad)
-    needs_ends = _known_rate(runner, start) < 1 or has_tried_faithful(runner, start)
-    if _can_judge_alone(runner, start, revision) and not needs_ends:
-        return start
-    calibration = calibrate(runner, good, case.bad, rebuild=False)
+    return case.fixed if needs_good_end else case.good
+
+
+def _calibration_for(
+    case: OpenCase, start: Calibration, revision: str, *, has_bad_end: bool
+) -> Calibration:
+    """Calibrate, but build an end only if the verdict on `revision` depends on it."""
+    runner, good = case.runner, start.good
+    needs_ends = case.spec.case.needs_good_end or has_tried_faithful(runner, start)
+    if not needs_ends:
+        build_twice_if_broken(runner, request := start.request(revision))
+        verdict = answer_on(runner, start, request).verdict
+        if verdict == "good" and has_bad_end and revision not in case.good_ends:
+            # Only the bad end can show that the bug is flaky, or needs upstream's flags.
+            return calibrate(runner, None, case.bad)
+        if _can_judge_alone(runner, start, revision):
+            return start
+    if has_bad_end:
+        calibration = calibrate_ends(runner, good, case.bad)
+    else:
+        calibration = calibrate(runner, good, case.bad, rebuild=False)
     if good or revision == case.bad:
         return calibration
     # A search would use the first good release as its good end. Only stored runs are considered.
@@ -69,13 +91,8 @@ def _calibration_for(case: OpenCase, revision: str) -> Calibration:
 
 
 def _can_judge_alone(runner: Runner, start: Calibration, revision: str) -> bool:
-    if runner.spec.case.needs_good_end:
-        return False
     request = start.request(revision)
-    runner.ensure([request])
-    answer = answer_on(runner, start, request)
-    if (
-        answer.verdict == "other"
-    ):  # it may pass after all, if the good end prints the same traceback
+    verdict = answer_on(runner, start, request).verdict
+    if verdict == "other":  # it may pass after all, if the good end prints the same traceback
         return not any(observation.run.exited_cleanly for observation in runner.known(request))
-    return answer.verdict != "bug" or bool(start.judge.match)
+    return verdict != "bug" or bool(start.judge.match)

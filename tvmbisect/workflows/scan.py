@@ -9,6 +9,7 @@ from tvmbisect.oracle.protocol import Answer
 from tvmbisect.probe.runner import Runner
 from tvmbisect.verdict.model import Verdict
 from tvmbisect.workflows.case import OpenCase
+from tvmbisect.workflows.examine import Examiner, build_twice_if_broken, calibrate_ends, summary_of
 
 
 @dataclass(frozen=True)
@@ -38,19 +39,19 @@ def scan(case: OpenCase, points: int) -> list[Stretch]:
 def _scan_range(
     case: OpenCase, good: str | None, revisions: Sequence[str], points: int
 ) -> dict[str, Answer]:
-    calibration = calibrate(case.runner, good, case.bad, retry=False, rebuild=False)
-    answers: dict[int, Answer] = {}
     recorder = case.recorder()
-    oracle = recorder.judging(calibration)
+    examiner = Examiner(recorder, calibrate_ends(case.runner, good, case.bad))
+    answers: dict[int, Answer] = {}
     wanted = {round((len(revisions) - 1) * point / (points - 1)) for point in range(points)}
     while wanted:
         for at in sorted(wanted, reverse=True):
-            asked = [at]
-            if better := _recalibrate(case.runner, calibration, revisions[at]):
-                calibration, asked = better, [*answers, at]
-                oracle = recorder.judging(calibration)
-            requests = [calibration.request(revisions[position]) for position in asked]
-            answers.update(zip(asked, oracle.ask(requests), strict=True))
+            judged_by = examiner.calibration
+            if better := _recalibrate(case.runner, judged_by, revisions[at]):
+                examiner = Examiner(recorder, better)
+            answers[at] = examiner.examine(examiner.calibration.request(revisions[at]))
+            while judged_by is not examiner.calibration:  # it has a new end, or a new wording
+                judged_by = examiner.calibration
+                answers = {at: examiner.examine(judged_by.request(revisions[at])) for at in answers}
         pairs = pairwise(sorted(answers))
         changes = ((a, b) for a, b in pairs if _outcome(answers[a]) != _outcome(answers[b]))
         wanted = {(a + b) // 2 for a, b in changes} - answers.keys()
@@ -64,7 +65,7 @@ def _outcome(answer: Answer) -> tuple[Verdict, str]:
 def _recalibrate(runner: Runner, calibration: Calibration, revision: str) -> Calibration | None:
     """Use a revision as an end of the scan, if that end is missing or does not behave as given."""
     request, judge = calibration.request(revision), calibration.judge
-    runner.ensure([request], calibration.good_end)
+    build_twice_if_broken(runner, request, calibration.good_end)
     if not judge.knows_bug:
         if answer_on(runner, calibration, request).verdict != "bug":
             return None
@@ -83,5 +84,5 @@ def _ranges(case: OpenCase) -> dict[str | None, Sequence[str]]:
 
 def _summarise(revisions: Sequence[str], probed: Sequence[int], answer: Answer) -> Stretch:
     first, last = probed[0], probed[-1]
-    size, summary = last - first + 1, answer.deciding.summary
+    size, summary = last - first + 1, summary_of(answer)
     return Stretch(revisions[first], revisions[last], size, len(probed), answer.verdict, summary)

@@ -89,13 +89,16 @@ def _previous_tip(case: OpenCase, state: State, tip: str) -> str | None:
 def _check_tip(case: OpenCase, state: State, before: str | None, tip: str) -> Probe:
     """Judge the tip against the last revision that had the bug, since its message may change."""
     if before and state.has_bug and not case.spec.case.needs_good_end:
-        probe = check(replace(case, bad=before), tip)
+        probe = check(replace(case, bad=before), tip, has_bad_end=True)
         if probe.verdict == "good" or _shows_bug(case, state, before, None):
             return probe
-    probe = check(case, tip)
-    if probe.verdict == "other" and not state.has_bug and check(case, case.bad).verdict == "good":
-        return check(replace(case, bad=tip), tip)  # it has never failed, so any failure counts
-    return probe
+    # A case whose bad end is the branch itself does not say that today's tip has the bug.
+    probe = check(case, tip, has_bad_end=case.bad != tip)
+    if probe.verdict != "other" or state.has_bug:
+        return probe
+    if check(case, case.bad, has_bad_end=False).verdict != "good":
+        return probe
+    return check(replace(case, bad=tip), tip, has_bad_end=False)  # any failure is the first one
 
 
 def _find_break(case: OpenCase, before: str | None, now: State) -> Update:
