@@ -49,6 +49,7 @@ BROKEN_A, BROKEN_B = {"a": "broken"}, {"b": "broken"}
         pytest.param({2: BROKEN_A, 9: SOUND, 10: BROKEN_B}, [10], id="another cause"),
         pytest.param({2: BROKEN_A, 9: {"c": "workaround"}, 10: BROKEN_B}, [10], id="worked around"),
         pytest.param({2: BROKEN_A, 7: BROKEN_B, 9: SOUND | BROKEN_B}, [7], id="overlapping"),
+        pytest.param({2: BROKEN_A, 7: BROKEN_B, 11: {"a": "new"}}, [7], id="rewritten"),
         pytest.param({2: BROKEN_A, 8: BROKEN_B}, [2, 8], id="two at once"),
     ],
 )
@@ -71,13 +72,15 @@ def test_the_cure_is_one_more_build_and_a_patch_for_the_bad_revision(toy):
     assert (toy.repo.path / "src/a").read_text() == "sound\n"
 
 
-def test_a_revert_that_conflicts_is_replaced_by_two_more_builds_at_most(toy):
+def test_a_revert_that_conflicts_is_replaced_by_other_checks(toy):
     scene = Scene(toy, {3: BROKEN_A, 7: {"a": "broken, but tidier"}})
     result = scene.search()
     assert (result.culprit, result.cure.outcome) == (scene.commits[3], "conflicts")
     checked = [probe.commit for probe in result.checks if probe.purpose == "spot check"]
     assert scene.commits[7] in checked
-    assert toy.builds <= len(result.probes) + 2
+    reverted_at = [probe.commit for probe in result.checks if "reverted" in probe.purpose]
+    assert reverted_at == [scene.commits[6]]
+    assert toy.builds <= len(result.probes) + 3
 
 
 def test_a_bug_that_went_in_a_rewrite_and_came_back(toy):

@@ -90,14 +90,14 @@ class Curer:
             return conflict
         return replace(tried, outcome="does_not_cure", why=f"{_doing(steps)} does not cure {bad}")
 
-    def search_on(self, first: Finding, cure: TriedCure) -> FurtherSearch:
-        """Keep a cure that did not work, and look for what else causes the bug."""
+    def search_on(self, first: Finding, cure: TriedCure, end: str) -> FurtherSearch:
+        """Keep a cure that did not work at `end`, and look for what else causes the bug."""
         assert first.step
         history, rate = self.bisector.history, first.conclusion.rate
         searches, steps = [FurtherSearch(cure, first)], [first.step]
         candidates = list(first.candidates)
         while cure.outcome == "does_not_cure" and len(steps) < _MOST_COMMITS:
-            rest = history.between(steps[0].with_bug, self.bad_end.revision)
+            rest = history.between(steps[0].with_bug, end)
             at = replace(self.bad_end, changes=cure.parts).at
             found = self.bisector.find(rest, at, purpose=_purpose(steps))
             candidates += found.candidates
@@ -106,7 +106,7 @@ class Curer:
             searches.append(FurtherSearch(cure, found, cure.parts))
             if (alone := self.attempt([found.step], rate)).outcome == "cures":
                 return replace(searches[-1], cure=alone)
-            cure = self.attempt(steps := [found.step, *steps], rate)
+            cure, end = self.attempt(steps := [found.step, *steps], rate), self.bad_end.revision
         if cure.outcome != "cures":
             left = candidates if first.kind == "break" else candidates[::-1]
             return FurtherSearch(cure, replace(first, step=None, candidates=left))

@@ -26,6 +26,10 @@ class SpotChecks:
     doubt: str = ""
     """The reason why the bug may have gone and come back unseen."""
     other_candidates: Sequence[str] = ()
+    before_edit: str | None = None
+    """The revision just before the commit that undoes the most of the culprit's change."""
+    is_reverted: bool = False
+    """Whether that commit reverts a whole hunk."""
 
 
 def spot_check(
@@ -40,8 +44,10 @@ def spot_check(
     span = bisector.history.between(step.with_bug, bad_end.revision)
     reverts, edits = _undoing(bisector.history, step, span)
     sample = [] if new_builds is None else _sample(bisector, span, bad_end, edits, new_builds)
-    checks = SpotChecks()
-    for position in dict.fromkeys([*reverts[:_MOST_REVERTS], *sample]):
+    before_edit = next((span.revisions[at - 1] for at in (*reverts, *edits)), None)
+    checks = SpotChecks(before_edit=before_edit, is_reverted=bool(reverts))
+    wanted = dict.fromkeys([*reverts[:_MOST_REVERTS], *sample])
+    for position in (at for at in wanted if at != span.last):
         revision = span.revisions[position]
         request = replace(bad_end, revision=revision, series="verification")
         # One pass could be the luck of a bug that seemed reliable.
@@ -71,7 +77,7 @@ def _undoing(history: History, step: Step, span: Range) -> tuple[list[int], list
     by_hunk = [lines for hunk in cure if (lines := _changed_lines([hunk]))]
     paths = sorted({f":(literal){hunk.path}" for hunk in cure})
     changing, scores = history.changing(span, paths) or set(), []
-    for at in range(1, span.last):
+    for at in range(1, span.last + 1):
         if span.step(at).child in changing:
             diff = history.diff(span.revisions[at - 1], span.revisions[at], paths) or b""
             changed = _changed_lines(hunks.split(diff))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from tvmbisect.bisection.cure import Curer, TriedCure
 from tvmbisect.bisection.descend import Bisector
 from tvmbisect.bisection.finding import Finding
-from tvmbisect.bisection.spot_checks import spot_check
+from tvmbisect.bisection.spot_checks import SpotChecks, spot_check
 from tvmbisect.bisection.verify import (
     Boundary,
     SearchAgain,
@@ -64,15 +64,27 @@ class CulpritCheck:
         if again := check_bad_end(self.bisector.oracle, bad_end, rate):
             return again
         cure = self.cure(finding)
-        if rejection := self._confirm(verified.boundary, cure) or self._spot_check(finding, cure):
-            return rejection
+        if doubt := self._confirm(verified.boundary, cure):
+            return doubt
+        if not isinstance(checks := self._spot_check(finding, cure), SpotChecks):
+            return checks
         if cure.has_failed:
             if isinstance(plain := check_without_unity(verified.boundary), SearchAgain):
                 return plain
             self.log.note(*plain.notes)
             verified = replace(verified, ruled_out=(*verified.ruled_out, *plain.ruled_out))
         if cure.outcome == "does_not_cure":
-            return self._search_on(finding, verified, cure)
+            return self._search_on(finding, verified, cure, bad_end.revision)
+        if cure.outcome != "cures" and (end := checks.before_edit):
+            # Another cause may have come before the culprit's own lines were changed.
+            curer = replace(self._curer(finding), bad_end=bad_end.at(end))
+            curer = replace(curer, objection=lambda _: "") if checks.is_reverted else curer
+            if (earlier := curer.attempt([step], rate)).outcome == "does_not_cure":
+                return self._search_on(finding, verified, earlier, end)
+        if cure.why:
+            shown = f"shows at {count(checks.with_bug, 'more revision')}"
+            instead = f" Instead, the bug {shown} between the two." if checks.with_bug else ""
+            self.log.note(f"The answer was not checked at the bad revision: {cure.why}.{instead}")
         return self._name(verified, cure)
 
     def cure(self, finding: Finding) -> TriedCure:
@@ -106,7 +118,7 @@ class CulpritCheck:
         reason = f"With upstream's flags, {short(boundary.step.child)} behaves as its parent does."
         return Ambiguous(f"{reason} Search again with --profile faithful.", [boundary.step.child])
 
-    def _spot_check(self, finding: Finding, cure: TriedCure) -> Rejection | None:
+    def _spot_check(self, finding: Finding, cure: TriedCure) -> SpotChecks | Rejection:
         """Run revisions nearer the bad one. If the cure could be run, only the reverts matter."""
         step = finding.step
         assert step
@@ -125,16 +137,12 @@ class CulpritCheck:
         if checks.doubt:
             candidates = [step.child, *checks.other_candidates]
             return Ambiguous(checks.doubt, candidates if step.kind == "break" else candidates[::-1])
-        if cure.why and new_builds is not None:
-            shown = f"shows at {count(checks.with_bug, 'more revision')}"
-            instead = f" Instead, the bug {shown} between the two." if checks.with_bug else ""
-            self.log.note(f"The answer was not checked at the bad revision: {cure.why}.{instead}")
-        return None
+        return checks
 
     def _search_on(
-        self, first: Finding, verified: Verified, failed: TriedCure
+        self, first: Finding, verified: Verified, failed: TriedCure, end: str
     ) -> CulpritFound | Rejection:
-        further = self._curer(first).search_on(first, failed)
+        further = self._curer(first).search_on(first, failed, end)
         cure, finding = further.cure, further.finding
         reason = f"The outcome changes at {short(failed.commits[0])}, but {failed.why}."
         if not finding.step:
@@ -148,7 +156,8 @@ class CulpritCheck:
             boundary = boundary.both(changes=further.changes)
         if not isinstance(other := self._verify(boundary), Verified):
             return other
-        return self._spot_check(finding, cure) or self._name(other, cure)
+        checks = self._spot_check(finding, cure)
+        return self._name(other, cure) if isinstance(checks, SpotChecks) else checks
 
     def _name(self, verified: Verified, cure: TriedCure) -> CulpritFound:
         """Describe the culprit, following it into a submodule if it updates one."""
