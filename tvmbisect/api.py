@@ -61,8 +61,8 @@ def bisect(
     There is one result for each search, so two for a case with `fixed`. A search with no single
     answer is no error: its `status` says why.
 
-    `confirm` reruns the final pair with upstream's flags, and reverts the break or applies the fix
-    at the bad end. `post` is an issue to comment on, or True for each case's `post_to`. With
+    `confirm` reruns the final pair with upstream's flags, and tries the cure even where that is
+    costly. `post` is an issue to comment on, or True for each case's `post_to`. With
     `keep_going`, an error in one case is listed in the findings' `errors` instead of raised. `out`
     is a folder for the reports, the logs and the journal; without it, nothing is written outside
     the cache.

@@ -24,7 +24,7 @@ Confirm = Annotated[
     bool,
     Option(
         "--confirm",
-        help="Retest the culprit with upstream's flags, and undo it (or apply the fix) at --bad.",
+        help="Retest the culprit with upstream's flags, and always try undoing it at --bad.",
     ),
 ]
 Replay = Annotated[

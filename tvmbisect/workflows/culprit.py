@@ -93,7 +93,8 @@ class CulpritCheck:
         is_partial = self.log.shares and self.log.shares[0].share < _MOST_OF_A_SLOWDOWN
         # A whole release changes too much for a revert to work.
         if is_partial or not (self.bisector.history.has_commits or self.confirm):
-            return TriedCure("not_tried", (finding.step.child,))
+            why = "the commit causes only a part of the slowdown" if is_partial else ""
+            return TriedCure("not_tried", (finding.step.child,), why=why)
         return self._curer(finding).attempt([finding.step], finding.conclusion.rate)
 
     def _verify(self, boundary: Boundary) -> Verified | Rejection:
