@@ -93,10 +93,12 @@ def _check_tip(case: OpenCase, state: State, before: str | None, tip: str) -> Pr
         if probe.verdict == "good" or _shows_bug(case, state, before, None):
             return probe
     # A case whose bad end is the branch itself does not say that today's tip has the bug.
-    probe = check(case, tip, has_bad_end=case.bad != tip)
+    is_pinned = case.bad.startswith(case.spec.case.bad)
+    has_bad_end = is_pinned or case.bad not in (tip, case.history.tip())
+    probe = check(case, tip, has_bad_end=has_bad_end)
     if probe.verdict != "other" or state.has_bug:
         return probe
-    if check(case, case.bad, has_bad_end=False).verdict != "good":
+    if check(case, case.bad, has_bad_end=has_bad_end).verdict != "good":
         return probe
     return check(replace(case, bad=tip), tip, has_bad_end=False)  # any failure is the first one
 
