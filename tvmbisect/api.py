@@ -158,7 +158,7 @@ def try_patch(
 def mark(
     case: CaseSource, revision: str, verdict: Marking, **keywords: Unpack[Keywords]
 ) -> list[str]:
-    """Store a person's verdict, which searches then use instead of running the repro there.
+    """Store a person's verdict, as a hint for searches or an answer for `ask`. A `skip` holds.
 
     `revision` may be `A..B`, which leaves out A. The revisions that were marked are returned.
     """

@@ -5,7 +5,7 @@ import hashlib
 from hypothesis import strategies as st
 
 from tvmbisect.history.model import Change
-from tvmbisect.results.result import Blocker, Confirmation, Probe, Result, Submodule
+from tvmbisect.results.result import Blocker, Confirmation, Cure, Probe, Result, Stage, Submodule
 
 TOKEN = "ghp_" + "a1B2" * 9
 ERROR = "TVMError: Check failed: oshape_sum == data_shape_sum (172380 vs. 173056)"
@@ -119,6 +119,9 @@ def filled_with(text, status="found"):
         change=Change(run.commit, text, text, text, text, text, (text,)),
         error=text,
         blockers=[Blocker(verdict="other", summary=text, first=text, last=run.commit)],
+        cure=Cure(outcome="cures", commits=[text, run.commit], patch=text),
+        stages=[Stage(first=text, last=text, verdict="other", summary=text)] * 3,
+        still_fails=text,
         repo=text,
         good=text,
         bad=text,

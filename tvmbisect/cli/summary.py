@@ -10,10 +10,13 @@ from tvmbisect.errors import ExitCode
 from tvmbisect.history.model import short
 from tvmbisect.report import explanation, trial
 from tvmbisect.report.wording import (
+    VERDICTS,
     cure_sentence,
     headline,
     is_release,
     measurements,
+    reason,
+    story,
     submodules,
     under_upstreams_flags,
 )
@@ -28,6 +31,10 @@ _MOST_LINES_OF_CODE = 60
 def summarise(run: Results, folder: Path, *, as_json: bool) -> None:
     for result in run.results:
         show(f"\n{result.case}: {headline(result)}", style="bold", stderr=as_json)
+        if result.reason:
+            show(f"  {reason(result)}", stderr=as_json)
+        if result.next_command:
+            show(f"    {result.next_command}", stderr=as_json, wrap=False)
         for line in filter(None, _details(result)):
             show(f"  {line}", stderr=as_json)
         if result.cure and result.cure.patch:
@@ -88,7 +95,7 @@ def _show_code(text: str, language: str, *, stderr: bool) -> None:
 
 
 def _details(result: Result) -> list[str | None]:
-    lines: list[str | None] = [result.reason, measurements(result)]
+    lines: list[str | None] = [measurements(result)]
     if change := result.change:
         if is_release(change.id):
             lines += [change.date and f"released {change.date}"]
@@ -103,7 +110,13 @@ def _details(result: Result) -> list[str | None]:
     if result.status != "found" and result.candidates:
         ends = " to ".join(map(short, dict.fromkeys([result.candidates[0], result.candidates[-1]])))
         lines += [f"{count(len(result.candidates), 'candidate')}: {ends}"]
-    lines += [f"{short(b.first)} to {short(b.last)}: {b.summary}" for b in result.blockers]
+    lines += [result.still_fails and f"the repro still fails there: {result.still_fails}"]
+    told = story(result)
+    lines += ["the outcomes that were seen, oldest first:" if told else None]
+    for where, stage in told:
+        lines += [f"  {where}: {VERDICTS[stage.verdict]}  {stage.summary}".rstrip()]
+    untold = (b for b in result.blockers if all(b.first != stage.first for _, stage in told))
+    lines += [f"{short(b.first)} to {short(b.last)}: {b.summary}" for b in untold]
     if result.failure_rate:
         lines += [f"flaky: the bug shows in about {result.failure_rate:.0%} of runs"]
     if confirmed := result.confirmation:

@@ -7,7 +7,16 @@ from itertools import chain
 from tvmbisect.history.model import Change
 from tvmbisect.report import document, probes
 from tvmbisect.report.document import Badge, Block, Code, Line, Paragraph, Section, Verbatim
-from tvmbisect.report.wording import cure_sentence, headline, is_release, revision, submodules
+from tvmbisect.report.wording import (
+    cure_sentence,
+    headline,
+    is_release,
+    one_line,
+    reason,
+    revision,
+    story,
+    submodules,
+)
 from tvmbisect.results.result import Blocker, Result, SourceRange, Submodule
 from tvmbisect.spec.values import check_issue
 from tvmbisect.util.units import count
@@ -21,13 +30,17 @@ def summary(results: Sequence[Result]) -> list[Block]:
 def answer(result: Result) -> list[Section]:
     """Return the sections that give the answer. The first follows the headline, with no title."""
     change = result.change or Change(result.culprit or "", "")
-    opening: list[Block] = [Paragraph([result.reason])] if result.reason else []
+    opening: list[Block] = [Paragraph([reason(result)])] if result.reason else []
+    if result.next_command:
+        opening.append(Verbatim(result.next_command, len(result.next_command), "sh"))
     opening += document.facts(
         *(_culprit(result, change) if result.culprit else _ends(result)),
         *(("In submodule", _submodule(inner)) for inner in submodules(result)),
+        ("Still fails with", [Code(result.still_fails)] if result.still_fails else []),
         ("Cure", _cure(result)),
         ("Reported in", [_issue(result.issue)] if result.issue else []),
     )
+    opening += _stages(result)
     inside = [document.files_changed(one.files, f" in {one.path}") for one in submodules(result)]
     candidates = [] if result.culprit else [_candidate(result, each) for each in result.candidates]
     return [
@@ -75,6 +88,19 @@ def _cure(result: Result) -> Line:
     patch = result.cure.patch if result.cure else None
     saved: Line = ["The diff is in the run's folder:", Code(patch)] if patch else []
     return [f"{sentence}.", *saved]
+
+
+def _stages(result: Result) -> list[Block]:
+    rows: list[list[Line]] = [
+        [
+            [where],
+            [Code(revision(stage.last))],
+            [Badge(stage.verdict)],
+            [Code(one_line(stage.summary, 160))] if stage.summary else [],
+        ]
+        for where, stage in story(result)
+    ]
+    return document.table(("Stage, oldest first", "Last seen at", "Verdict", "Error"), rows)
 
 
 def _ends(result: Result) -> list[tuple[str, Line]]:

@@ -1,10 +1,11 @@
 """Phrases and formats the text that every kind of report shares."""
 
 import re
+from itertools import pairwise
 from statistics import median
 
 from tvmbisect.history.model import short
-from tvmbisect.results.result import Confirmation, CureOutcome, Probe, Result, Submodule
+from tvmbisect.results.result import Confirmation, CureOutcome, Probe, Result, Stage, Submodule
 from tvmbisect.util.printable import printable
 from tvmbisect.util.units import count
 from tvmbisect.verdict.model import Verdict
@@ -62,6 +63,8 @@ def _headline(result: Result) -> str:
     match result.status:
         case "found":
             verb = "Fixed" if result.kind == "fix" else "Broken"
+            if result.kind == "fix" and result.still_fails:
+                verb = "Still fails with another error, but this bug is fixed"
             culprit, title = result.culprit or "", result.change.title if result.change else ""
             if title.endswith(f" {culprit}"):  # a release: its package and version
                 return f"{verb} by {title}"
@@ -126,6 +129,22 @@ def cure_sentence(result: Result) -> str:
         what = f"{', '.join(others)} and {last} together" if others else last
     action = f"Applying {what} to" if result.kind == "fix" else f"Reverting {what} at"
     return f"{action} the bad revision {_EFFECTS[outcome]}"
+
+
+def reason(result: Result) -> str:
+    """Return the reason without its command, which is shown apart so that it can be copied."""
+    return result.reason.removesuffix(result.next_command).rstrip()
+
+
+def story(result: Result) -> list[tuple[str, Stage]]:
+    """Say where each stage begins, unless the outcome changes only once."""
+    if len(result.stages) <= 2:
+        return []
+    told = [(f"at {revision(result.stages[0].first)}", result.stages[0])]
+    for before, stage in pairwise(result.stages):
+        gap = "" if stage.begins_at_first else f"somewhere in {revision(before.last)}.."
+        told.append((f"from {gap}{revision(stage.first)}", stage))
+    return told
 
 
 def submodules(result: Result) -> list[Submodule]:

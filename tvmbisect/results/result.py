@@ -112,6 +112,8 @@ class Stage(BaseModel):
     last: str
     verdict: Verdict
     summary: str = ""
+    begins_at_first: bool = False
+    """True if the revision before `first` was run too. Otherwise the stage may begin earlier."""
 
 
 class Result(BaseModel):
@@ -132,6 +134,8 @@ class Result(BaseModel):
     """The runs outside the search itself, such as in submodules, on wheels or for verification."""
     reason: str = ""
     """The reason why there is no single culprit, and what to do about it."""
+    next_command: str = ""
+    """The command with which `reason` ends, if it suggests one."""
     notes: list[str] = []
     repairs: list[str] = []
     """The repairs that the recipe needed, each with the line to add to the config."""
@@ -155,6 +159,8 @@ class Result(BaseModel):
     cure: Cure | None = None
     stages: list[Stage] = []
     """The distinct outcomes that were seen between the ends, oldest first."""
+    still_fails: str = ""
+    """For a fix, the other error with which the repro fails at the culprit as it was committed."""
     first_release: str | None = None
     """The earliest release that has the culprit."""
     source_range: SourceRange | None = None

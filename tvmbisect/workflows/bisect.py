@@ -377,5 +377,4 @@ class _Search:
 def _bad_ends(calibration: Calibration) -> BadEnds:
     advice = calibration.advice
     said = f"{calibration.mismatch} {advice.text}" if advice else calibration.mismatch
-    scan = "To see what other revisions do, run tvmbisect scan with the same arguments."
-    return BadEnds(said if advice and advice.is_sure else f"{said} {scan}")
+    return BadEnds(said, suggests_scan=not (advice and advice.is_sure))

@@ -173,6 +173,9 @@ class CulpritCheck:
         log.note(*([] if cure.outcome == "cures" else rewording_notes(boundary)))
         log.note(*bump.notes, *yanked_first(boundary))
         log.add_environment(boundary.child)
+        if boundary.child.changes or (step.kind == "fix" and boundary.child.backports):
+            # The report says what the repro does at the commit itself, where it may still fail.
+            boundary.oracle.ask([self.calibration.request(step.child)], "without other changes")
         return CulpritFound(
             boundary,
             history.describe(step.child),

@@ -3,6 +3,7 @@
 import re
 import shlex
 from dataclasses import replace
+from typing import Literal
 
 from tvmbisect import __version__
 from tvmbisect.bisection.verify import Boundary
@@ -23,9 +24,11 @@ _NOTABLE = ("python", "clangxx", "clang-23", "gxx", "cmake", "llvmdev", "cuda-ve
 _IGNORED_OPTIONS = re.compile(r"variables were not used by the project:\s*\n((?: {4}\S+\n)+)")
 
 
-def command_for(spec: Spec, good: str | None, bad: str) -> str:
+def command_for(
+    spec: Spec, good: str | None, bad: str, verb: Literal["run", "scan"] = "run"
+) -> str:
     if spec.origin == "object":
-        return _python_command(spec, good, bad)
+        return _python_command(spec, good, bad, verb)
     given = spec.overrides
     flags: dict[str, object] = {"config": given.config, "repo": spec.repo}
     flags |= {"good": good, "bad": bad}
@@ -35,7 +38,7 @@ def command_for(spec: Spec, good: str | None, bad: str) -> str:
     words = [f"--{k}={v}" for k, values in listed.items() for v in values if v not in (None, "")]
     case = [f"{spec.path}{spec.test_id}"] if spec.origin == "file" else []
     # Masked before it is quoted, or a shell would expand the mask.
-    return shlex.join(["tvmbisect", "run", *case, *(redact(w, spec.secrets) for w in words)])
+    return shlex.join(["tvmbisect", verb, *case, *(redact(w, spec.secrets) for w in words)])
 
 
 def environment_of(spec: Spec, plan: Plan, observation: Observation) -> dict[str, str]:
@@ -63,14 +66,16 @@ def _env_flags(spec: Spec) -> list[str]:
     ]
 
 
-def _python_command(spec: Spec, good: str | None, bad: str) -> str:
+def _python_command(spec: Spec, good: str | None, bad: str, verb: str) -> str:
     keys = spec.case.model_dump(mode="json", exclude_defaults=True, exclude={"fixed"})
     keys |= {"repo": spec.repo, "good": good, "bad": bad}
     if forwarded := sorted(spec.overrides.forwarded):
         keys["env"] = {name: text for name, text in spec.case.env.items() if name not in forwarded}
     config = f", config={str(spec.overrides.config)!r}" if spec.overrides.config else ""
     env = f", env={forwarded!r}" if forwarded else ""
-    call = f"import tvmbisect as t; print(t.bisect(t.Case(**{keys!r}){config}{env})[0].culprit)"
+    args = f"t.Case(**{keys!r}){config}{env}"
+    shown = f"t.bisect({args})[0].culprit" if verb == "run" else f"*t.scan({args}), sep='\\n'"
+    call = f"import tvmbisect as t; print({shown})"
     return shlex.join(["python", "-c", redact(call, spec.secrets)])
 
 

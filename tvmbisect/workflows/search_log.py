@@ -6,6 +6,7 @@ from functools import cache, partial
 
 from tvmbisect.bisection.cure import TriedCure
 from tvmbisect.bisection.finding import Finding
+from tvmbisect.bisection.stages import stages_of
 from tvmbisect.bisection.verify import Boundary
 from tvmbisect.errors import Error
 from tvmbisect.history.model import Change, Range, short
@@ -55,6 +56,7 @@ class BadEnds:
     """The good end does not pass, or the bad end does not show the bug."""
 
     reason: str
+    suggests_scan: bool = False
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,11 @@ _STATUSES: dict[type, Status] = {
     BadEnds: "bad_endpoints",
     NoGoodVersion: "no_good_version",
 }
+
+
+def _rank(answer: Answer) -> int:
+    """Order one revision's answers: a flaky bug outweighs a pass, and that a one-off failure."""
+    return ["bug", "good", "other", "unbuildable"].index(answer.verdict)
 
 
 @dataclass
@@ -184,9 +191,8 @@ class SearchLog:
             is_skipped = answer.is_by_person and answer.verdict == "other"
             if plain != template.at(revision) or is_skipped or answer.deciding.is_trouble:
                 continue
-            is_first = revision not in found and (revision in verified or is_settled(answer))
-            if is_first or (answer.verdict == "bug" and not answer.is_measured):
-                found[revision] = answer
+            if revision in verified or is_settled(answer):
+                found[revision] = min(found.get(revision, answer), answer, key=_rank)
         return found
 
     def finish(self, ending: Ending) -> Result:
@@ -253,6 +259,14 @@ class SearchLog:
             result.change, result.first_release = ending.change, ending.first_release
             result.source_range, result.submodule = ending.source_range, ending.submodule
             result.ruled_out = list(ending.ruled_out)
+        if isinstance(ending, CulpritFound | Ambiguous) and span:
+            result.stages = stages_of(span, outcomes := self.outcomes())
+            at_culprit = outcomes.get(result.culprit or "")
+            if result.kind == "fix" and at_culprit and at_culprit.verdict in ("other", "bug"):
+                result.still_fails = at_culprit.deciding.summary or "an error with no message"
+        if isinstance(ending, BadEnds) and ending.suggests_scan:
+            result.next_command = command_for(spec, good, self.bad, "scan")
+            result.reason += f" To see what other revisions do, run: {result.next_command}"
         return result
 
     def _notes_on_fallbacks(self) -> list[str]:
