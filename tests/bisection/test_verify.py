@@ -8,11 +8,13 @@ import pytest
 import tvmbisect
 from tests.support.oracle import MemoryOracle
 from tests.support.toy import GOOD, version
-from tvmbisect.bisection.verify import Boundary, SearchAgain, verify
+from tvmbisect.bisection.verify import Boundary, SearchAgain, check_without_unity, verify
 from tvmbisect.build.plan import Plan
+from tvmbisect.build.touched import Touched
 from tvmbisect.history.model import Step
 from tvmbisect.history.tree import Tree
 from tvmbisect.probe.model import Request
+from tvmbisect.spec.config import Settings
 from tvmbisect.toolchain.model import Toolchain
 from tvmbisect.verdict.failure import Failure
 
@@ -54,6 +56,93 @@ def test_a_flaky_bug_gets_enough_rounds_to_show():
     assert not verified(lambda request, run: in_child(request) and run == 20, rate=0.2).doubt
 
 
+def fast_plan(request, settings=lambda request, profile: Settings()):
+    """The plan of a cmake build, in a tree that cannot be read."""
+    build = SimpleNamespace(
+        key=repr(request.upstream_files),
+        part="",
+        fallback=True,
+        toolchain=Toolchain(),
+        is_fast_cmake=request.profile == "fast",
+        upstream=request.upstream_files,
+    )
+    resolved = {p: SimpleNamespace(settings=settings(request, p)) for p in ("fast", "faithful")}
+    return replace(
+        PLAIN, builds=(build,), components=(SimpleNamespace(part="", resolved=resolved),)
+    )
+
+
+@pytest.fixture(autouse=True)
+def touches_a_header(monkeypatch):
+    def touched(parent, child):
+        return Touched(("a.cc", "a.h"), left_out=5) if child.components else Touched()
+
+    monkeypatch.setattr("tvmbisect.bisection.verify.touched", touched)
+
+
+def test_a_change_that_upstreams_compiler_does_not_show_restarts_the_search_with_it():
+    outcome = verified(lambda r, _: in_child(r) or bool(r.upstream_files), fast_plan)
+    assert outcome.template.upstream_files == ("a.cc", "a.h")
+
+
+def test_the_sources_that_the_bound_left_out_are_counted():
+    assert "but not the other 5" in verified(in_child, fast_plan).ruled_out[1]
+
+
+@pytest.mark.parametrize("is_real", [True, False])
+def test_if_one_mixed_build_falls_back_then_both_get_upstreams_flags(is_real):
+    def built_with(request):
+        return "faithful" if in_child(request) and request.upstream_files else request.profile
+
+    def rule(request, _):
+        return in_child(request) or (not is_real and built_with(request) == "faithful")
+
+    outcome = verified(rule, fast_plan, built_with)
+    if is_real:
+        assert "The fast profile: the two differ with upstream's flags too." in outcome.ruled_out
+    else:
+        assert outcome.template.profile == "faithful"
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"precompile": ["a.h"]},
+        {"ignore_flags": ["-fwrapv"]},
+        {"cut_before": ["a.cc"]},
+        {"cmake": {"A": "1"}},
+    ],
+)
+@pytest.mark.parametrize("is_real", [True, False])
+def test_a_change_that_the_fast_profiles_settings_made_restarts_the_search(setting, is_real):
+    def has_setting(request, _=None):
+        return (request.environment_of or request.revision) == "child"
+
+    def settings(request, profile):
+        return Settings(**setting if has_setting(request) and profile == "fast" else {})
+
+    outcome = verified(in_child if is_real else has_setting, lambda r: fast_plan(r, settings))
+    if is_real:
+        assert not outcome.doubt and next(iter(setting)) in outcome.notes[0]
+    else:
+        assert outcome.template.profile == "faithful"
+
+
+def checked_without_unity(rule, profile="fast"):
+    oracle = MemoryOracle(lambda request, _: "bug" if rule(request) else "good")
+    sides = Request("parent", profile), Request("child", profile)
+    boundary = Boundary(Step("child", "parent", "break"), *sides, oracle, None, fast_plan)
+    return check_without_unity(boundary), oracle.total_runs
+
+
+def test_a_change_that_needs_unity_chunks_restarts_the_search_without_them():
+    outcome, _ = checked_without_unity(lambda r: in_child(r) and not r.without_unity)
+    assert outcome.template == Request("child", without_unity=True)
+    assert "every file compiled alone" in checked_without_unity(in_child)[0].ruled_out[0]
+    outcome, runs = checked_without_unity(in_child, "faithful")
+    assert (outcome.doubt, outcome.ruled_out, runs) == ("", (), 0)
+
+
 def child_falls_back(request):
     return "faithful" if in_child(request) else request.profile
 
@@ -74,12 +163,9 @@ def test_a_change_that_a_fallback_made_blames_nobody(rule, doubt):
 
 @pytest.mark.parametrize("is_real", [True, False])
 def test_a_crash_at_import_must_hold_under_upstreams_flags(is_real):
-    tricked = replace(
-        PLAIN, builds=(SimpleNamespace(key="", fallback=True, toolchain=Toolchain()),)
-    )
     outcome = verified(
         lambda request, _: in_child(request) and (is_real or request.profile == "fast"),
-        lambda _: tricked,
+        fast_plan,
         bug=Failure("SIGABRT", at_import=True),
     )
     assert (outcome.template.profile if isinstance(outcome, SearchAgain) else None) == (

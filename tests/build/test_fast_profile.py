@@ -84,9 +84,9 @@ def test_files_that_fail_in_a_chunk_or_with_the_header_are_compiled_plainly(toy,
         "static float div_t = 1; float shy() { return div_t; }"  # clashes with <cstdlib>
     )
     refusing["src/answer.cc"] = '#include "value.h"\nint t0(), t1(), t2(); float shy();\n'
-    refusing["src/answer.cc"] += only_if(
-        "__OPTIMIZE__", ANSWER(0), ANSWER("VALUE * t0() * t1() * t2() * shy()")
-    )
+    refusing["src/answer.cc"] += "int plain();\n"
+    refusing["src/answer.cc"] += ANSWER("VALUE * t0() * t1() * t2() * shy() * plain()")
+    refusing["src/plain.cc"] = only_if("__OPTIMIZE__", "", "int plain() { return 1; }")
     commits = toy.repo.commits(
         [
             project | refusing | {"src/value.h": "#define VALUE 1"},
@@ -347,8 +347,9 @@ def test_a_bug_that_needs_optimisation_switches_the_search_to_the_faithful_profi
 
 
 def test_confirm_withdraws_a_change_in_outcome_that_only_the_fast_profile_has(toy, project):
+    untouched = {"src/f01.cc": "int f1() { return\n" + only_if("__OPTIMIZE__", "1", "2") + "; }"}
     commits = toy.repo.commits(
-        [project, {"src/answer.cc": only_if("__OPTIMIZE__", ANSWER(1), ANSWER(2))}]
+        [project | untouched, {"src/answer.cc": "int f1();" + ANSWER("f1()")}]
     )
     result = toy.bisect(*commits, "--confirm", cmake={"USE_NOTHING": "ON"}).result
     assert (result["status"], result["confirmation"]["faithful"]) == ("ambiguous", False)
@@ -367,6 +368,31 @@ def test_an_outcome_that_a_unity_chunk_caused_sends_the_search_on_without_it(toy
     outcome = toy.bisect(commits[0], commits[-1])
     assert (outcome.culprit, outcome.result["profile"]) == (commits[2], "fast")
     assert "outside any unity file" in outcome.result["notes"][0]
+
+
+def test_a_commit_that_only_makes_an_older_bug_show_without_optimisation_is_not_blamed(
+    toy, project
+):
+    value = "inline int value() {{ return\n{}; }}\n".format
+    changes = [
+        project | {"src/answer.cc": '#include "value.h"\n' + ANSWER("value()")},
+        {"src/value.h": value(only_if("__OPTIMIZE__", "2", "1"))},
+        {"src/value.h": value("2")},
+    ]
+    changes[0]["src/value.h"] = value("1")
+    commits = toy.repo.commits(changes)
+    outcome = toy.bisect(commits[0], commits[-1])
+    assert (outcome.culprit, outcome.result["profile"]) == (commits[1], "fast")
+    assert any("upstream's compiler and flags" in line for line in outcome.result["ruled_out"])
+
+
+def test_a_culprit_that_only_clang_compiles_is_named_with_a_note(toy, project):
+    needs_clang = only_if("__clang__", ANSWER(2), "#error no gcc")
+    commits = toy.repo.commits([project, {"src/answer.cc": needs_clang}])
+    outcome = toy.bisect(*commits)
+    assert outcome.culprit == commits[1]
+    assert "does not build with upstream's compiler" in outcome.result["notes"][0]
+    assert not any("fast profile" in line for line in outcome.result["ruled_out"])
 
 
 def test_a_feature_that_is_silently_off_is_caught(toy, project):

@@ -111,12 +111,12 @@ class Project:
         resolved = ResolvedRecipe("toy", settings, [], {}, {})
         return Component(self.tree(files), dict.fromkeys(PROFILES, resolved))
 
-    def plan(self, component, profile, no_unity_files=()):
-        return component.build(profile, self.toolchain, lambda _: "machine", no_unity_files)
+    def plan(self, component, profile, *exceptions):
+        return component.build(profile, self.toolchain, lambda _: "machine", *exceptions)
 
-    def build(self, files, profile, slot="0", no_unity_files=()):
+    def build(self, files, profile, slot="0", upstream_files=(), without_unity=False):
         """What the program prints, what Ninja ran the launcher for, and how often ccache missed."""
-        build = self.plan(self.component(files), profile, no_unity_files)
+        build = self.plan(self.component(files), profile, upstream_files, without_unity)
         build = replace(build, env={"CCACHE_STATSLOG": "$WORK/stats"})
         compiler = TreeCompiler(self.sandbox, self.cache, self.options, Progress())
         finished, folder = compiler.compile(build, self.cache.folder("slots", slot))
@@ -210,19 +210,19 @@ def test_a_header_that_could_not_be_precompiled_is_tried_again(project):
     assert project.build(files, "fast").printed["COMMON"] == "1"
 
 
-def test_no_unity_files_leave_their_chunk_and_keep_the_other_objects(project):
+def test_upstream_files_leave_their_chunk_and_keep_the_other_objects(project):
     many = {f"src/a/b/{n:0100}.cc": "" for n in range(1500)} | {
         "src/A/b/[.cc": "",
         'src/a/b/$"é.cc': "",
     }
     files = BASE | FILLERS | many
     project.build(files, "fast")
-    launched = project.build(files, "fast", no_unity_files=[*many, "src/TREE/TREE.cc"]).launched
+    launched = project.build(files, "fast", upstream_files=[*many, "src/TREE/TREE.cc"]).launched
     assert "TREE.cc.o" in launched
     assert len(launched) == 2  # and the rest of its chunk
 
 
-def test_only_a_components_own_sources_count_as_no_unity_files(project):
+def test_only_a_components_own_sources_count_as_upstream_files(project):
     files = {"CMakeLists.txt": "", "src/a.cc": "", "src/b.cpp": "", "src/a.h": "", "other/c.cc": ""}
     whole = project.component(files, inputs=["CMakeLists.txt", "src"])
     plain = project.plan(whole, "fast")
@@ -231,6 +231,80 @@ def test_only_a_components_own_sources_count_as_no_unity_files(project):
     assert alone.key == project.plan(whole, "fast", ["src/a.cc", "src/b.cpp"]).key != plain.key
     assert (alone.method_key, alone.fallback.key) == (plain.method_key, plain.fallback.key)
     part = replace(whole, part="ffi", folder="3rdparty/ffi/")
-    assert project.plan(part, "fast", ["3rdparty/ffi/src/a.cc", "src/b.cpp"]).no_unity_files == (
+    assert project.plan(part, "fast", ["3rdparty/ffi/src/a.cc", "src/b.cpp"]).upstream.sources == (
         "src/a.cc",
     )
+    assert project.plan(whole, "fast", ["src/a.cc", "src/b.cpp", "src/a.h"]).key != alone.key
+    assert project.plan(whole, "fast", (), True).key not in (plain.key, alone.key)
+    assert project.plan(whole, "faithful", ["src/a.cc"], True).key == plain.fallback.key
+
+
+def flags_for_gcc(value):
+    return {
+        "CMakeLists.txt": f"""{CMAKE}
+            if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+              target_compile_options(app PRIVATE -O2 -DFOR_GCC={value})
+            else()
+              target_compile_options(app PRIVATE -O2 -fcolor-diagnostics)
+            endif()
+        """
+    }
+
+
+IS_UPSTREAM = "#if defined __OPTIMIZE__ && !defined __clang__\n#define {} FOR_GCC\n#endif".format
+
+
+def test_upstream_files_get_gcc_and_its_flags_for_that_build_only(project):
+    files = BASE | FILLERS | printing("A", IS_UPSTREAM("A")) | printing("B", IS_UPSTREAM("B"))
+
+    def values(flag, upstream_files):
+        outcome = project.build(files | flags_for_gcc(flag), "fast", upstream_files=upstream_files)
+        return outcome.printed["A"], outcome.printed["B"], len(outcome.launched)
+
+    assert values(1, [])[:2] == ("0", "0")
+    assert values(1, ["src/A/A.cc"]) == ("1", "0", 1)
+    assert values(2, ["src/A/A.cc"]) == ("2", "0", 1)
+    assert values(2, []) == ("0", "0", 1)
+
+
+def test_a_headers_inline_functions_come_from_the_upstream_objects_wherever_they_are_linked(
+    project,
+):
+    header = f"""#pragma once
+        {IS_UPSTREAM("VALUE")}
+        #ifndef VALUE
+        #define VALUE 0
+        #endif
+        #define KEPT __attribute__((noinline))
+        KEPT inline int function() {{ static int calls; return 10 * VALUE + ++calls; }}
+        struct Made {{ KEPT Made() : value(VALUE) {{}} virtual ~Made() {{}} int value; }};
+        template <class T> KEPT T generic() {{ return VALUE; }}
+    """
+    uses = (
+        "#include <common.h>\n#define {} (function() + 100 * Made().value + 1000 * generic<int>())"
+    )
+    files = BASE | FILLERS | flags_for_gcc(1) | {"last/common.h": header}
+    for name in "AYZ":
+        files |= printing(name, uses.format(name))
+    upstream_files = ["last/common.h", "src/Y/Y.cc", "src/Z/Z.cc"]
+    printed = project.build(files, "fast", upstream_files=upstream_files).printed
+    assert [printed[name] for name in "AYZ"] == ["1111", "1112", "1113"]
+
+
+def test_without_unity_no_file_sees_its_neighbour_or_the_precompiled_header(project):
+    neighbours = printing("SEEN", "") | {"src/SEEN/A.cc": define("SEEN", 1)}
+    files = BASE | FILLERS | neighbours | printing("COMMON", "")
+    for without_unity, value in ((False, "1"), (True, "0")):
+        printed = project.build(files, "fast", without_unity=without_unity).printed
+        assert (printed["SEEN"], printed["COMMON"]) == (value, value)
+
+
+def test_a_header_that_the_build_generates_may_shadow_another(project):
+    cmake = f"{CMAKE}target_include_directories(app BEFORE PRIVATE ${{CMAKE_BINARY_DIR}})\n"
+    generates = """
+        add_custom_command(OUTPUT tree.h COMMAND cp ${CMAKE_SOURCE_DIR}/tree.in tree.h)
+        target_sources(app PRIVATE ${CMAKE_BINARY_DIR}/tree.h)
+    """
+    files = BASE | {"tree.in": define("TREE", 2)}
+    for text, value in ((cmake, "1"), (cmake + generates, "2"), (cmake, "1")):
+        assert project.build(files | {"CMakeLists.txt": text}, "faithful").printed["TREE"] == value

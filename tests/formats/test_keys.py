@@ -53,7 +53,7 @@ FEATURES = {"tvm-ffi": None, "2020": ["llvm", "vta_fsim"], "2026": ["llvm", "cud
         ("2020", "fast", (), "49504f81ee3c8c828e455acf"),
         ("2020", "faithful", (), "0d2f710810abb4818a15ec2b"),
         ("2026", "fast", (), "57ebb7f4f212a555f15c7652"),
-        ("2026", "fast", ("src/a.cc",), "2ec5a19292745fdd9ec0e37b"),
+        ("2026", "fast", ("src/a.cc",), "985d798a099c81c1f49dac17"),
         ("2026", "faithful", (), "1e82a7aaab2257b872160a1e"),
     ],
 )
@@ -128,9 +128,10 @@ def _code_of(path):
 @pytest.mark.parametrize(
     ("name", "checksum"),
     [
-        ("fast.cmake", "9e4eacd297d6"),
-        ("launcher.py", "8a2da75236a9"),
-        ("lookups.py", "34e99ca0fc74"),
+        ("fast.cmake", "1cd353cd4639"),
+        ("launcher.py", "55cfcf470e38"),
+        ("lookups.py", "8093633aaa0b"),
+        ("upstream.py", "df84fc6d7c3c"),
         ("visibility.py", "1093252db2ac"),
     ],
 )

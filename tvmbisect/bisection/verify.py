@@ -8,7 +8,7 @@ from typing import Any
 from tvmbisect.bisection.finding import Finding, verdicts_across
 from tvmbisect.build.diagnosis import may_depend_on_flags
 from tvmbisect.build.plan import Plan
-from tvmbisect.history.graph import Graph
+from tvmbisect.build.touched import MOST_INCLUDERS, touched
 from tvmbisect.history.model import Step, short
 from tvmbisect.history.protocol import History
 from tvmbisect.oracle.protocol import UNSEEN_RATE, Answer, Oracle, runs_to_rule_out, settle
@@ -21,7 +21,9 @@ from tvmbisect.verdict.metric import FEWEST_SAMPLES
 _FEWEST_ROUNDS = 2
 _AGAIN = "run again"
 _MOST_NAMED = 12
-# A recipe's other keys tune the fast profile, or show up as packages and patches.
+_NOT_THE_PROFILE = "The fast profile: the two differ with upstream's flags too."
+_FAST_PROFILE_KEYS = {"precompile", "ignore_flags", "cut_before"}
+# A recipe's other keys show up as packages and patches.
 _RECIPE_KEYS = {
     *("inputs", "exclude", "cmake", "targets", "build", "after", "outputs", "parts"),
     *("env", "env_without_gpu", "links"),
@@ -97,7 +99,7 @@ def verify(boundary: Boundary) -> Verification | SearchAgain:
         if checked.doubt:
             return replace(checked, notes=notes + checked.notes)
         notes, ruled_out = notes + checked.notes, ruled_out + checked.ruled_out
-    return Verification(notes=notes, ruled_out=ruled_out)
+    return Verification(notes=notes, ruled_out=tuple(dict.fromkeys(ruled_out)))
 
 
 def verify_ambiguity(finding: Finding, oracle: Oracle, bad_end: Request) -> SearchAgain | None:
@@ -179,30 +181,66 @@ def _check_repairs(boundary: Boundary) -> Verification:
 
 
 def _check_again(boundary: Boundary) -> Verification | SearchAgain:
-    """Run the pair afresh, with the culprit's files compiled outside any unity file."""
-    asked = boundary.child
-    paths = touched(boundary.plan(boundary.parent), boundary.plan(boundary.child))
-    separate = tuple(sorted({*asked.no_unity_files, *paths}))
-    again = boundary.both(series="verification", no_unity_files=separate)
-    sides = (boundary.parent, again.parent), (boundary.child, again.child)
-    is_rebuilt = any(boundary.plan(old).key != boundary.plan(new).key for old, new in sides)
-    if not (rounds := rounds_to_verify(again)):
-        how = "built with its files outside any unity file" if is_rebuilt else "run again"
-        doubt = f"{short(asked.subject)} no longer differed from its parent when both were {how}."
-        kept = separate if is_rebuilt else asked.no_unity_files
-        return SearchAgain(doubt, replace(asked.restarted(), no_unity_files=kept))
+    """Run the pair afresh, with the culprit's files compiled as upstream compiles them."""
+    rebuilt = _rebuilt_as_upstream(boundary)
+    if not (rounds := rounds_to_verify(rebuilt.boundary.both(series="verification"))):
+        doubt = f"{short(boundary.child.subject)} no longer differed from its parent when both were"
+        return SearchAgain(f"{doubt} {rebuilt.how}.", rebuilt.boundary.child.restarted())
     chance = (
         "A one-off failure, or files left by earlier runs: the commit and its parent each ran"
         f" {count(rounds, 'more time')}, alternately, in clean folders."
     )
-    unity = "The unity build: the culprit's files were compiled outside any unity file."
-    return Verification(ruled_out=(chance, *([unity] if is_rebuilt else [])))
+    return Verification(ruled_out=(chance, *rebuilt.ruled_out), notes=rebuilt.notes)
+
+
+@dataclass(frozen=True)
+class _Rebuilt:
+    boundary: Boundary
+    how: str = "run again"
+    ruled_out: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def _rebuilt_as_upstream(boundary: Boundary) -> _Rebuilt:
+    """Build the pair so that the fast profile does not compile the files in which they differ."""
+    plans = [boundary.plan(side) for side in (boundary.parent, boundary.child)]
+    files = touched(*plans)
+    paths = tuple(sorted({*boundary.child.upstream_files, *files.paths}))
+    mixed = boundary.both(upstream_files=paths)
+    mixed_plans = [boundary.plan(side) for side in (mixed.parent, mixed.child)]
+    if not any(build.upstream for plan in mixed_plans for build in plan.builds):
+        return _Rebuilt(boundary)
+    afresh = mixed.both(series="verification")
+    answers = boundary.oracle.ask([afresh.parent, afresh.child], _AGAIN)
+    if any(answer.verdict == "unbuildable" for answer in answers):
+        note = (
+            f"{short(boundary.child.subject)} or its parent does not build with upstream's"
+            " compiler, so they were compared only at -O0, without unity chunks."
+        )
+        plain = boundary.both(without_unity=True)
+        return _Rebuilt(plain, "built without unity chunks", notes=(note,))
+    if any(answer.profile == "faithful" for answer in answers):  # the mixed build does not work
+        faithful = boundary.both(profile="faithful")
+        return _Rebuilt(faithful, "built with upstream's flags", (_NOT_THE_PROFILE,))
+    ruled_out = (
+        "The fast profile: the culprit's files were compiled with upstream's compiler and flags,"
+        " outside any unity file."
+    )
+    if files.left_out:
+        ruled_out += (
+            f" So were the {MOST_INCLUDERS} nearest sources that include them, but not the other"
+            f" {files.left_out}; --confirm builds them all that way."
+        )
+    if [plan.key for plan in plans] == [plan.key for plan in mixed_plans]:
+        return _Rebuilt(mixed, ruled_out=(ruled_out,))
+    how = "built with its files outside any unity file, with upstream's compiler and flags"
+    return _Rebuilt(mixed, how, (ruled_out,))
 
 
 def check_without_unity(boundary: Boundary) -> Verification | SearchAgain:
     """Rule out unity chunks and shared inline functions, which costs a full build."""
     builds = boundary.plan(boundary.child).builds
-    has_chunks = any(build.profile == "fast" and build.uses_cmake for build in builds)
+    has_chunks = any(build.is_fast_cmake for build in builds)
     if boundary.child.without_unity or not has_chunks:
         return Verification()
     if _with_same_repairs(boundary).both(without_unity=True).differs("without unity chunks"):
@@ -214,11 +252,6 @@ def check_without_unity(boundary: Boundary) -> Verification | SearchAgain:
         " without unity chunks.",
         replace(boundary.child, without_unity=True),
     )
-
-
-def touched(parent: Plan, child: Plan) -> list[str]:
-    old, new = parent.tree, child.tree
-    return Graph(new.repository).changed_paths(old.sha, new.sha) if old and new else []
 
 
 def rounds_to_verify(boundary: Boundary) -> int:
@@ -269,7 +302,7 @@ def _check_patches(boundary: Boundary) -> Verification:
     )
 
 
-def _check_environment(boundary: Boundary) -> Verification:
+def _check_environment(boundary: Boundary) -> Verification | SearchAgain:
     parent, child = boundary.parent, boundary.child
     old, new = boundary.plan(parent), boundary.plan(child)
     if not (changes := differences(old, new, boundary.step, child.profile)):
@@ -284,6 +317,12 @@ def _check_environment(boundary: Boundary) -> Verification:
         return Verification(
             notes=(f"The environment also changes here ({changes}), but that is not the cause.",),
             ruled_out=("Recipe and packages: the two still differ when they are given the same.",),
+        )
+    if not differences(old, new, boundary.step, "faithful"):
+        return SearchAgain(
+            f"The fast profile's settings change at {short(child.revision)} ({changes}). With the"
+            " same settings, it does not differ from its parent.",
+            replace(child, profile="faithful"),
         )
     return Verification(
         f"The environment also changes at {short(child.revision)} ({changes}), which may be the"
@@ -300,9 +339,7 @@ def _check_profile(boundary: Boundary, seen: Sequence[Answer]) -> Verification |
     if len(built_with) == 1 and not (is_at_import and "fast" in built_with):
         return Verification()
     if boundary.differs_under_faithful():
-        return Verification(
-            ruled_out=("The fast profile: the two differ with upstream's flags too.",)
-        )
+        return Verification(ruled_out=(_NOT_THE_PROFILE,))
     if len(built_with) > 1:
         return Verification(
             f"Only one of {short(boundary.step.child)} and its parent builds with the fast"
@@ -351,10 +388,12 @@ def differences(old: Plan, new: Plan, step: Step, profile: Profile) -> str:
 def _facts(plan: Plan, profile: Profile) -> dict[str, str]:
     toolchains = [*(build.toolchain for build in plan.builds), plan.toolchain]
     facts = {name: version for one in toolchains for name, version in one.versions().items()}
+    tuned = {build.part for build in plan.builds if build.is_fast_cmake and profile == "fast"}
     for component in plan.components:
+        keys = _RECIPE_KEYS | (_FAST_PROFILE_KEYS if component.part in tuned else set())
         owner = f"{component.part}'s" if component.part else "the recipe's"
         settings = component.resolved[profile].settings
-        for key, value in settings.model_dump(include=_RECIPE_KEYS).items():
+        for key, value in settings.model_dump(include=keys).items():
             facts |= _flattened(f"{owner} {key}", value)
     return facts
 

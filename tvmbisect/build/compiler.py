@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from tvmbisect.build.model import GUEST, GUEST_VERSIONS, Build
-from tvmbisect.build.script import NO_UNITY_FILE, no_unity_setting, without_faulty_cython_cache
+from tvmbisect.build.script import SETTINGS_FILE, cmake_settings, launcher_settings, script_to_run
 from tvmbisect.build.slots import holds, mark
 from tvmbisect.errors import BudgetSpent
 from tvmbisect.events import Progress
@@ -44,7 +44,7 @@ class TreeCompiler:
         mark(folder, build.method_key)
         home = empty_folder(work_folder / "work")
         if build.uses_cmake:
-            write_text(home / NO_UNITY_FILE, no_unity_setting(build.no_unity_files))
+            write_text(home / SETTINGS_FILE, cmake_settings(build))
         mounts = {
             "SRC": Mount(work_folder / "src", writable=True),
             "BUILD": Mount(folder, writable=True),
@@ -53,7 +53,7 @@ class TreeCompiler:
             "GUEST": Mount(GUEST),
         }
         job = Job(
-            without_faulty_cython_cache(build.script),
+            script_to_run(build),
             build.toolchain,
             slot,
             mounts,
@@ -85,6 +85,7 @@ class TreeCompiler:
             "CCACHE_SLOPPINESS": "pch_defines,time_macros,include_file_ctime,include_file_mtime",
             "CCACHE_MAXSIZE": f"{max(1, self.options.cache_limit // 1024**2)}Mi",
             **({"CCACHE_REMOTE_STORAGE": remote} if remote else {}),
+            **launcher_settings(build),
             **build.env,
             **({"LDFLAGS": link_flags} if is_in_cache else {}),
         }

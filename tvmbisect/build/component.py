@@ -5,17 +5,15 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from string import Template
 
-from tvmbisect.build.model import Build, Repair
+from tvmbisect.build.model import HEADER_SUFFIXES, SOURCE_SUFFIXES, Build, Repair, UpstreamFiles
 from tvmbisect.build.recipe import PROFILES, ResolvedRecipe, resolve_recipe
-from tvmbisect.build.script import build_script
+from tvmbisect.build.script import build_script, configure_upstream
 from tvmbisect.errors import Unavailable
 from tvmbisect.history.tree import Tree
 from tvmbisect.spec.case import Profile
 from tvmbisect.spec.config import Config, Settings
 from tvmbisect.spec.load import layer_secrets
 from tvmbisect.toolchain.model import Toolchain
-
-_CHUNKED_SUFFIXES = (".cc", ".cpp", ".cxx")  # as in fast.cmake
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,8 @@ class Component:
         profile: Profile,
         toolchain: Toolchain,
         machine: Callable[[Toolchain], str],
-        no_unity_files: Sequence[str] = (),
+        upstream_files: Sequence[str] = (),
+        without_unity: bool = False,
     ) -> Build | None:
         """Describe this component's build, or return None if it has nothing to build."""
         resolved = self.resolved[profile]
@@ -52,7 +51,7 @@ class Component:
         if self.part:  # features are the main build's, so that all cases share the part
             toolchain = replace(toolchain, layers=toolchain.layers[:1])
         inputs = self.tree.only(resolved.inputs)
-        has_chunks = no_unity_files and uses_cmake and profile == "fast"
+        has_chunks = uses_cmake and profile == "fast"
         build = Build(
             self.part,
             inputs,
@@ -63,8 +62,9 @@ class Component:
             machine(toolchain),
             profile,
             uses_cmake,
-            no_unity_files=self._sources_among(no_unity_files, inputs) if has_chunks else (),
-            secrets=layer_secrets(settings),
+            upstream=self._upstream(upstream_files, inputs) if has_chunks else None,
+            without_unity=without_unity and has_chunks,
+            secrets=layer_secrets(settings) | layer_secrets(self.resolved["faithful"].settings),
         )
         faithful = self.build("faithful", toolchain, machine) if profile == "fast" else None
         if faithful and faithful.key != build.key:
@@ -92,8 +92,12 @@ class Component:
             pip=settings.pip, build_pip=settings.build_pip, env=env, links=links
         )
 
-    def _sources_among(self, paths: Sequence[str], inputs: Tree) -> tuple[str, ...]:
-        """Return this component's C++ sources among `paths`, relative to its own folder."""
-        wanted = {PurePosixPath(path) for path in paths}
-        sources = (path for path in inputs.paths() if path.endswith(_CHUNKED_SUFFIXES))
-        return tuple(path for path in sources if PurePosixPath(self.folder, path) in wanted)
+    def _upstream(self, paths: Sequence[str], inputs: Tree) -> UpstreamFiles | None:
+        """Return this component's C and C++ files among `paths`, relative to its own folder."""
+        wanted = set(paths)
+        own = [path for path in inputs.paths() if self.path_of(path) in wanted] if paths else []
+        if not (sources := tuple(path for path in own if path.endswith(SOURCE_SUFFIXES))):
+            return None
+        headers = tuple(path for path in own if path.endswith(HEADER_SUFFIXES))
+        configure = configure_upstream(self.resolved["faithful"].settings)
+        return UpstreamFiles(sources, headers, configure)

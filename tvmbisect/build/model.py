@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Set
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -23,6 +23,19 @@ Change one when an edit there can change a build's output. That profile's builds
 """
 SOURCES, _RECIPE, _VERSION = "sources", "recipe or its features", "version of tvmbisect"
 SET_BY_PROFILE = (_RECIPE, _VERSION)
+SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx")
+HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".ipp", ".tcc", ".def")
+
+
+@dataclass(frozen=True)
+class UpstreamFiles:
+    """The files of a fast build that get upstream's compiler and flags."""
+
+    sources: tuple[str, ...]
+    headers: tuple[str, ...]
+    """Where the sources have a copy of these files' inline functions, the linker keeps that."""
+    configure: str
+    """The shell command that configures the faithful profile, from which the flags are read."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +54,8 @@ class Build:
     uses_cmake: bool
     fallback: "Build | None" = None
     """The same build with upstream's flags, used if the fast profile fails."""
-    no_unity_files: tuple[str, ...] = ()
+    upstream: UpstreamFiles | None = None
+    without_unity: bool = False
     secrets: Set[str] = field(default=frozenset(), repr=False)
     """The values in `script` and `env` that the build log must not show."""
 
@@ -53,21 +67,30 @@ class Build:
     @cached_property
     def key(self) -> str:
         part = [self.part] if self.part else []  # main builds keep their keys of release 1.0
-        separate = [self.no_unity_files] if self.no_unity_files else []
-        return digest(self.inputs.sha, self.outputs, self.method_key, *part, *separate)
+        return digest(self.inputs.sha, self.outputs, self.method_key, *part, *self._exceptions)
 
     @cached_property
     def key_parts(self) -> dict[str, str]:
         """Return the parts of the key by readable names, which are stored with the build."""
         return {
             SOURCES: self.inputs.sha,
-            "files kept outside chunks": digest(self.no_unity_files),
+            "files kept outside chunks": digest(self._exceptions),
             "profile": self.profile,
             _RECIPE: digest(self.script, self.env, self.outputs),
             "toolchain": self.toolchain.key,
             "machine": self.machine,
             _VERSION: self._guest_key or "",
         }
+
+    @property
+    def is_fast_cmake(self) -> bool:
+        return self.uses_cmake and self.profile == "fast"
+
+    @property
+    def _exceptions(self) -> list[str]:
+        """List the ways in which this differs from an ordinary build of its profile."""
+        upstream = [digest(*astuple(self.upstream))] if self.upstream else []
+        return upstream + ["without unity"] * self.without_unity
 
     @property
     def _guest_key(self) -> str | None:

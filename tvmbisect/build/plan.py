@@ -71,11 +71,12 @@ class BuildRequest:
     """The recipe's rules, the toolchain and the Python packages are taken from this revision."""
     repairs: tuple[Repair, ...] | None = None
     """The recipe gets exactly these repairs. If None, it gets whichever it turns out to need."""
-    no_unity_files: tuple[str, ...] = ()
+    upstream_files: tuple[str, ...] = ()
+    """A fast build compiles these files alone, with upstream's compiler and flags."""
     may_fall_back: bool = True
     """If true, a fast build that fails is tried again with upstream's flags."""
     without_unity: bool = False
-    """If true, a fast build has no unity chunks, and its objects share no inline functions."""
+    """If true, a fast build has no unity chunks, and no precompiled header with shared code."""
 
     def build_only(self) -> "BuildRequest":
         """Return a copy without the fields that a subclass adds."""

@@ -106,7 +106,13 @@ class Planner:
         )
         machine = self._toolchains.build_machine
         builds = [
-            c.build(request.profile, for_building, machine, request.no_unity_files)
+            c.build(
+                request.profile,
+                for_building,
+                machine,
+                request.upstream_files,
+                request.without_unity,
+            )
             for c in components
         ]
         return Plan(

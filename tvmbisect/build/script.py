@@ -2,16 +2,20 @@
 
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from pathlib import PurePosixPath
 
+from tvmbisect.build.model import Build
 from tvmbisect.build.recipe import ResolvedRecipe
 from tvmbisect.spec.case import Profile
 from tvmbisect.spec.config import Settings
 
 FEATURE_IS_OFF = "error: the build succeeded, but without the feature"
-NO_UNITY_FILE = "apart.cmake"
-"""This file in `$WORK` keeps the list out of the script, so that builds still share objects."""
+SETTINGS_FILE = "apart.cmake"
+"""This file in `$WORK` keeps settings out of the script, so that builds still share objects."""
 
+_UPSTREAM_BUILD = "$WORK/upstream"
+_COMPILER_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS")
 _COMMON_OPTIONS = {
     "CMAKE_PREFIX_PATH": "$TOOLCHAIN",
     # Stored builds are unpacked elsewhere, and must not find their siblings in the work folder.
@@ -62,17 +66,47 @@ def build_script(resolved: ResolvedRecipe, profile: Profile, *, uses_cmake: bool
     return "\n".join(lines)
 
 
-def without_faulty_cython_cache(script: str) -> str:
-    """Return the script as it is run. The cache changes no output, so keys leave this check out."""
-    return script.replace(_CACHE_CYTHON, f"if {_CYTHON_CACHE_WORKS}; then\n{_CACHE_CYTHON}\nfi")
+def script_to_run(build: Build) -> str:
+    """Add the steps that the method key leaves out, since they change no ordinary object."""
+    checked = f"if {_CYTHON_CACHE_WORKS}; then\n{_CACHE_CYTHON}\nfi"
+    script = build.script.replace(_CACHE_CYTHON, checked)
+    return f"{build.upstream.configure}\n{script}" if build.upstream else script
 
 
-def no_unity_setting(sources: Sequence[str]) -> str:
-    """Return the cmake code that keeps these sources out of unity chunks."""
+def configure_upstream(faithful: Settings) -> str:
+    """Return the command that configures the faithful profile beside a fast build."""
+    options = _COMMON_OPTIONS | faithful.cmake | {"CMAKE_CXX_SCAN_FOR_MODULES": "OFF"}
+    unset = [f"--unset={name}" for name in _COMPILER_VARIABLES]
+    env = [f"{name}={faithful.env[name]}" for name in _COMPILER_VARIABLES if name in faithful.env]
+    cmake = ["cmake", "-S", "$SRC", "-B", _UPSTREAM_BUILD, "-G", "Ninja", "-Wno-dev"]
+    defines = [f"-D{name}={value}" for name, value in options.items()]
+    command = " ".join(map(shell_word, ["env", *unset, *env, *cmake, *defines]))
+    log = shell_word(f"{_UPSTREAM_BUILD}.log")
+    return f'(cd "$SRC" && {command}) >{log} 2>&1 || {{ cat {log}; exit 1; }}'
+
+
+def cmake_settings(build: Build) -> str:
+    """Return the cmake code that tells fast.cmake which files to treat differently."""
+    sources = build.upstream.sources if build.upstream else ()
     # No target can list a name with a stray bracket, and it would swallow the names after it.
     listed = ";".join(path for path in sources if path.count("[") == path.count("]"))
-    escaped = re.sub(r'[\\"$]', r"\\\g<0>", listed)
-    return f'set(TVMBISECT_APART "{escaped}" CACHE STRING "")\n'
+    settings = {
+        "APART": re.sub(r'[\\"$]', r"\\\g<0>", listed),
+        "UPSTREAM": build.key,
+        "NO_UNITY": "ON" if build.without_unity else "OFF",
+    }
+    return "".join(f'set(TVMBISECT_{k} "{v}" CACHE STRING "")\n' for k, v in settings.items())
+
+
+def launcher_settings(build: Build) -> dict[str, str]:
+    """Return the variables that tell the launcher how to compile a file as upstream does."""
+    if not (upstream := build.upstream):
+        return {}
+    names = sorted({PurePosixPath(path).name for path in upstream.headers})
+    return {
+        "TVMBISECT_UPSTREAM_BUILD": _UPSTREAM_BUILD,
+        "TVMBISECT_UPSTREAM_HEADERS": "/".join(names),
+    }
 
 
 def shell_word(text: str) -> str:
@@ -94,7 +128,7 @@ def _cmake_commands(settings: Settings, profile: Profile) -> list[str]:
         }
     defines = " ".join(shell_word(f"-D{name}={value}") for name, value in options.items())
     if profile == "fast":
-        defines += f' -C "$WORK/{NO_UNITY_FILE}"'
+        defines += f' -C "$WORK/{SETTINGS_FILE}"'
     return [
         _LAUNCHER,
         *([_CLANG] if profile == "fast" else []),

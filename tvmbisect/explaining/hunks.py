@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from tvmbisect.bisection.finding import verdicts_across
 from tvmbisect.bisection.verify import Boundary, rounds_to_verify
+from tvmbisect.build.touched import touched
 from tvmbisect.explaining.dependencies import Dependencies
 from tvmbisect.explaining.subject import CannotApply, Found, Subject, instrumented
 from tvmbisect.explaining.suspicion import DIRECT, Clues, by_suspicion
@@ -48,11 +49,11 @@ class _Reduction:
         self._submodules = plans[0].tree.submodules.keys() & plans[1].tree.submodules.keys()
         old, new = self._tree(step.parent), self._tree(step.child)
         self._all = hunks.split(Graph(new.repository).diff(old.sha, new.sha))
-        # Verification compiled these outside unity files, so each try recompiles only its changes.
-        separate = tuple(sorted({*child.no_unity_files, *(hunk.path for hunk in self._all)}))
+        # Verification compiled these as upstream does, so each try recompiles only its changes.
+        separate = tuple(sorted({*child.upstream_files, *touched(*plans).paths}))
         repairs = tuple({r.subject: r for plan in plans for r in plan.repairs}.values())
-        self._parent = replace(parent, no_unity_files=separate, repairs=repairs)
-        self._child = replace(child, no_unity_files=separate, repairs=repairs)
+        self._parent = replace(parent, upstream_files=separate, repairs=repairs)
+        self._child = replace(child, upstream_files=separate, repairs=repairs)
         self._built = {
             str(PurePosixPath(component.folder, path))
             for plan in plans

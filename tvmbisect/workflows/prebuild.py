@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress, zip_longest
 
-from tvmbisect.bisection.verify import touched
 from tvmbisect.build.plan import Plan
+from tvmbisect.build.touched import touched
 from tvmbisect.errors import BadInput
 from tvmbisect.history.model import Range
 from tvmbisect.oracle.calibration import uncalibrated
@@ -15,7 +15,7 @@ from tvmbisect.store.local import BuildSummary
 from tvmbisect.util.units import count
 from tvmbisect.workflows.case import OpenCase
 
-_MOST_SEPARATE = 24  # with more files outside unity files, verifying costs more than a cold build
+_MOST_SEPARATE = 24  # with more files for upstream's compiler, verifying costs a cold build
 
 
 @dataclass(frozen=True)
@@ -81,14 +81,14 @@ def _in_order(runner: Runner, span: Range, template: Request) -> Iterator[Reques
         pair = template.at(step.parent), template.at(step.child)
         old, new = map(runner.plan, pair)
         if old and new and _keys(old) != _keys(new):
-            verifying = [
-                replace(side, no_unity_files=tuple(sorted(touched(old, new)))) for side in pair
-            ]
+            files = touched(old, new).paths
+            verifying = [replace(side, upstream_files=files) for side in pair]
             plans = filter(None, map(runner.plan, verifying))
             if all(
-                len(build.no_unity_files) <= _MOST_SEPARATE
+                len(build.upstream.sources) <= _MOST_SEPARATE
                 for plan in plans
                 for build in plan.builds
+                if build.upstream
             ):
                 yield from verifying
         yield pair[1]

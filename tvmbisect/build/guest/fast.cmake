@@ -3,7 +3,9 @@
 #   TVMBISECT_PRECOMPILE    headers to precompile, if the tree has them
 #   TVMBISECT_IGNORE_FLAGS  flags of single files that may be dropped, so that they can share a chunk
 #   TVMBISECT_CUT_BEFORE    sources that begin a chunk, as paths in the tree
-#   TVMBISECT_APART         sources to keep out of every chunk, as paths in the tree
+#   TVMBISECT_APART         sources to compile alone and as upstream does, as paths in the tree
+#   TVMBISECT_UPSTREAM      the build's key, since Ninja cannot see when upstream's flags change
+#   TVMBISECT_NO_UNITY      if true, there are no chunks and no precompiled header
 include_guard(GLOBAL)
 if(CMAKE_VERSION VERSION_LESS 3.19)
   return()
@@ -186,7 +188,10 @@ function(tvmbisect_speed_up)
     if(TVMBISECT_HAS_MOLD)
       set_property(TARGET ${target} APPEND PROPERTY LINK_OPTIONS -fuse-ld=mold)
     endif()
-    tvmbisect_chunk(${target} count_of_${target})
+    set(count_of_${target} 0)
+    if(NOT TVMBISECT_NO_UNITY)
+      tvmbisect_chunk(${target} count_of_${target})
+    endif()
     math(EXPR quarter "${count_of_${target}} / 4")
     if(quarter GREATER fewest)
       set(fewest ${quarter})
@@ -196,6 +201,11 @@ function(tvmbisect_speed_up)
     if(TVMBISECT_PRECOMPILE AND count_of_${target} GREATER_EQUAL fewest)
       tvmbisect_precompile(${target})
     endif()
+    # The launcher knows these by the marker. It is added last, so that it changes no count above.
+    foreach(name IN LISTS TVMBISECT_APART)
+      set_property(SOURCE "${CMAKE_SOURCE_DIR}/${name}" TARGET_DIRECTORY ${target}
+                   APPEND PROPERTY COMPILE_DEFINITIONS "TVMBISECT_UPSTREAM=${TVMBISECT_UPSTREAM}")
+    endforeach()
   endforeach()
 endfunction()
 

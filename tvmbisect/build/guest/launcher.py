@@ -18,6 +18,11 @@ from pathlib import Path
 from typing import Dict, List, Optional, Set
 
 from lookups import launched  # type: ignore[import-not-found]  # beside this script
+from upstream import (  # type: ignore[import-not-found]
+    headers_under_test,
+    upstream_command,
+    with_strong_functions,
+)
 from visibility import hide_inline_functions  # type: ignore[import-not-found]
 
 PRECOMPILED = re.compile(r"cmake_pch\.hxx(\.[gp]ch)?$")
@@ -132,6 +137,25 @@ class Compiler:
             os.remove(path)
 
 
+def compile_as_upstream(command: List[str], source: str, output: str) -> None:
+    command = [*without_precompiled_header(command), "-w", "-g0"]
+    headers, assembly = headers_under_test(), Path(output + ".s")
+    if headers:
+        command[command.index("-o") + 1] = str(assembly)
+        command += ["-S", "-g1"]
+    try:
+        run(*launched(command))
+    except Refused as refusal:
+        raise cannot_compile(source, str(refusal)) from None
+    if headers:
+        text = with_strong_functions(os.fsdecode(assembly.read_bytes()), headers)
+        assembly.write_bytes(os.fsencode(text))
+        flags = [word for word in command if word.startswith(("-m", "-Wa,"))]
+        run([command[0], *flags, "-c", str(assembly), "-o", output])
+        run(["objcopy", "--strip-debug", output])  # line numbers would change backtraces
+        assembly.unlink()
+
+
 def cannot_compile(source: str, complaints: str) -> Refused:
     return Refused(f"{complaints}tvmbisect: cannot compile {source}\n")
 
@@ -178,8 +202,12 @@ def main(command: List[str]) -> None:
     compiler = Compiler(command)
     is_chunk = "/Unity/unity_" in compiler.source
     members = re.findall(r'#include "(.*)"', Path(compiler.source).read_text()) if is_chunk else []
+    upstream = upstream_command(command, compiler.output)
     if "TVMBISECT_ONLY_PARSE" in os.environ:
-        compiler.only_parse(os.environ["TVMBISECT_ONLY_PARSE"], members)
+        if not upstream:  # clang's errors say nothing about another compiler
+            compiler.only_parse(os.environ["TVMBISECT_ONLY_PARSE"], members)
+    elif upstream:
+        compile_as_upstream(upstream, compiler.source, compiler.output)
     elif PRECOMPILED.search(compiler.output):
         try:
             compiler.compile(compiler.source, compiler.output)

@@ -48,7 +48,7 @@ def known_listings() -> Path:
 def refresh() -> None:
     folder, build = Path(os.environ[FOLDER_VARIABLE]), os.environ["BUILD"]
     files = list(paths_below([os.environ["SRC"], build]))
-    texts = listing_texts(files)
+    texts = listing_texts(list({*files, *generated_later(build)}))
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     wanted = set(os.listdir(folder))
@@ -79,6 +79,13 @@ def paths_below(roots: List[str]) -> Iterator[str]:
             folders[:] = [name for name in folders if name != "CMakeFiles"]
             links = [name for name in folders if os.path.islink(os.path.join(parent, name))]
             yield from (os.path.join(parent, name) for name in files + links)
+
+
+def generated_later(build: str) -> List[str]:
+    """Return the files that the build's custom commands declare, which do not exist yet."""
+    listed = subprocess.check_output(["ninja", "-C", build, "-t", "targets", "all"])
+    outputs = re.findall(r"(?m)^(.+): CUSTOM_COMMAND$", os.fsdecode(listed))
+    return [os.path.join(build, path) for path in outputs if "CMakeFiles/" not in path]
 
 
 def listing_texts(paths: List[str]) -> Dict[str, str]:
