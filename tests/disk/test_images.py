@@ -56,7 +56,7 @@ def at_commit(toy, base, docker_flags):
     [commit] = toy.history((1, GOOD))
     toy.configure(build="true")
     return [
-        toy.case(None, commit, run="true"),
+        toy.case(None, None, run="true"),
         "--at",
         commit,
         *docker_flags,

@@ -149,7 +149,7 @@ def test_the_yolo_script_gets_past_the_tutorials_setup_errors(cli, yolo, on_loop
     # Without the bug, so that graph_pack must return.
     unchecked = repo.git("show", f"{commits['topi in tvm']}:src/tvm.cc") + "\n"
     commit = repo.commit({"src/tvm.cc": unchecked}, parents=[commits[setup_error]])
-    flags = ["--repo", repo, "--good", commits["2020-02"], "--bad", commit, "--fresh", "--json"]
+    flags = ["--repo", repo, "--good", commit, "--bad", commits["2020-02"], "--fresh", "--json"]
     probe = cli("check", on_loopback("yolo_vta"), "--at", commit, *flags).json
     assert (probe["verdict"], probe["profile"]) == ("good", "fast"), probe
 

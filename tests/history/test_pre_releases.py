@@ -62,5 +62,5 @@ def test_a_pre_release_gets_the_pre_releases_that_it_needs_and_no_others(toy, wh
     wheels("1.0rc0", 2, GOOD, requires=["needed>1", "other"])
     wheels("1.0", 3, BUG)
     repro = "import needed, other\nassert (needed.VERSION, other.VERSION) == ('2rc1', '1')\n"
-    case = toy.case(None, "1.0", repo="pypi:toy", repro=repro)
+    case = toy.case(None, None, repo="pypi:toy", repro=repro)
     assert toy.cli("check", case, "--at", "1.0rc0", "--json").json["verdict"] == "good"

@@ -34,7 +34,7 @@ class Engines:
         self.index_digest, self.is_from_registry = INDEX_DIGEST, True
         self.config_digest, self.settings = sandbox.aliases()[0].split()[1], sandbox._settings
         [self.commit] = toy.history((1, GOOD))
-        self.case = toy.case(None, self.commit)
+        self.case = toy.case(None, self.commit, tries=1)
         real_id, layered = sandbox._images.base_id, sandbox._images.image_for(Toolchain())
         info, inspect, export = APIClient.info, APIClient.inspect_image, APIClient.get_image
         aliases = DockerSandbox.aliases

@@ -79,18 +79,18 @@ def test_the_commit_that_brings_a_new_input_is_not_blamed_for_a_build_failure(to
 
 
 def test_repairs_are_bounded(toy):
-    folders = [f"tools{n}" for n in range(MOST_REPAIRS + 2)]
+    folders = [f"tools{n}" for n in range(2 * MOST_REPAIRS + 2)]
     toy.configure(build=f"{BUILD}for f in {' '.join(folders)}; do cat $f/x; done")
     [commit] = history(toy, lambda n: {f"{folder}/x": "" for folder in folders}, [GOOD])
     probe = tvmbisect.check(toy.case(None, None), at=commit, **toy.machine)
-    assert (probe.verdict, len(probe.repairs)) == ("unbuildable", MOST_REPAIRS)
+    assert (probe.verdict, len(probe.repairs)) == ("unbuildable", 2 * MOST_REPAIRS)  # two attempts
 
 
 def test_a_repair_that_does_not_help_is_dropped(toy):
     toy.configure(build=f"{BUILD}echo \"src/a.c:1:1: fatal error: 'b.h' file not found\"; exit 1")
     [commit] = history(toy, lambda n: {"docs/b.h": ""}, [GOOD])
     probe = tvmbisect.check(toy.case(None, None), at=commit, **toy.machine)
-    assert (probe.verdict, probe.repairs, toy.builds) == ("unbuildable", [], 2)
+    assert (probe.verdict, probe.repairs, toy.builds) == ("unbuildable", [], 4)  # two attempts
 
 
 @pytest.mark.parametrize("step", ["build", "smoke", "repro"])

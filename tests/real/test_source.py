@@ -50,7 +50,7 @@ def cli(tmp_path, toolchain_cache):
 
 def passing_output(cli, repo, script, features):
     (cli.folder / "repro.py").write_text(script)
-    (cli.folder / "case.yaml").write_text(f"bad: main\nscript: repro.py\nfeatures: {features}")
+    (cli.folder / "case.yaml").write_text(f"script: repro.py\nfeatures: {features}")
     outcome = cli("check", "case.yaml", "--repo", repo, "--at", "main", "--json", "--out", "out")
     assert (outcome.json["verdict"], outcome.json["profile"]) == ("good", "fast"), outcome.stderr
     return (cli.folder / "out" / outcome.json["log"]).read_text()

@@ -39,6 +39,7 @@ class _RequestState:
     spoiled: list[Observation] = field(default_factory=list)
     """The runs that machine trouble spoiled, which say nothing about the commit."""
     has_run: bool = False
+    was_rebuilt: bool = False
     is_outdated: bool | None = None
     """If true, the stored run failed for lack of something that a repair can now supply."""
 
@@ -94,6 +95,14 @@ class Runner:
         """Run each of these requests that has never been observed."""
         while unseen := [request for request in dict.fromkeys(requests) if not self.known(request)]:
             self.observe(unseen[: self.width()], good_end)
+
+    def ensure_built(self, request: Request, good_end: Request | None = None) -> None:
+        """Like `ensure`, but retry a failed build once: it may be a one-off, or from a store."""
+        self.ensure([request], good_end)
+        first, *later = self.known(request)
+        if not (first.run.built or later or self._states[request].was_rebuilt):
+            self._states[request].was_rebuilt = True
+            self.repeat(request, good_end)
 
     def observe(self, requests: Sequence[Request], good_end: Request | None = None) -> None:
         """Run each request once more. After a timeout, `good_end` shows if the machine is slow."""

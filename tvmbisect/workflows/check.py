@@ -18,7 +18,6 @@ from tvmbisect.search.decide import outward
 from tvmbisect.workflows.case import OpenCase
 from tvmbisect.workflows.examine import (
     Examiner,
-    build_twice_if_broken,
     calibrate_ends,
     has_stored_runs,
     summary_of,
@@ -70,7 +69,7 @@ def _calibration_for(
     runner, good = case.runner, start.good
     needs_ends = case.spec.case.needs_good_end or has_tried_faithful(runner, start)
     if not needs_ends:
-        build_twice_if_broken(runner, request := start.request(revision))
+        runner.ensure_built(request := start.request(revision))
         verdict = answer_on(runner, start, request).verdict
         if verdict == "good" and has_bad_end and revision not in case.good_ends:
             # Only the bad end can show that the bug is flaky, or needs upstream's flags.

@@ -30,14 +30,6 @@ def has_stored_runs(runner: Runner, request: Request) -> bool:
     return any(map(runner.has_observed, [request, replace(request, profile="faithful")]))
 
 
-def build_twice_if_broken(runner: Runner, request: Request, good: Request | None = None) -> None:
-    """Run a request. A failed build may be a one-off, or the fault of a store's machine."""
-    runner.ensure([request], good)
-    first, *later = runner.known(request)
-    if not (first.run.built or later):
-        runner.repeat(request, good)
-
-
 def summary_of(answer: Answer) -> str:
     """Return the answer's summary, which says so if another failure resembles the bug."""
     summary = answer.deciding.summary
@@ -55,7 +47,7 @@ class Examiner:
 
     def examine(self, request: Request, purpose: str = "", tries: int = 1) -> Answer:
         """Judge a request. If it keeps passing, it is run at least `tries` times."""
-        build_twice_if_broken(self._recorder.runner, request, self.calibration.good_end)
+        self._recorder.runner.ensure_built(request, self.calibration.good_end)
         answer = settle(self.oracle, request, purpose)
         if answer.verdict == "good" and not answer.is_measured:
             answer = settle(self.oracle, request, purpose, self._rate())

@@ -9,7 +9,7 @@ from tvmbisect.oracle.protocol import Answer
 from tvmbisect.probe.runner import Runner
 from tvmbisect.verdict.model import Verdict
 from tvmbisect.workflows.case import OpenCase
-from tvmbisect.workflows.examine import Examiner, build_twice_if_broken, calibrate_ends, summary_of
+from tvmbisect.workflows.examine import Examiner, calibrate_ends, summary_of
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def _outcome(answer: Answer) -> tuple[Verdict, str]:
 def _recalibrate(runner: Runner, calibration: Calibration, revision: str) -> Calibration | None:
     """Use a revision as an end of the scan, if that end is missing or does not behave as given."""
     request, judge = calibration.request(revision), calibration.judge
-    build_twice_if_broken(runner, request, calibration.good_end)
+    runner.ensure_built(request, calibration.good_end)
     if not judge.knows_bug:
         if answer_on(runner, calibration, request).verdict != "bug":
             return None

@@ -25,7 +25,6 @@ from tvmbisect.workflows.case import OpenCase
 from tvmbisect.workflows.examine import (
     FEWEST_ROUNDS,
     Examiner,
-    build_twice_if_broken,
     calibrate_ends,
     has_stored_runs,
     summary_of,
@@ -152,7 +151,7 @@ def _calibrate(case: OpenCase, good: str | None, revision: str, proposal: Propos
         alone = calibrate(runner, None, bad)
         requests = [alone.bad_end, replace(alone.request(revision), changes=proposal.diffs)]
         for request in requests:
-            build_twice_if_broken(runner, request)
+            runner.ensure_built(request)
         runs = [observation.run for request in requests for observation in runner.known(request)]
         may_be_harmless = any(run.exited_cleanly and alone.judge.failure(run) for run in runs)
         if not (good and may_be_harmless):
