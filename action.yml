@@ -24,7 +24,7 @@ inputs:
     description: The image that the toolchains are layered on.
     default: debian:bookworm-slim
   cache-limit:
-    description: The most to keep of builds, and as much again of ccache.
+    description: The size limit for builds, and separately for ccache.
     default: 1500M
   cache-toolchains:
     description: With false, only the base image is cached, and each job installs its toolchains.

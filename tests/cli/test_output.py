@@ -37,7 +37,7 @@ def test_confirm_applies_a_fix_and_does_not_call_that_reverting(toy):
     commits = toy.history((2, BUG), (2, GOOD))
     outcome = toy.bisect(commits[-1], commits[1], "--confirm")
     for text in (outcome.stderr, (toy.folder / "out/report.md").read_text()):
-        assert "Applying the fix to the bad revision cures the bug" in text
+        assert "Applying the fix to the bad revision fixes the bug" in text
         assert "revert" not in text.lower()
 
 

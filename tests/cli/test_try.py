@@ -114,7 +114,7 @@ def test_each_patch_has_one_comment(toy, commits, case):
         for patch in ("#7", "#7", "fix.diff"):
             assert tried(toy, case, patch, "--post", "me/tvm#7") == (0, "cures")
         first, second = github.bodies("me/tvm#7")
-    assert "The patch cures the bug" in first and "`#7`" in first and "`fix.diff`" in second
+    assert "The patch fixes the bug" in first and "`#7`" in first and "`fix.diff`" in second
 
 
 @pytest.mark.parametrize("name", ["#7", "pull/7/head", "https://github.com/me/tvm/pull/7/files"])

@@ -118,7 +118,7 @@ def test_a_difference_that_swapping_the_ir_does_not_cure_is_only_a_hint(toy):
 
 @pytest.mark.parametrize("lowered", ["'low'", "f'low {os.getpid()}'"], ids=["steady", "varying"])
 def test_builds_that_differ_only_after_the_passes_get_none(toy, lowered):
-    assert "skipping passes does not cure it" in explain(
+    assert "skipping passes does not fix it" in explain(
         toy, f"{BUILD}assert not tvm.BROKEN\n", lowered=lowered
     )
 
@@ -137,7 +137,7 @@ tvm.Pass("Own", tvm.crash)(tvm.IRModule([]))
 def test_a_pass_whose_exception_was_caught_is_not_blamed(toy):
     caught = "try:\n    tvm.Pass('Probe', lambda words: 1 / 0)(tvm.IRModule([]))\n"
     repro = f"import traceback, tvm\n{caught}except Exception:\n    traceback.print_exc()\n"
-    assert "skipping passes does not cure it" in explain(toy, f"{repro}assert not tvm.BROKEN\n")
+    assert "skipping passes does not fix it" in explain(toy, f"{repro}assert not tvm.BROKEN\n")
 
 
 @pytest.mark.parametrize(
@@ -174,7 +174,7 @@ def tolerant():
     return not BROKEN
 """
     package = f"{NATIVE}from core import BROKEN\n{tolerant}"
-    assert "skipping passes does not cure it" in explain(
+    assert "skipping passes does not fix it" in explain(
         toy, "import tvm\nassert tvm.tolerant()\n", package
     )
 

@@ -32,7 +32,7 @@ def test_the_report_goes_from_the_answer_to_the_command():
     text = visible(markdown.render([examples.found()]))
     expected = [
         *("Broken by edc10c00d8", "Test Author", "2020-11-05", "example/tvm#101", "transform.cc"),
-        *("Culprit: edc10c00d8 bug", "Its parent: c43d770fba good", "99.9%", "cures the bug"),
+        *("Culprit: edc10c00d8 bug", "Its parent: c43d770fba good", "99.9%", "fixes the bug"),
         *("Traceback", "Probes", "backend: local", "tvmbisect run cases/yolo_vta.yaml"),
     ]
     assert sorted(expected, key=text.index) == expected

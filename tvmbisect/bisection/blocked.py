@@ -32,7 +32,7 @@ class BlockedSearch:
     plan: Callable[[Request], Plan | None]
 
     def search(self, finding: Finding) -> Finding:
-        """Narrow a finding that untestable commits block. Any other is returned as it is."""
+        """If untestable commits hide the culprit, try to narrow it down among them."""
         if not _blocked_range(finding):
             return finding
         finding = self._search_merged_sides(finding)

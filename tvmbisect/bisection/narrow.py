@@ -70,7 +70,7 @@ def _recall(candidates: Sequence[Request], oracle: Oracle, purpose: str) -> dict
 
 
 def _failed_once(conclusion: Conclusion, answers: Mapping[int, Answer]) -> set[int]:
-    """Find the edges of a blocked range whose build failed only once, and is worth a retry."""
+    """Find the first and last untestable commits, if their build failed only once."""
     edges = {conclusion.low + 1, conclusion.high - 1} if conclusion.outcome == "blocked" else set()
     verdicts = {at: [j.verdict for j in answers[at].judgements] for at in edges & answers.keys()}
     return {at for at in verdicts if verdicts[at] == ["unbuildable"]}

@@ -197,7 +197,7 @@ def _check_repairs(boundary: Boundary) -> Verification:
 
 
 def _check_again(boundary: Boundary) -> Verification | SearchAgain:
-    """Run the pair afresh, with the culprit's files compiled outside any unity file."""
+    """Rerun the commit and its parent, with the changed files left out of the unity build."""
     asked = boundary.child
     paths = touched(boundary.plan(boundary.parent), boundary.plan(boundary.child))
     separate = tuple(sorted({*asked.no_unity_files, *paths}))
@@ -205,7 +205,7 @@ def _check_again(boundary: Boundary) -> Verification | SearchAgain:
     sides = (boundary.parent, again.parent), (boundary.child, again.child)
     is_rebuilt = any(boundary.plan(old).key != boundary.plan(new).key for old, new in sides)
     if not (rounds := rounds_to_verify(again)):
-        how = "built with its files outside any unity file" if is_rebuilt else "run again"
+        how = "rebuilt without unity builds of the changed files" if is_rebuilt else "run again"
         doubt = f"{short(asked.subject)} no longer differed from its parent when both were {how}."
         kept = separate if is_rebuilt else asked.no_unity_files
         return SearchAgain(doubt, replace(asked.restarted(), no_unity_files=kept))
@@ -213,7 +213,7 @@ def _check_again(boundary: Boundary) -> Verification | SearchAgain:
         "A one-off failure, or files left by earlier runs: the commit and its parent each ran"
         f" {count(rounds, 'more time')}, alternately, in clean folders."
     )
-    unity = "The unity build: the culprit's files were compiled outside any unity file."
+    unity = "The unity build: the culprit's files were also compiled one by one."
     return Verification(ruled_out=(chance, *([unity] if is_rebuilt else [])))
 
 

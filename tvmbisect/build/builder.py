@@ -26,8 +26,6 @@ from tvmbisect.util.redact import redact
 
 @dataclass(frozen=True)
 class Built:
-    """A finished build, good or failed."""
-
     part: str
     stored: StoredBuild
     log: str

@@ -1,4 +1,4 @@
-"""Pairs a folder of a tree with its recipe: the main build, or a separately stored part."""
+"""A folder of source and its recipe: the main build, or a library that is built separately."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -76,7 +76,7 @@ class Component:
         return inner if self.folder == "." else str(PurePosixPath(self.folder, inner))
 
     def settings_in_whole(self, profile: Profile) -> Settings:
-        """Return the settings, with paths relative to the whole tree and the whole build."""
+        """Return the settings, with paths relative to the repository's root and the main build."""
         settings = self.resolved[profile].settings
         if self.folder == "." and not self.part:
             return settings

@@ -47,7 +47,7 @@ class Build:
 
     @cached_property
     def method_key(self) -> str:
-        """Builds with the same method key can share a work folder."""
+        """Identify the script, variables and toolchain. Builds that share them share a folder."""
         return digest(self.script, self.env, self.toolchain.key, self.machine, self._guest_key)
 
     @cached_property

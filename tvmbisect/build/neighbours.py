@@ -13,7 +13,6 @@ _READABLE_PARTS = ("machine", "profile")
 
 
 def refused_source(log: str) -> str:
-    """Return the source file that a failed build could not compile."""
     found = _REFUSED_BY_LAUNCHER.search(log) or _REFUSED_BY_NINJA.search(log)
     return found[1] if found else ""
 

@@ -18,8 +18,6 @@ _STRUCTURE = {"name", "why", "when", "use", "rules", "features", "fast", "faithf
 
 @dataclass(frozen=True)
 class ResolvedRecipe:
-    """A recipe as it applies to one tree."""
-
     name: str
     settings: Settings
     package_layers: list[list[str]]

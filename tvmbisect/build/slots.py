@@ -27,7 +27,7 @@ def free_slot(cache: Cache) -> Iterator[Path]:
 
 
 def holds(folder: Path, key: str) -> bool:
-    """Tell whether `folder` was last marked with `key`."""
+    """Tell whether `folder` was last filled with the content that `key` identifies."""
     return folder.is_dir() and _mark_of(folder).exists() and _mark_of(folder).read_text() == key
 
 
@@ -36,7 +36,7 @@ def mark(folder: Path, key: str) -> None:
 
 
 def swap(folder: Path, other: Path) -> None:
-    """Exchange two folders with their marks. Either may be missing."""
+    """Exchange two folders, and the records of their content. Either may be missing."""
     for one, two in [(folder, other), (_mark_of(folder), _mark_of(other))]:
         remove(spare := one.with_name(f"{one.name}.spare"))
         for source, target in [(one, spare), (two, one), (spare, two)]:

@@ -86,7 +86,7 @@ def complain(error: Error) -> None:
 
 
 class _PlainHelp:
-    """Hides the type names of arguments and switches in the help, which Typer cannot declare."""
+    """Hides type names from the help of arguments and switches. Typer has no option for that."""
 
     def get_params(self, ctx: Any) -> list[Any]:
         params: list[Any] = super().get_params(ctx)  # type: ignore[misc]
@@ -103,7 +103,7 @@ class Group(_PlainHelp, TyperGroup):
 
 
 class _ParsingCommand(_PlainHelp, TyperCommand):
-    """Parses what Typer cannot declare: `-- COMMAND`, and a `--post` with no value."""
+    """Parses two forms that Typer does not support: `-- COMMAND`, and `--post` with no value."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         options = {param.name: param for param in self.params if isinstance(param, TyperOption)}

@@ -39,7 +39,7 @@ Post = Annotated[
 ]
 Out = Annotated[
     Path | None,
-    Option(metavar="DIR", help="For reports and logs. Default: new, in tvmbisect-runs/."),
+    Option(metavar="DIR", help="The folder for reports and logs. Default: in tvmbisect-runs/."),
 ]
 
 
@@ -85,7 +85,6 @@ def all_cases(cases: list[Path] | None, flags: CaseFlags) -> "list[Path | Case]"
 
 
 def keywords(*groups: CaseFlags | MachineFlags) -> dict[str, Any]:
-    """Merge groups of flags into keywords for the API."""
     return {name: value for group in groups for name, value in group.items()}
 
 

@@ -124,7 +124,7 @@ def try_patch(
     out: Out = None,
     as_json: Json = False,
 ) -> None:
-    """Run a case without and with a patch. Exits 0 if the patch cures the bug, else 1."""
+    """Run a case without and with a patch. Exits 0 if the patch fixes the bug, else 1."""
     from tvmbisect.cli.summary import summarise_trial
     from tvmbisect.spec.load import name_of
 

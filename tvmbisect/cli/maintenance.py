@@ -113,7 +113,7 @@ def gc(
         str,
         Option(
             metavar="SIZE",
-            help="The most to keep of the whole cache and its images together.",
+            help="The size limit for the whole cache and its images together.",
             envvar=variable_for("cache-limit"),
             rich_help_panel="Machine",
         ),

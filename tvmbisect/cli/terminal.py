@@ -28,8 +28,6 @@ _SECONDS_OF_A_LONG_STEP, _SECONDS_BETWEEN_LINES = 5, 30
 
 @dataclass
 class _SearchState:
-    """What the terminal remembers of one search."""
-
     case: str = ""
     is_running: bool = False
     outlook: str = ""

@@ -1,6 +1,6 @@
 """Chooses `good`, `bad` and `fixed` among the revisions that a report names.
 
-All are of one wheel or repository, since revisions of two cannot make a range.
+All three must come from the same wheel or repository, or there is no range between them.
 """
 
 import re
@@ -65,7 +65,7 @@ def find_repo(subject: ChosenWheel, ends: list[Mention]) -> Iterator[CaseKey]:
 
 
 def _guess(mention: Mention, mentions: list[Mention], likeliest: KnownWheel) -> KnownWheel:
-    """Guess a revision's wheel. A bare version goes with a wheel that has others of its series."""
+    """Guess which wheel a revision belongs to, from the report's other version numbers."""
     if mention.is_commit:
         return likeliest
     kin = (m.wheel for m in mentions if m.wheel and _series(m) == _series(mention))

@@ -8,7 +8,7 @@ from tvmbisect.draft.entry import CaseKey
 _SHORTEST, _LONGEST = 8, 100
 _LONGEST_QUOTE = 200
 _MOST_ALTERNATIVES = 3
-_LEARNED = "Left empty, it is learned from how the repro fails at `bad`."
+_LEARNED = "If this is empty, the failure at `bad` is taken as the bug."
 
 # Each is anchored to the start of a line, where echoed source has `raise` or `ICHECK(` instead.
 _MARGIN = re.compile(r"^(?:E\s+|> ?|what\(\): +|\[[\d:]+\] \S+:\d+: *)+")
@@ -43,7 +43,7 @@ def match_entry(errors: list[str]) -> CaseKey:
     others = errors[1 : 1 + _MOST_ALTERNATIVES]
     also = f" It also shows: {' | '.join(others)}" if others else ""
     if errors[0].startswith(_CHECK):  # a `match` would miss the bug wherever it is worded otherwise
-        doubt = f"{_LEARNED} Checks get reworded, so the report's is only quoted: {errors[0]}"
+        doubt = f"{_LEARNED} Messages get reworded, so this is only a hint: {errors[0]}"
         return CaseKey("match", None, doubt + also)
     return CaseKey("match", errors[0], f"The stable part of the first error in the report.{also}")
 

@@ -73,7 +73,7 @@ def _is_wrapped(line: str, following: str) -> bool:
 
 
 def _outcome(lines: list[str]) -> str | None:
-    """Return the role that an install gets from the next command's comment or short output."""
+    """Tell from the next command, or its output, whether an installed version had the bug."""
     for line in lines:
         if _INSTALL.search(line) or _is_heading(line):
             break
@@ -87,7 +87,7 @@ def _outcome(lines: list[str]) -> str | None:
 
 
 def _flatten_tables(lines: list[str]) -> Iterator[str]:
-    """Rewrite Markdown tables as one line for each revision, with its owner and its verdict."""
+    """Rewrite Markdown tables as one line for each revision, with its package and verdict."""
     for has_cells, group in groupby(lines, lambda line: "|" in line):
         block = list(group)
         is_table = has_cells and len(block) > 2 and _RULE.fullmatch(block[1])

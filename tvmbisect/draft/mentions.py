@@ -1,4 +1,4 @@
-"""Finds the commits and versions in a report, tells TVM's from others', and gives each a role."""
+"""Finds TVM's commits and versions in a report, and whether each is good, bad or fixed."""
 
 import re
 from collections.abc import Iterator
@@ -62,7 +62,7 @@ _BOUND = re.compile(r"[<>~]= *$")
 
 
 class Other(Enum):
-    """The owner of a version or a commit that is not said to belong to a TVM wheel."""
+    """Stands for any package other than TVM, to which a version or a commit belongs."""
 
     SOFTWARE = auto()
     UNNAMED = auto()
@@ -102,7 +102,7 @@ def owner_between(before: str, after: str) -> Owner:
 
 
 def topic_of(text: str) -> Owner:
-    """Return the owner of the bare versions that follow this heading or start of a line."""
+    """Return the package that this heading or start of a line is about."""
     if wheel := _last_named(text):
         return wheel
     asked = _ASKS_VERSION.search(text)

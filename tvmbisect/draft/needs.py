@@ -23,7 +23,6 @@ def tvm_modules() -> set[str]:
 
 
 def find_needs(repro: str, report: str) -> Iterator[CaseKey]:
-    """Yield `features`, `pip` and `network` as needed. `repro` is the script or the command."""
     code = re.sub(r"(^|\s)#.*", "", repro, flags=re.M)
     if features := [name for name, sign in _FEATURES.items() if sign.search(code)]:
         doubt = "Guessed from the repro."
@@ -35,7 +34,7 @@ def find_needs(repro: str, report: str) -> Iterator[CaseKey]:
         yield CaseKey("pip", packages, doubt)
     if _DOWNLOADS.search(code):
         yield CaseKey(
-            "network", True, "The repro seems to download; `downloads` fetches only once."
+            "network", True, "The repro seems to download files. `downloads` caches them."
         )
 
 

@@ -53,7 +53,7 @@ def passages(text: str) -> list[Passage]:
 
 
 def _mark_overrun(found: list[Passage]) -> None:
-    """Mark each passage since the last fence that names a language: any may be the unclosed one."""
+    """Mark the passages that may belong to a code fence that was never closed."""
     for index in reversed(range(len(found))):
         found[index] = replace(found[index], may_overrun=True)
         if found[index].language:

@@ -56,7 +56,7 @@ def roles_said(text: str) -> set[str | None]:
 
 
 def bare_verdict(text: str) -> str | None:
-    """Return the role if the text is only a verdict, unlike "Works on my CPU"."""
+    """Return good, bad or fixed if the text says only that, unlike "Works on my CPU"."""
     return None if _NEUTRAL_WORDS.sub("", _CUE.sub("", _PASS.sub("", text))) else role_of(text)
 
 
@@ -81,7 +81,7 @@ class Place:
 
 
 def find_roles(places: list[Place], is_alone: bool) -> list[str | None]:
-    """Return each revision's role. With `is_alone`, the line names one and is all about it."""
+    """Label each revision good, bad or fixed. `is_alone` means that the line names only one."""
     if not places:
         return []
     gaps = _gaps(places)

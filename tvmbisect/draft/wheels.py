@@ -38,7 +38,6 @@ def default_wheel() -> KnownWheel:
 
 
 def wheel_called(name: str) -> KnownWheel:
-    """Return the wheel for a name that `name_pattern` has matched."""
     plain = re.sub(r"[-_ ]", "-", name.casefold())
     return next(wheel for wheel in all_wheels() if plain in (wheel.name, wheel.project))
 

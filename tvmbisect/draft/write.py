@@ -23,7 +23,6 @@ class Drafted:
 
 
 def draft_case(name: Path, source: str, progress: Progress | None = None) -> Drafted:
-    """Write a case drafted from `source`, which is a file, an issue's URL or `OWNER/REPO#N`."""
     case = _case_path(name)
     issue = _issue_in(source)
     if issue:

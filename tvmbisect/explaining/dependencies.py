@@ -38,7 +38,6 @@ class Dependencies:
 
 
 def reachable(start: Iterable[T], neighbours: Callable[[T], Iterable[T]]) -> set[T]:
-    """Return the items of `start`, their neighbours, the neighbours of those, and so on."""
     found, waiting = set(), list(start)
     while waiting:
         if (item := waiting.pop()) not in found:

@@ -133,7 +133,7 @@ class _PassSearch:
             if self._transplant_cures("before", first[0].call, saved):
                 raise CannotApply(
                     "The IR is already wrong before the first pass, so the bug is in a frontend or"
-                    " in building the module: the good build's IR cures it."
+                    " in building the module: the good build's IR fixes it."
                 )
         if not (pair := first_difference(ours, theirs)):
             return None
@@ -148,7 +148,7 @@ class _PassSearch:
         return _Blame(pair[0], "first_difference", without_bug=saved) if is_hint else None
 
     def why_none(self) -> str:
-        tried = "No pass was running at the failure, and skipping passes does not cure it"
+        tried = "No pass was running at the failure, and skipping passes does not fix it"
         if self._needed:
             tried += f" ({len(self._needed)} cannot be skipped)"
         places = re.findall(r'File "[^"]+"|\S+\.cc:\d+', self._traceback)

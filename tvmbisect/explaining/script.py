@@ -42,7 +42,6 @@ class Statement:
 
     @cached_property
     def declarations(self) -> dict[str, type[ast.AST]]:
-        """The names that this function definition declares `global` or `nonlocal`."""
         found: dict[str, type[ast.AST]] = {}
         waiting = list(ast.iter_child_nodes(self.node))
         while waiting:
@@ -154,7 +153,7 @@ class Script:
 
     @cached_property
     def _earlier_sources(self) -> dict[Statement, set[Statement]]:
-        """Map each statement to its sources that can run before it, which in a function is all."""
+        """Map each statement to the statements that it depends on and that can run before it."""
         ends = {one: [one, *one.ancestors][-1].lines.stop for one in self.statements}
         return {
             one: {s for s in sources if one.functions or s.lines.start < ends[one]}
@@ -242,7 +241,7 @@ class Script:
     def _survivors(
         self, kept: Collection[Statement], can_stay: Callable[[Statement, set[Statement]], bool]
     ) -> set[Statement]:
-        """Drop statements until the rest can all stay. Text order drops a chain in one sweep."""
+        """Drop each statement that needs a dropped one, until none is left to drop."""
         alive, size = set(kept), -1
         while len(alive) != size:
             size = len(alive)

@@ -71,7 +71,7 @@ class _Shrinker:
         """The statements that the failure passes through, outermost first."""
         if not (self._check or self._has_good):
             raise CannotApply(
-                "With no good version and no traceback through the script, its check is unknown."
+                "Without a good version or a traceback, it is unknown which statement fails."
             )
 
     def smaller_and_smaller(self) -> Iterator[_Candidate]:

@@ -104,7 +104,7 @@ class Subject:
 
     def require_a_failing_run(self) -> None:
         if self.same_bug.judge.metric:
-            raise CannotApply("The bug is a measurement, which any change to the run would move.")
+            raise CannotApply("The bug is a slowdown, and changing the run would alter the timing.")
         if self.same_bug.judge.in_build:
             raise CannotApply("The bug is a failure to build, so no repro runs.")
 

@@ -49,7 +49,6 @@ class GitHub:
 
     @cached_property
     def login(self) -> str:
-        """The name of the account that this token writes comments as."""
         if not self.connection.has_token:
             raise MachineTrouble("GITHUB_TOKEN is not set", TOKEN_REMEDY)
         try:

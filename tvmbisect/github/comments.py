@@ -11,7 +11,6 @@ def marker(case: str) -> str:
 
 
 def post(github: GitHub, issue: str, case: str, body: str, old_name: str = "") -> str:
-    """Make the case's comment say `body`, and return its URL."""
     text = f"{marker(case)}\n\n{body}".rstrip()
     markers = marker(case), marker(old_name or case)  # commands used to be named by a digest
 

@@ -59,7 +59,7 @@ class Connection:
         if not re.fullmatch(r"[!-~]*", token):
             raise MachineTrouble(
                 "GITHUB_TOKEN holds a space, a line break or a character outside ASCII",
-                "Set it again, to the token alone.",
+                "Set it to the token, with nothing around it.",
             )
         if _origin(api_url) is None:
             raise MachineTrouble(f"{api_url!r} is not an http(s) URL", URL_REMEDY)
@@ -69,7 +69,6 @@ class Connection:
         self._clock = clock
 
     def token_starts_with(self, *prefixes: str) -> bool:
-        """Return whether the token has one of the prefixes, each of which marks a kind of token."""
         return self._token.startswith(prefixes)
 
     def request(self, method: str, url: str, json: object = None) -> httpx.Response:
@@ -128,7 +127,6 @@ def _origin(text: str) -> tuple[str, str, int | None] | None:
 
 
 def _rate_limit_seconds(reply: httpx.Response, now: float) -> float | None:
-    """Return how many seconds `reply` asks us to wait, or None if it is not a rate limit."""
     if reply.status_code not in (403, 429):
         return None
     reset = reply.headers.get("x-ratelimit-reset", "")

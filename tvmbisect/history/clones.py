@@ -77,7 +77,6 @@ def fetch_pull(repository: Repository, address: str | None, ref: str) -> str | N
 
 
 def _project_of(url: str) -> list[str]:
-    """Return the owner and the name in a repository's HTTP or SSH address."""
     return re.split("[:/]", url.lower().rstrip("/").removesuffix(".git"))[-2:]
 
 
@@ -112,7 +111,6 @@ def _unobtainable_refs(repository: Repository) -> Iterator[str]:
 
 
 def submodule_urls(repository: Repository, gitmodules_blob: str, parent_url: str) -> dict[str, str]:
-    """Return the URL of each submodule in a `.gitmodules` blob, by the submodule's path."""
     settings = repository.settings("--blob", gitmodules_blob)
     return {
         path.rstrip("/"): _absolute(url, parent_url)

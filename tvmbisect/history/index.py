@@ -37,7 +37,6 @@ def index_url(configured: str | None) -> str:
 
 
 def list_uploads(index: str, package: str) -> dict[Version, list[Upload]]:
-    """List the files of each version, in version order."""
     url = f"{index}/{canonicalize_name(package)}/"
     try:
         with client() as http:

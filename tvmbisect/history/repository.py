@@ -62,7 +62,6 @@ _OFFLINE_UPLOAD_PACK = "--upload-pack=GIT_ALLOW_PROTOCOL=none git upload-pack"
 
 
 def check_git() -> str:
-    """Return git's version, or raise if it is too old."""
     said = _version_of(shutil.which("git") or "git")
     if tuple(map(int, re.findall(r"\d+", said)[:2])) < _OLDEST_GIT:
         raise MachineTrouble(f"{said} is too old: it cannot apply patches or reverts", _GIT_REMEDY)
@@ -165,7 +164,6 @@ class Repository:
         return dict(item.partition("\n")[::2] for item in listing.split("\0") if item)
 
     def remote_refs(self) -> dict[str, str]:
-        """Ask the repository's location for the hash of each of its refs."""
         status, output, errors = self.attempt("ls-remote", "--refs", "--", self.location)
         if status:
             raise _unreadable(self.location, errors)

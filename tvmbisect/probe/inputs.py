@@ -166,7 +166,6 @@ def _files_of(path: Path, inner: list[str]) -> list[Path]:
 
 
 def fetch_downloads(case: Case, cache: Cache, progress: Progress) -> dict[str, Path]:
-    """Download a case's files, and return their cached paths by their names in the repro."""
     try:
         return {
             one.filename: download(

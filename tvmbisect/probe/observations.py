@@ -59,7 +59,6 @@ class Observations:
             self.revisions.add(entry["revision"])
 
     def under(self, plan_key: str) -> list[Observation]:
-        """List the observations that were made with a build plan, oldest first."""
         if plan_key not in self._read:
             self._read[plan_key] = list(filter(None, map(self._load, self._unread[plan_key])))
         return self._read[plan_key]
@@ -67,7 +66,7 @@ class Observations:
     def add(
         self, revision: str, plan_key: str, observation: Observation, *, replaces: bool
     ) -> None:
-        """Store an observation. With `replaces`, drop the plan's earlier ones as flukes."""
+        """Store an observation. With `replaces`, drop earlier ones as one-off failures."""
         fields = {name: getattr(observation, name) for name in _STORED_AS_THEY_ARE}
         fields["run"] = asdict(observation.run)
         fields["seconds"] = fields["run"].pop("seconds")

@@ -53,7 +53,7 @@ class Repro:
             for file in filter(_is_content, [path, *sorted(path.rglob("*")), *imported]):
                 name = str(file.relative_to(base))
                 if not filecmp.cmp(first := sources.setdefault(name, file), file):
-                    cause = f"{first} and {file} would both be the repro's {name}"
+                    cause = f"{first} and {file} would both be copied to {name}"
                     raise BadInput(cause, "Rename one, or give its folder instead.")
         files = {
             n: File(f.read_bytes(), bool(f.stat().st_mode & 0o100)) for n, f in sources.items()

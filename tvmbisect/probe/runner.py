@@ -26,8 +26,8 @@ _MOST_SPOILED = 3  # consecutive runs of a request that was observed before
 def lasting_trouble(revision: str, summary: str) -> MachineTrouble:
     return MachineTrouble(
         f"{short(revision)} keeps running into {summary}",
-        "Fix that, perhaps with more docker.memory. If it is the bug, say so with"
-        " 'expect: kill' or match.",
+        "If memory ran out, raise docker.memory in the config. If this failure is the bug,"
+        " set 'expect: kill' in the case or pass --match.",
     )
 
 

@@ -51,7 +51,7 @@ class Workspace:
     ) -> Job:
         """Fill the folders, and return the job that runs the repro in them.
 
-        Nothing is left of what an earlier repro wrote, which outside Docker may be anywhere.
+        An earlier repro's files are removed first. Without Docker, they may be in any folder.
         """
         mounts = {
             "SRC": Mount(self._root / "src"),
@@ -156,7 +156,6 @@ def _unpack_builds(builds: Sequence[Built], folder: Path, toolchain: str) -> Non
 
 
 def _fingerprint(folder: Path) -> str:
-    """Return a digest that changes with any write under the folder."""
     stats = ((entry.path, entry.stat(follow_symlinks=False)) for entry in entries_under(folder))
     return digest(sorted((path, stat.st_ctime_ns, stat.st_size) for path, stat in stats))
 

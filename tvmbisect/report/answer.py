@@ -37,7 +37,7 @@ def answer(result: Result) -> list[Section]:
         *_commits_between(result.source_range),
         *document.listing(count(len(candidates), "candidate"), candidates),
         *document.listing(
-            "Failures that hide the answer", [_blocker(each) for each in result.blockers]
+            "Commits that could not be tested", [_blocker(each) for each in result.blockers]
         ),
     ]
 

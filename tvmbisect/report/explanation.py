@@ -13,9 +13,9 @@ from tvmbisect.util.units import count
 _TITLES: dict[Part, str] = {"hunks": "The lines", "pass": "The pass", "repro": "A small repro"}
 _EVIDENCE = {
     "raised": "The failure happens in {}.",
-    "skipping_cures": "Skipping {} cures it.",
+    "skipping_cures": "Skipping {} fixes it.",
     "transplant": "{} is the first pass whose output differs between the builds with and without"
-    " the bug, and swapping in the good build's output cures it.",
+    " the bug, and swapping in the good build's output fixes it.",
     "first_difference": "Only a hint: {} is the first pass whose output differs between the builds"
     " with and without the bug.",
 }

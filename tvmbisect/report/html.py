@@ -77,7 +77,6 @@ class Attachment:
 
 
 def _attachments(result: Result, folder: Path) -> dict[str, Attachment]:
-    """Return each of a result's logs that can be read, by its path."""
     found: dict[str, Attachment] = {}
     for probe in (*result.probes, *result.checks):
         for log in probes.logs(probe):

@@ -81,7 +81,6 @@ def _code(text: str) -> str:
 
 
 def _backticks(text: str, at_least: int) -> str:
-    """Return a run of backticks that is longer than any in `text`."""
     return "`" * max([at_least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 

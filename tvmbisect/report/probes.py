@@ -10,7 +10,6 @@ from tvmbisect.util.units import count, show_duration
 
 
 def find(result: Result, commit: str | None) -> Probe | None:
-    """Return the search's latest probe of `commit`, if it has one."""
     return next((probe for probe in reversed(result.probes) if probe.commit == commit), None)
 
 

@@ -13,7 +13,6 @@ def comment_for(run: Results, case: str) -> str:
 
 
 def post_case(run: Results, case: str, issue: str, progress: Progress, old_name: str = "") -> str:
-    """Post or update a case's comment on an issue, and return the comment's URL."""
     return comments.post(
         GitHub.from_environment(progress=progress), issue, case, comment_for(run, case), old_name
     )

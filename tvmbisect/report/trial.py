@@ -9,10 +9,10 @@ from tvmbisect.results.result import Trial
 from tvmbisect.util.files import write_text
 
 _SAYS = {
-    "cures": "The patch cures the bug",
-    "does_not_cure": "The patch does not cure the bug",
+    "cures": "The patch fixes the bug",
+    "does_not_cure": "The patch does not fix the bug",
     "untestable": "The patch could not be tested",
-    "no_bug": "There is no bug to cure",
+    "no_bug": "There is no bug to fix",
 }
 
 

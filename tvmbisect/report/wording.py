@@ -22,10 +22,10 @@ _OUTCOMES: dict[Verdict, str] = {
     "unbuildable": "The build fails",
 }
 _REVERT = {
-    "cures": "cures the bug",
-    "does_not_cure": "does not cure the bug",
+    "cures": "fixes the bug",
+    "does_not_cure": "does not fix the bug",
     "conflicts": "conflicts, so it was not tested",
-    "untestable": "leaves a tree that cannot be tested",
+    "untestable": "causes another failure, so its effect is unknown",
 }
 
 
@@ -76,7 +76,7 @@ def _headline(result: Result) -> str:
 
 
 def _unexpected_end(result: Result) -> str:
-    """Say which of the revisions that were given as good and bad did not behave so."""
+    """Say whether the good revision failed, or the bad revision did not show the bug."""
     probes = {probe.commit: probe for probe in result.probes if not probe.values}
     for given_as, end, expected in (("bad", result.bad, "bug"), ("good", result.good, "good")):
         if (probe := probes.get(end or "")) and probe.verdict != expected:

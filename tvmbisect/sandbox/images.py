@@ -65,7 +65,6 @@ class Images:
 
     @cached_property
     def _base(self) -> Image:
-        """The configured base image, pulled if it is not there."""
         name = self._settings.base_image
         try:
             return self._client.images.get(name)
@@ -162,7 +161,7 @@ class Images:
         return tag
 
     def _keep_in_makers_cache(self, tag: str) -> None:
-        """Protect an image from the `gc` of the cache that built it, as caches share one Docker."""
+        """Stop the cache that built an image from removing it while this cache uses it."""
         for image in self._client.api.images(tag):
             maker = LayerOrigin.of(image["Labels"]).cache
             if maker and maker != str(self._cache.root) and Path(maker).is_dir():

@@ -16,8 +16,6 @@ Integers = NDArray[np.int64]
 
 @dataclass(frozen=True)
 class Tally:
-    """The number of runs with each verdict at one position of the range."""
-
     good: int = 0
     bug: int = 0
     other: int = 0

@@ -49,7 +49,7 @@ def _untestable_lengths(evidence: Evidence) -> dict[int, int]:
 
 
 def _past_the_edge(distance: Integers, gap: int, length: int) -> Floats:
-    """Return the chance that an untestable range ends within each distance. Long ones end later."""
+    """Return the chance that an untestable range ends within each distance of its edge."""
     chance: Floats = np.log1p(distance / length) / np.log1p(gap / length)
     return chance
 

@@ -33,7 +33,6 @@ class BisectLog:
     """Whether the log's terms say that the new side is the one without the bug."""
 
     def ends(self) -> dict[str, tuple[str, str]]:
-        """Return the log's first good and first bad revision, each with its file and line."""
         keys = {"old": "bad", "new": "good"} if self.is_for_fix else {"old": "good", "new": "bad"}
         sided = (entry for entry in reversed(self.entries) if entry.side != "skip")
         return {keys[entry.side]: (entry.revision, entry.place) for entry in sided}

@@ -110,7 +110,6 @@ class Settings(StrictModel):
     """Further layers, applied in order, each only if its `when` condition holds."""
 
     def nested(self) -> list["Settings"]:
-        """List this layer and all the layers inside it."""
         inner = [*self.rules, *self.features.values(), self.fast, self.faithful]
         return [self, *(layer for child in inner if child for layer in child.nested())]
 
@@ -205,7 +204,6 @@ class Config(StrictModel):
     """The build recipes. A commit uses the first whose `when` condition fits its tree."""
 
     def layers(self) -> list[Settings]:
-        """List every layer in the config's recipes and shared layers, at any depth."""
         return [inner for one in [*self.recipes, *self.shared.values()] for inner in one.nested()]
 
     def undefined(self) -> tuple[set[str], set[str]]:

@@ -79,14 +79,12 @@ class MachineFlags(TypedDict, total=False):
     ]
     cache_limit: Annotated[
         str | int | None,
-        Flag(
-            "SIZE", "The most to keep of builds, and as much again of ccache.", DEFAULT_CACHE_LIMIT
-        ),
+        Flag("SIZE", "The size limit for builds, and separately for ccache.", DEFAULT_CACHE_LIMIT),
     ]
     budget: Annotated[
         str | float | None, Flag("TIME", "Stop after this long, such as 5h. Exit 75.")
     ]
-    jobs: Annotated[int | None, Flag("N", "Compilers to run at once.")]
+    jobs: Annotated[int | None, Flag("N", "How many compile jobs to run at once.")]
     fresh: Annotated[bool | None, Flag(None, "Forget earlier runs; keep builds.", False)]
     base_image: Annotated[
         str | None, Flag("IMAGE", "The Docker image that toolchains are built on.")

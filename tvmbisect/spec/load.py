@@ -37,7 +37,7 @@ _LONGEST_NAME = 80
 
 
 class _Namesake(Case):
-    """A command whose tests give it the same name as another case in the same call."""
+    """A command whose name needs a digest, since another in the call runs the same tests."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,6 @@ class Spec:
 
     @property
     def folder(self) -> Path:
-        """The folder to which the case's paths are relative."""
         return self.path.parent.resolve()
 
     @cached_property
@@ -105,7 +104,6 @@ class Spec:
 
 
 def layer_secrets(layer: Settings) -> set[str]:
-    """Return the values in a recipe's layer whose names say that they are secret."""
     commands = [layer.build or "", layer.proof or "", *layer.after, *layer.smoke]
     return secrets_in(layer.env | layer.env_without_gpu | layer.cmake, commands)
 
@@ -133,7 +131,7 @@ def case_of_flags(command: str | None) -> Case:
 
 
 def path_of(source: Path | Case) -> Path:
-    """Return a case's file. An object has its script's, or a made-up one in the current folder."""
+    """Return a case's file. For a `Case` object, that is its script or a made-up path."""
     if isinstance(source, Path):
         return split_test_id(source)[0]
     if source.script:
@@ -182,7 +180,6 @@ def _name_of_tests(case: Case) -> str:
 
 
 def names_cases(path: Path) -> bool:
-    """Tell whether a path is a case file, a script, or a folder of cases."""
     file = path_of(path)
     if os.path.isdir(file):  # noqa: PTH112 (raises on a name that is too long)
         return any(map(_is_case_file, file.iterdir()))

@@ -13,7 +13,6 @@ DEFAULT_CACHE_LIMIT = "10G"
 
 
 def variable_for(name: str) -> str:
-    """Return the environment variable that sets a flag or a keyword."""
     return f"TVMBISECT_{name.upper().replace('-', '_')}"
 
 

@@ -69,13 +69,11 @@ def needs_pytest(path: Path) -> bool:
 
 
 def only_prints(source: bytes) -> bool:
-    """Tell whether a script prints something and has no check of its own."""
     code = ast.unparse(parse(source))
     return bool(re.search(r"\b(print|show)\(", code)) and not _CHECKS.search(code)
 
 
 def parse_quietly(source: str | bytes) -> ast.Module:
-    """Parse Python source without printing warnings, such as those about invalid escapes."""
     with warnings.catch_warnings(action="ignore"):
         return ast.parse(source)
 

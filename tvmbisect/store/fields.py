@@ -59,7 +59,6 @@ def separated(content: bytes, fields: Fields) -> bytes:
 
 
 def joined(parts: bytes) -> bytearray:
-    """Rebuild a file's content from the output of `separated`."""
     arrays = _arrays_in(parts)
     content = bytearray(next(arrays).data)
     for steps, values, origin, target_steps, labels in zip(*[arrays] * 5, strict=True):

@@ -91,7 +91,6 @@ class Store:
         return None
 
     def records(self) -> list[StoredBuild]:
-        """List the stored builds, least recently used first."""
         found = (self.record(folder.name) for folder in self._root.glob("[!.]*"))
         return sorted(filter(None, found), key=self.last_used)
 
@@ -109,7 +108,6 @@ class Store:
         return (self.folder(key) / LOG).read_text(errors="replace")
 
     def with_log(self, stored: StoredBuild, log: str) -> StoredBuild:
-        """Replace a stored build's log, and return its new record."""
         if log != self.log(stored.key):
             write_text(path := self.folder(stored.key) / LOG, log)
             checksums = stored.checksums | {LOG: sha256_of(path)}
@@ -155,7 +153,6 @@ class Store:
         unpack(folder / stored.archive, root)
 
     def copy_of(self, name: str, sha256: str) -> Path | None:
-        """Find a zstd frame with this name and checksum in any build that is already stored."""
         found = self._root.glob(f"[!.]*/{name}") if name.startswith(sha256) else ()
         with suppress(FileNotFoundError):
             return next((path for path in found if sha256_of(path) == sha256), None)

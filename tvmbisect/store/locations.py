@@ -44,7 +44,6 @@ class WebServer:
         weakref.finalize(self, self._http.close)
 
     def read(self, name: str) -> bytes | None:
-        """Return a file's content, or None if the server has no such file."""
         folder = self._root.raw_path.partition(b"?")[0].decode().rstrip("/")
         address = self._root.copy_with(path=f"{folder}/{name}")
         with _reachable(self._url):
@@ -78,7 +77,6 @@ class FileSystem:
         self._root = root.rstrip("/")
 
     def read(self, name: str) -> bytes | None:
-        """Return a file's content, or None if the store has no such file."""
         with _reachable(self._url):
             self._files.invalidate_cache()
             path = f"{self._root}/{name}"
@@ -137,7 +135,7 @@ class Bucket(FileSystem):
             self._files.pipe_file(f"{self._root}/{name}", content)
 
     def _is_unlisted(self, path: str) -> bool:
-        """Tell whether S3 denied a read only to hide from a limited key that nothing is there."""
+        """Tell whether "access denied" means "not found", as it does for a restricted S3 key."""
         if not hasattr(self._files, "call_s3"):
             return False
         bucket, _, key = path.partition("/")

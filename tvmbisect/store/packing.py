@@ -23,7 +23,6 @@ _WIDEST_WINDOW = 2**31  # bytes
 
 
 def select_outputs(folder: Path, globs: Sequence[str]) -> Iterator[Path]:
-    """Yield the files and the whole folders of a build that match the globs."""
     for parent, folders, files in os.walk(folder):
         paths = [Path(parent, name) for name in sorted(folders + files) if name != "CMakeFiles"]
         chosen = [

@@ -28,7 +28,6 @@ def relocate(folder: Path, toolchain: str) -> None:
 
 
 def _search_paths(path: Path) -> list[tuple[int, bytes]]:
-    """List a library's RPATH and RUNPATH strings, each with its offset in the file."""
     with path.open("rb") as stream:
         try:
             sections = ELFFile(stream).iter_sections()
@@ -45,7 +44,7 @@ def _search_paths(path: Path) -> list[tuple[int, bytes]]:
 
 
 def _moved(old: bytes, toolchain: bytes, path: Path) -> bytes:
-    """Swap the toolchain in a search path, keeping its length and end, which strings may share."""
+    """Put this machine's toolchain in an RPATH. Its length and suffix must not change."""
     new = _TOOLCHAIN.sub(lambda _: toolchain, old)
     if (growth := len(new) - len(old)) <= 0:
         return new.replace(toolchain, toolchain + b"/" * -growth, 1)

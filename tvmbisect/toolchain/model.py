@@ -34,7 +34,6 @@ class Toolchain:
         return self.layers[-1] if self.layers else []
 
     def versions(self) -> dict[str, str]:
-        """Return the version of every conda and Python package, by name."""
         conda = {record["name"]: record["version"] for record in self.records}
         return conda | dict(map(name_and_version, self.pip))
 

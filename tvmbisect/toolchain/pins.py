@@ -25,7 +25,6 @@ class PinnedToolchain:
     """The toolchain's own packages, then each optional addition to them."""
 
     def pins_for(self, names: Collection[str], subdir: str) -> set[str]:
-        """Return the pins that apply when the packages with these names are requested."""
         if subdir != self.subdir:
             return set()
         own, *optional = self.layers

@@ -40,7 +40,6 @@ def run_uv(*args: str, stdin: str = "", cache: Cache | None = None) -> str:
 
 
 def say_undated(index: str, cache: Cache, progress: Progress) -> None:
-    """Warn, once in a run, that the package index gives no upload times."""
     if (mark := f"undated-{digest(index)}") not in cache.recalled:
         cache.recalled[mark] = True
         progress.say(

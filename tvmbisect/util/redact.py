@@ -120,7 +120,6 @@ def redact(text: str, secrets: Collection[str] = (), *, apart_from: Collection[s
 
 
 def secrets_in(variables: Mapping[str, str], commands: Iterable[str] = ()) -> set[str]:
-    """Return the values of the variables and options whose names say that they are secret."""
     found = (setting for command in commands for setting in _SETTING.findall(command))
     in_commands = [("".join(groups[:2]), "".join(groups[2:])) for groups in found]
     settings = [*variables.items(), *in_commands]
@@ -180,5 +179,5 @@ def _is_long(value: str) -> bool:
 
 @lru_cache
 def _secret_names(names: tuple[str, ...]) -> list[str]:
-    """The answer is kept, since a report redacts each of its thousand phrases."""
+    """The result is cached, since one report calls this thousands of times."""
     return list(filter(SECRET_NAME.search, names))

@@ -59,7 +59,6 @@ class RetryPolicy:
 
 
 def retry_after(reply: httpx.Response, now: float) -> float | None:
-    """Return the wait in a reply's Retry-After header, which holds either seconds or a date."""
     text = reply.headers.get("retry-after", "")
     if text.isdecimal():
         return max(float(text), 1)

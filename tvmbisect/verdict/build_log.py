@@ -105,7 +105,6 @@ _MODULE = _any_of(
 
 
 def first_error(output: str) -> str:
-    """Return one line that says why a build stopped."""
     return re.sub(r"\$SRC/|\$TOOLCHAIN/bin/|^error: ", "", _Log.of(output).reason())
 
 
@@ -152,7 +151,6 @@ def missing_modules(output: str) -> list[str]:
 
 
 def missing_programs(output: str) -> list[str]:
-    """List the programs that a build looked for on PATH and did not find."""
     log = _Log.of(output)
     by_cmake = _captures(_CMAKE_PROGRAM, [error.text for error in log.cmake_errors])
     return _once(name for name in [*map(str.lower, by_cmake), *_commands(log)] if "/" not in name)
@@ -188,7 +186,6 @@ class _Section:
 
     @property
     def folder(self) -> str:
-        """The folder to which the paths in the section's cmake message are relative."""
         for line in [self.heading, *self.body]:
             if lists := re.search(r"(?:^|\s)(\S*)CMakeLists\.txt:", line):
                 return lists[1] if lists[1].startswith("$") else posixpath.join("$SRC", lists[1])

@@ -26,7 +26,6 @@ class Metric:
     unit: str = ""
 
     def value(self, output: str) -> float | None:
-        """Return the last number in a run's output that matches the pattern."""
         return self._read(output)[0]
 
     def based_on(self, good_outputs: Sequence[str]) -> "Metric":
@@ -92,7 +91,7 @@ class Metric:
 
 
 def differ(one: Sequence[float], other: Sequence[float]) -> bool:
-    """Tell whether two samples differ by more than noise. The test uses ranks, to bear outliers."""
+    """Tell whether two samples differ by more than noise, by a rank test robust to outliers."""
     noise = math.sqrt(len(one) * len(other) * (len(one) + len(other) + 1) / 12)
     return min(len(one), len(other)) >= FEWEST_SAMPLES and abs(_lead(one, other)) >= _SURE * noise
 

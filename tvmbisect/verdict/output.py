@@ -45,7 +45,6 @@ class EchoFilter:
         self._in_pytest_listing = False
 
     def read(self, text: str) -> list[str]:
-        """Read the next piece of output, and return the lines that are not echoed source code."""
         plain = strip_ansi(text)
         may_echo = self._in_pytest_listing or self._echo_indent is not None
         if may_echo or any(clue in plain for clue in _CLUES):

@@ -88,7 +88,7 @@ class Batch:
             raise searched.error
 
     def note(self, error: Error) -> Error:
-        """Mask an error's secrets, and keep it, since it decides whether the call may resume."""
+        """Mask an error's secrets and record it. The errors decide whether the call can resume."""
         error.args = error.cause, error.remedy = self.redacted((error.cause, error.remedy))
         self.errors.append(error)
         return error

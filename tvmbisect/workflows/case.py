@@ -58,7 +58,7 @@ class OpenCase:
         return revision
 
     def yanked_beside_bad(self) -> list[str]:
-        """List the yanked releases that could replace the bad end without passing another end."""
+        """List the yanked releases that could replace `bad` and keep the ends in order."""
 
         def lies_between(end: str, version: str) -> bool:
             orders = (version, end, self.bad), (self.bad, end, version)

@@ -37,9 +37,10 @@ def gather_hints(
 
 
 def _suspects(case: OpenCase, span: Range, bug: Failure | None) -> list[list[int]]:
-    """Group the positions of the commits that the failure points at, likeliest group first.
+    """Group the commits that touch the failing code, likeliest group first.
 
-    The groups change the failing check's text, the innermost file, and the traceback's other files.
+    The groups are those that change the failing check's text, the traceback's innermost file, and
+    its other files.
     """
     if bug is None:
         return []

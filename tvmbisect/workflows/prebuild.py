@@ -42,7 +42,7 @@ def prebuild(case: OpenCase) -> Prebuilt:
         raise BadInput(f"{case.spec.path} has no range to build", "Give good, or pass --good.")
     template = runner.only_building(uncalibrated(runner, case.good, case.bad).request_template)
     if not runner.require_plan(template).builds:
-        raise BadInput(f"{case.spec.path} needs no builds", "Give a repo with source.")
+        raise BadInput(f"{case.spec.path} needs no builds", "Pass --repo with a git repository.")
     store.publish()  # so that a read-only store fails before any build
     spans = [case.history.between(good, case.bad) for good in case.good_ends]
     revisions = {revision for span in spans for revision in span.revisions}
@@ -74,7 +74,7 @@ def prebuild(case: OpenCase) -> Prebuilt:
 
 
 def _in_order(runner: Runner, span: Range, template: Request) -> Iterator[Request]:
-    """Order the builds so that each differs least from the last, verification's included."""
+    """Order the builds, including those for verification, so that each recompiles little."""
     yield template.at(span.revisions[span.oldest])
     steps = span.steps()
     for step in [*steps[: span.oldest][::-1], *steps[span.oldest :]]:

@@ -71,7 +71,7 @@ def _ccache_items(folder: Path) -> Iterator[Item]:
 
 
 def _discard(path: Path) -> None:
-    """Rename a folder and then remove it, so that no run takes a half-removed one for whole."""
+    """Rename a folder before removing it, so that no run uses it while it is half removed."""
     with suppress(FileNotFoundError):
         remove(path.rename(path.with_name(f".{uuid.uuid4().hex}{_DISCARDED}")))
 

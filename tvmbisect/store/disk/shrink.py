@@ -90,6 +90,6 @@ def shrink(cache: Cache, limit: int, *, all_work: bool) -> GcResult:
 
 
 def _urgency(item: Item, now: float) -> float:
-    """Rank an item for removal by idle time over cost. An added hour ranks new items by cost."""
+    """Rank an item for removal: the longer unused and the cheaper to remake, the sooner."""
     idle = max(now - item.last_used, 0)
     return (idle + _HOUR) / item.kind.cost if item.kind.cost else math.inf
