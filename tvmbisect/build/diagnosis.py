@@ -104,6 +104,9 @@ class Diagnosis:
         if repair.kind == "build_pip":
             requirement = self._requirement(Requirement(repair.value).name)
             return replace(repair, value=requirement, as_of=self.day) if requirement else None
+        names = [name for name, one in self.spec.config.programs.items() if one == repair.value]
+        if any(name in text for name in (repair.value, *names) for text in case.match):
+            return None  # this case's bug may be that the program is missing
         is_listed = repair.value in self.spec.config.programs.values() or self._conda_package(
             repair.value
         )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from tvmbisect.build.builder import Built
 from tvmbisect.build.diagnosis import Symptom, may_depend_on_flags
 from tvmbisect.build.model import Build
+from tvmbisect.build.plan import Needs
 from tvmbisect.build.repairing import IsRepairable
 from tvmbisect.build.script import FEATURE_IS_OFF
 from tvmbisect.events import Progress
@@ -33,6 +34,7 @@ class BuildSteps:
     """Holds the callbacks with which `Fallbacks` builds and tests one request."""
 
     name: str
+    needs: Needs
     obtain: Callable[[Build], Built]
     smoke_test: SmokeTest
     is_repairable: IsRepairable
@@ -46,8 +48,8 @@ class Fallbacks:
         self._worked: set[str] = set()
         self._wasted: dict[str, set[str]] = defaultdict(set)
         """The fast builds that failed where upstream's flags worked, by method key."""
-        self._own_failures: set[tuple[str, ...]] = set()
-        """The smoke-test failures that also happen with upstream's flags."""
+        self._own_failures: set[tuple[Needs, tuple[str, ...]]] = set()
+        """The smoke-test failures that also happen with upstream's flags, for these needs."""
 
     def build(self, builds: Sequence[Build], steps: BuildSteps) -> BuildOutcome:
         compiled = self._compile(builds, steps)
@@ -66,7 +68,7 @@ class Fallbacks:
             for build in fast:
                 self._wasted[build.method_key].add(build.key)
         elif again.step == "smoke":
-            self._own_failures.add(tuple(gist(again.reason)))
+            self._own_failures.add((steps.needs, tuple(gist(again.reason))))
         return BuildOutcome(plain.builds, again, why, compiled.seconds + plain.seconds)
 
     def _compile(self, builds: Sequence[Build], steps: BuildSteps) -> BuildOutcome:
@@ -101,7 +103,7 @@ class Fallbacks:
         return [fast, plain], why
 
     def _may_be_the_profile(self, symptom: Symptom, steps: BuildSteps) -> bool:
-        is_known = tuple(gist(symptom.reason)) in self._own_failures
+        is_known = (steps.needs, tuple(gist(symptom.reason))) in self._own_failures
         return may_depend_on_flags(symptom.reason) and not (
             is_known or steps.is_repairable(symptom)
         )

@@ -57,6 +57,7 @@ class BuildService:
     def built(
         self,
         plan: Plan,
+        needs: Needs,
         revision: str,
         slot: Path,
         smoke_test: SmokeTest,
@@ -69,5 +70,5 @@ class BuildService:
             def obtain(build: Build) -> Built:
                 return in_use.enter_context(self._builder.built(build, revision, slot, rebuild))
 
-            steps = BuildSteps(short(revision), obtain, smoke_test, is_repairable)
+            steps = BuildSteps(short(revision), needs, obtain, smoke_test, is_repairable)
             yield self._fallbacks.build(plan.builds, steps)

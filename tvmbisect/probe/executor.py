@@ -123,7 +123,9 @@ class Executor:
             self.sandbox.sweep(slot)
             workspace = Workspace(self.sandbox, self._cache, slot, self.spec.config.under_test)
             smoke = partial(self._smoke_test, short(revision), plan, workspace)
-            with self._builds.built(plan, revision, slot, smoke, is_repairable, rebuild) as outcome:
+            with self._builds.built(
+                plan, self._needs, revision, slot, smoke, is_repairable, rebuild
+            ) as outcome:
                 yield outcome, workspace
 
     @contextmanager
