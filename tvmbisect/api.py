@@ -149,7 +149,7 @@ def try_patch(
         if folder:
             write_trial(tried, folder)
         if issue:
-            post_trial(tried, issue, batch.session.progress)
+            post_trial(tried, issue, batch.session.progress, opened.spec.stored_name)
         return tried
 
 

@@ -6,6 +6,10 @@ import pytest
 
 from tests.github.server import GitHubServer
 from tests.support.toy import BUG, GOOD, OTHER, REPRO, UNBUILDABLE, flaky
+from tvmbisect import Case, try_patch
+from tvmbisect.github.client import GitHub
+from tvmbisect.github.comments import marker
+from tvmbisect.spec.load import Overrides, load_spec
 
 
 @pytest.fixture
@@ -115,6 +119,24 @@ def test_each_patch_has_one_comment(toy, commits, case):
             assert tried(toy, case, patch, "--post", "me/tvm#7") == (0, "cures")
         first, second = github.bodies("me/tvm#7")
     assert "The patch fixes the bug" in first and "`#7`" in first and "`fix.diff`" in second
+
+
+def test_a_comment_from_before_commands_were_named_after_tests_is_edited(toy, commits, monkeypatch):
+    propose(toy, commits[-1], GOOD)
+    toy.write("test_x.py", "def test_y():\n    pass\n")
+    monkeypatch.chdir(toy.folder)
+    case = Case(bad=commits[-1], run="true || pytest test_x.py")
+    spec = load_spec(case, Overrides())
+    assert spec.name != spec.stored_name
+    with GitHubServer() as github:
+        github.open_issue("me/tvm#7")
+        for name, value in github.environment.items():
+            monkeypatch.setenv(name, value)
+        old = marker(f"{spec.stored_name} with fix.diff")
+        GitHub.from_environment().add_comment("me/tvm#7", f"{old}\n\nOutdated")
+        try_patch(case, patch="fix.diff", post="me/tvm#7", **toy.machine)
+        [body] = github.bodies("me/tvm#7")
+    assert "Outdated" not in body
 
 
 @pytest.mark.parametrize("name", ["#7", "pull/7/head", "https://github.com/me/tvm/pull/7/files"])

@@ -18,10 +18,13 @@ def post_case(run: Results, case: str, issue: str, progress: Progress, old_name:
     )
 
 
-def post_trial(tried: Trial, issue: str, progress: Progress) -> None:
+def post_trial(tried: Trial, issue: str, progress: Progress, old_name: str) -> None:
     """Post the outcome of trying a patch. Each patch has a comment of its own."""
     github, subject = GitHub.from_environment(progress=progress), f"{tried.case} with {tried.patch}"
-    progress.say(f"posted {comments.post(github, issue, subject, trial.render(tried))}")
+    url = comments.post(
+        github, issue, subject, trial.render(tried), f"{old_name} with {tried.patch}"
+    )
+    progress.say(f"posted {url}")
 
 
 def check_posting(issue: str, progress: Progress) -> None:
