@@ -51,7 +51,7 @@ class Marks:
         return self._kept.get(subject) or self._replayed.get(subject)
 
     def answer(self, request: Request) -> Answer | None:
-        """Return a request's mark as an answer. A tree that was changed by a diff has none."""
+        """Return a person's verdict on the revision, if any, unless the request patches it."""
         opinion = None if request.changes else self.get(_subject(request))
         return Answer((_JUDGEMENTS[opinion],), request.profile) if opinion else None
 

@@ -88,7 +88,7 @@ class Sandbox(Protocol):
     name: Backend
 
     def identity(self) -> str:
-        """Describe the system under the toolchain, on which a job's result may also depend."""
+        """Identify the base image or the host system, which can also affect a job's result."""
 
     def aliases(self) -> tuple[str, ...]:
         """Return every identity that this system may have here or on another machine.

@@ -51,7 +51,7 @@ def frozen(requirement: str, cache: Cache) -> str:
                         shutil.copy2(path, scratch / name)  # builds go by the mtimes
     except (FileNotFoundError, PermissionError) as error:
         cause = f"cannot read the package {requirement}: {error}"
-        raise BadInput(cause, "Check its path in pip.") from error
+        raise BadInput(cause, "Check the path given for it under 'pip'.") from error
     return moved(requirement, copies / key / source.name)
 
 

@@ -179,5 +179,5 @@ def _is_long(value: str) -> bool:
 
 @lru_cache
 def _secret_names(names: tuple[str, ...]) -> list[str]:
-    """The result is cached, since one report calls this thousands of times."""
+    """Pick the names that look secret. One report asks thousands of times, hence the cache."""
     return list(filter(SECRET_NAME.search, names))

@@ -287,7 +287,7 @@ class _Search:
         finding: Finding,
         bisector: Bisector,
     ) -> tuple[Finding, Bisector] | None:
-        """Pick a slowdown's largest step, or None if it is gradual. Other findings are kept."""
+        """Pick a slowdown's largest step, or None if it is gradual. Other bugs pass through."""
         metric, answers = calibration.judge.metric, finding.answers.values()
         if not metric or any(one.is_by_person and one.tally().decisive for one in answers):
             return finding, bisector
