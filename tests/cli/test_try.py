@@ -121,6 +121,17 @@ def test_each_patch_has_one_comment(toy, commits, case):
     assert "The patch fixes the bug" in first and "`#7`" in first and "`fix.diff`" in second
 
 
+def test_commands_with_the_same_name_have_a_comment_each(toy, commits):
+    with GitHubServer() as github:
+        github.open_issue("me/tvm#7")
+        for folder in ("a", "b"):
+            flags = ["--good", commits[0], "--bad", commits[-1], "--out", folder]
+            ran = toy.cli.run(*flags, "--run", f"true || pytest {folder}/test_x.py")
+            assert ran.result["case"] == "test_x"
+            toy.cli("post", folder, "--to", "me/tvm#7", env=github.environment)
+        assert len(github.bodies("me/tvm#7")) == 2
+
+
 def test_a_comment_from_before_commands_were_named_after_tests_is_edited(toy, commits, monkeypatch):
     propose(toy, commits[-1], GOOD)
     toy.write("test_x.py", "def test_y():\n    pass\n")

@@ -10,15 +10,15 @@ def marker(case: str) -> str:
     return f"<!-- tvmbisect case {digest(case)} -->"
 
 
-def post(github: GitHub, issue: str, case: str, body: str, old_name: str = "") -> str:
+def post(github: GitHub, issue: str, case: str, body: str) -> str:
     text = f"{marker(case)}\n\n{body}".rstrip()
-    markers = marker(case), marker(old_name or case)  # commands used to be named by a digest
 
     def add_or_edit() -> Comment:
         # A retry looks again, and so finds a comment that was added but never acknowledged.
         login = github.login  # anyone can copy a marker, so the author is checked too
         for comment in github.comments(issue):
-            if comment.user and comment.user.login == login and comment.body.startswith(markers):
+            is_ours = comment.user and comment.user.login == login
+            if is_ours and comment.body.startswith(marker(case)):
                 is_current = comment.body.replace("\r\n", "\n").rstrip() == text
                 return comment if is_current else github.edit_comment(issue, comment, text)
         return github.add_comment(issue, text)

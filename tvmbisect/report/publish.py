@@ -12,18 +12,16 @@ def comment_for(run: Results, case: str) -> str:
     return comment.render(results, list(map(replay.render, results)), actions.artifact_url())
 
 
-def post_case(run: Results, case: str, issue: str, progress: Progress, old_name: str = "") -> str:
-    return comments.post(
-        GitHub.from_environment(progress=progress), issue, case, comment_for(run, case), old_name
-    )
+def post_case(run: Results, case: str, issue: str, progress: Progress) -> str:
+    case_id = next((result.case_id for result in run.results if result.case == case), "") or case
+    github = GitHub.from_environment(progress=progress)
+    return comments.post(github, issue, case_id, comment_for(run, case))
 
 
-def post_trial(tried: Trial, issue: str, progress: Progress, old_name: str) -> None:
+def post_trial(tried: Trial, issue: str, progress: Progress, case_id: str) -> None:
     """Post the outcome of trying a patch. Each patch has a comment of its own."""
-    github, subject = GitHub.from_environment(progress=progress), f"{tried.case} with {tried.patch}"
-    url = comments.post(
-        github, issue, subject, trial.render(tried), f"{old_name} with {tried.patch}"
-    )
+    github, subject = GitHub.from_environment(progress=progress), f"{case_id} with {tried.patch}"
+    url = comments.post(github, issue, subject, trial.render(tried))
     progress.say(f"posted {url}")
 
 

@@ -139,6 +139,8 @@ class Result(BaseModel):
     """The repro's script, or its command."""
     explanation: Explanation | None = None
 
+    case_id: str = ""
+    """The name that identifies the case's comment. Two commands may share `case`, but not this."""
     repo: str = ""
     good: str | None = None
     bad: str | None = None

@@ -78,7 +78,7 @@ class Spec:
 
     @property
     def stored_name(self) -> str:
-        """The name under which marks and `watch` state are kept."""
+        """The name under which marks, comments and `watch` state are kept."""
         return self.command_id or self.name
 
     @property

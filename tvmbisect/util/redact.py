@@ -69,6 +69,7 @@ _MOST_ENCODINGS = 4  # a URL in a URL in a URL, as redirects through a login pag
 _IDENTIFIERS = {
     *("commit", "culprit", "parent", "good", "bad", "candidates", "first", "last", "id", "at"),
     *("old", "new", "first_release", "url", "pull_request", "post_to", "key", "case", "marks"),
+    "case_id",
     *("verdict", "status", "kind", "profile", "outcome", "evidence", "revert", "without_them"),
     *("log", "build_log", "script", "replay", "path", "withdrawn"),
 }

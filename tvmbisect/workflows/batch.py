@@ -96,9 +96,7 @@ class Batch:
     def post(self, case: OpenCase) -> None:
         """Post a case's results. The reports are written first, so a failed post loses nothing."""
         if issue := self.issue_for(case.spec):
-            url = post_case(
-                self._report(), case.spec.name, issue, self.session.progress, case.spec.stored_name
-            )
+            url = post_case(self._report(), case.spec.name, issue, self.session.progress)
             self.session.progress.say(f"posted {url}")
 
     def issue_for(self, spec: Spec) -> str | None:

@@ -159,6 +159,7 @@ class SearchLog:
         good = None if isinstance(ending, NoGoodVersion) else self.good
         result = Result(
             case=spec.name,
+            case_id=spec.stored_name,
             status=_STATUSES.get(type(ending), "incomplete"),
             reason="" if ending is None or isinstance(ending, CulpritFound) else ending.reason,
             repo=spec.repo,
