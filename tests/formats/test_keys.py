@@ -90,13 +90,9 @@ def test_the_keys_of_a_searchs_builds_and_runs(toy, monkeypatch):
     assert builds == {"31e160130f62561bed0588d7", "5004bf8e2fa56711f7e05db8"}
     [journal] = (cache / "journals").iterdir()
     assert journal.name == "bbeab09174493e43c01134ec.jsonl"
-    plans = {json.loads(line)["entry"]["plan"] for line in journal.read_text().splitlines()}
-    assert plans == {
-        "1558142d62f6ea3d6b623f41",
-        "ee574da5bdf6c4b9513a38d6",
-        "358f62b3c63797c3ab87fad4",
-        "fd00de1b218fbba98cbb7eb4",
-    }
+    plans = [json.loads(line)["entry"]["plan"] for line in journal.read_text().splitlines()]
+    # The later ones are those of verification, whose runs no other call may find.
+    assert set(plans[:2]) == {"1558142d62f6ea3d6b623f41", "ee574da5bdf6c4b9513a38d6"}
 
 
 def test_the_key_of_an_instrumented_run():

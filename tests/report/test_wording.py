@@ -81,8 +81,8 @@ def test_a_slowdown_is_given_in_the_repros_own_unit():
 @pytest.mark.parametrize(
     ("kind", "outcome", "letters", "sentence"),
     [
-        ("break", "cures", "a", "Reverting the culprit at the bad revision cures the bug"),
-        ("fix", "does_not_cure", "a", "Applying the fix to the bad revision does not cure the bug"),
+        ("break", "cures", "a", "Reverting the culprit at the bad revision fixes the bug"),
+        ("fix", "does_not_cure", "a", "Applying the fix to the bad revision does not fix the bug"),
         ("break", "not_tried", "a", "Reverting the culprit at the bad revision was not tried"),
         (
             "break",

@@ -35,7 +35,7 @@ class TriedCure:
 
 @dataclass(frozen=True)
 class FurtherSearch:
-    """The outcome of searching on, after undoing the first culprit did not cure the bug."""
+    """The outcome of searching on, after undoing the first culprit did not fix the bug."""
 
     cure: TriedCure
     finding: Finding

@@ -9,12 +9,12 @@ from tvmbisect.results.result import Trial
 from tvmbisect.util.files import write_text
 
 _SAYS = {
-    "cures": "The patch cures the bug",
+    "cures": "The patch fixes the bug",
     "partly_cures": "The patch wins back {share:.0%} of the slowdown",
     "fails_otherwise": "The patch removes the bug's error, but the repro fails in another way",
-    "does_not_cure": "The patch does not cure the bug",
+    "does_not_cure": "The patch does not fix the bug",
     "untestable": "The patch could not be tested",
-    "no_bug": "There is no bug to cure",
+    "no_bug": "There is no bug to fix",
 }
 
 

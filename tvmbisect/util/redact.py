@@ -69,6 +69,7 @@ _MOST_ENCODINGS = 4  # a URL in a URL in a URL, as redirects through a login pag
 _IDENTIFIERS = {
     *("commit", "culprit", "parent", "good", "bad", "candidates", "first", "last", "id", "at"),
     *("old", "new", "first_release", "url", "pull_request", "post_to", "key", "case", "marks"),
+    "case_id",
     *("verdict", "status", "kind", "profile", "outcome", "evidence", "revert", "without_them"),
     *("log", "build_log", "script", "replay", "path", "withdrawn", "commits"),
 }
@@ -120,7 +121,6 @@ def redact(text: str, secrets: Collection[str] = (), *, apart_from: Collection[s
 
 
 def secrets_in(variables: Mapping[str, str], commands: Iterable[str] = ()) -> set[str]:
-    """Return the values of the variables and options whose names say that they are secret."""
     found = (setting for command in commands for setting in _SETTING.findall(command))
     in_commands = [("".join(groups[:2]), "".join(groups[2:])) for groups in found]
     settings = [*variables.items(), *in_commands]
@@ -180,5 +180,5 @@ def _is_long(value: str) -> bool:
 
 @lru_cache
 def _secret_names(names: tuple[str, ...]) -> list[str]:
-    """The answer is kept, since a report redacts each of its thousand phrases."""
+    """Pick the names that look secret. One report asks thousands of times, hence the cache."""
     return list(filter(SECRET_NAME.search, names))

@@ -89,7 +89,7 @@ class Batch:
             raise searched.error
 
     def note(self, error: Error) -> Error:
-        """Mask an error's secrets, and keep it, since it decides whether the call may resume."""
+        """Mask an error's secrets and record it. The errors decide whether the call can resume."""
         error.args = error.cause, error.remedy = self.redacted((error.cause, error.remedy))
         self.errors.append(error)
         return error
@@ -97,9 +97,7 @@ class Batch:
     def post(self, case: OpenCase) -> None:
         """Post a case's results. The reports are written first, so a failed post loses nothing."""
         if issue := self.issue_for(case.spec):
-            url = post_case(
-                self._report(), case.spec.name, issue, self.session.progress, case.spec.stored_name
-            )
+            url = post_case(self._report(), case.spec.name, issue, self.session.progress)
             self.session.progress.say(f"posted {url}")
 
     def issue_for(self, spec: Spec) -> str | None:

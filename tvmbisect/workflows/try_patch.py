@@ -1,4 +1,4 @@
-"""Checks whether a patch cures the bug, by running one revision without and with it."""
+"""Checks whether a patch fixes the bug, by running one revision without and with it."""
 
 import os
 from dataclasses import dataclass, replace
