@@ -99,7 +99,7 @@ def test_with_a_store_the_cure_is_not_compiled_unless_it_is_asked_for(toy):
     tvmbisect.prebuild(toy.case(scene.commits[0], scene.commits[-1]), store=store, **toy.machine)
     result = scene.search(store=store)
     assert (result.culprit, result.cure.outcome, toy.builds) == (scene.commits[3], "not_tried", 12)
-    assert any("no build with the cure" in note and "Instead" in note for note in result.notes)
+    assert "The store has no build" in result.notes[0] and "sampled revision" in result.notes[1]
     assert scene.search(store=store, confirm=True).cure.outcome == "cures"
 
 

@@ -26,7 +26,7 @@ class TriedCure:
     parts: tuple[bytes, ...] = ()
     """The hunks of each commit that apply at the bad revision, in the order in which they do."""
     why: str = ""
-    """The reason why the cure could not be tried, or did not work."""
+    """A sentence on why the cure was not tried, or could not be tested."""
 
     @property
     def has_failed(self) -> bool:
@@ -60,7 +60,7 @@ class Curer:
         tried = TriedCure("not_tried", tuple(step.child for step in oldest_first))
         if not isinstance(source := history.content(self.bad_end.revision), Source):
             return tried
-        conflict = replace(tried, outcome="conflicts", why=f"{_doing(steps)} conflicts at {bad}")
+        conflict, changed_end = replace(tried, outcome="conflicts"), f"{bad}, {_purpose(steps)},"
         tree, parts = source.tree, []
         for step in steps:
             part = tree.applicable(history.diff(step.with_bug, step.without_bug) or b"")
@@ -77,18 +77,18 @@ class Curer:
             if why := self.objection(self.plan(cured)):
                 return replace(tried, why=why)
         except Unavailable as error:
-            return replace(tried, outcome="untestable", why=f"{_doing(steps)} fails: {error.cause}")
+            return replace(tried, outcome="untestable", why=f"{changed_end} fails: {error.cause}.")
         answer = self._run(cured, steps, rate)
         if answer.verdict == "good":
             diff = Graph(tree.repository).diff(source.tree.sha, tree.sha)
             return replace(tried, outcome="cures", diff=diff)
         if answer.verdict != "bug" or answer.deciding.reworded:
-            why = f"after {_doing(steps)}, {bad} fails in another way ({answer.deciding.summary})"
+            why = f"{changed_end} fails with: {answer.deciding.summary}"
             return replace(tried, outcome="untestable", why=why)
         # The hunks that were left out may be the very ones that cause the bug.
         if self._run(cured.at(steps[0].with_bug), steps, rate).verdict != "good":
             return conflict
-        return replace(tried, outcome="does_not_cure", why=f"{_doing(steps)} does not cure {bad}")
+        return replace(tried, outcome="does_not_cure")
 
     def search_on(self, first: Finding, cure: TriedCure, end: str) -> FurtherSearch:
         """Keep a cure that did not work at `end`, and look for what else causes the bug."""
@@ -118,13 +118,6 @@ class Curer:
         return settle(self.bisector.oracle, request, _purpose(steps), rate)
 
 
-def _names(steps: Sequence[Step]) -> str:
-    return " and ".join(short(step.child) for step in steps)
-
-
-def _doing(steps: Sequence[Step]) -> str:
-    return f"{'reverting' if steps[0].kind == 'break' else 'applying'} {_names(steps)}"
-
-
 def _purpose(steps: Sequence[Step]) -> str:
-    return f"with {_names(steps)} {'reverted' if steps[0].kind == 'break' else 'applied'}"
+    names = " and ".join(short(step.child) for step in steps)
+    return f"with {names} {'reverted' if steps[0].kind == 'break' else 'applied'}"

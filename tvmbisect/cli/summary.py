@@ -39,7 +39,7 @@ def summarise(run: Results, folder: Path, *, as_json: bool) -> None:
             show(f"  {line}", stderr=as_json)
         if result.cure and result.cure.patch:
             apply = shlex.join(["git", "apply", str(folder.absolute() / result.cure.patch)])
-            show(f"  to cure {short(result.bad or '')}: {apply}", stderr=as_json, wrap=False)
+            show(f"  to fix {short(result.bad or '')}: {apply}", stderr=as_json, wrap=False)
         if (commits := result.source_range) and commits.command:
             line = f"  to search the commits {commits.old}..{commits.new}: {commits.command}"
             show(line, stderr=as_json, wrap=False)

@@ -25,6 +25,7 @@ from tvmbisect.workflows.provenance import source_range
 from tvmbisect.workflows.search_log import Ambiguous, CulpritFound, SearchLog
 
 VERIFYING = "verifying"
+_NOT_STORED = "The store has no build of the bad revision with that change. --confirm compiles one."
 _EXTRA_BUILDS = 2  # for the cure and the spot checks together
 _MOST_OF_A_SLOWDOWN = 0.9  # undoing a smaller step leaves the bad revision slow
 
@@ -81,10 +82,12 @@ class CulpritCheck:
             curer = replace(curer, objection=lambda _: "") if checks.is_reverted else curer
             if (earlier := curer.attempt([step], rate)).outcome == "does_not_cure":
                 return self._search_on(finding, verified, earlier, end)
-        if cure.why:
-            shown = f"shows at {count(checks.with_bug, 'more revision')}"
-            instead = f" Instead, the bug {shown} between the two." if checks.with_bug else ""
-            self.log.note(f"The answer was not checked at the bad revision: {cure.why}.{instead}")
+        self.log.note(*filter(None, [cure.why]))
+        if cure.outcome != "cures" and checks.with_bug:
+            self.log.note(
+                f"The bug also shows at {count(checks.with_bug, 'sampled revision')} between"
+                f" {short(step.child)} and the bad one."
+            )
         return self._name(verified, cure)
 
     def cure(self, finding: Finding) -> TriedCure:
@@ -93,7 +96,7 @@ class CulpritCheck:
         is_partial = self.log.shares and self.log.shares[0].share < _MOST_OF_A_SLOWDOWN
         # A whole release changes too much for a revert to work.
         if is_partial or not (self.bisector.history.has_commits or self.confirm):
-            why = "the commit causes only a part of the slowdown" if is_partial else ""
+            why = "Undoing it would win back only a part of the slowdown." if is_partial else ""
             return TriedCure("not_tried", (finding.step.child,), why=why)
         return self._curer(finding).attempt([finding.step], finding.conclusion.rate)
 
@@ -145,9 +148,16 @@ class CulpritCheck:
     ) -> CulpritFound | Rejection:
         further = self._curer(first).search_on(first, failed, end)
         cure, finding = further.cure, further.finding
-        reason = f"The outcome changes at {short(failed.commits[0])}, but {failed.why}."
+        undoing = "reverting" if first.kind == "break" else "applying"
+        reason = (
+            f"The outcome changes at {short(failed.commits[0])}, but {undoing} that commit does not"
+            f" fix {short(end)}."
+        )
         if not finding.step:
-            return Ambiguous(f"{reason} No other cure was found.", finding.candidates)
+            return Ambiguous(
+                f"{reason} No other commit could be shown to cause the bug there.",
+                finding.candidates,
+            )
         if len(cure.commits) == 1:
             self.log.note(reason)
         if finding is first:
@@ -214,4 +224,4 @@ class CulpritCheck:
         if self.confirm or not case.session.options.store:
             return ""
         is_stored = {build.key for build in cured.builds} <= case.builds.stored_builds().keys()
-        return "" if is_stored else "the store has no build with the cure (--confirm compiles one)"
+        return "" if is_stored else _NOT_STORED
