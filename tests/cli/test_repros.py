@@ -155,13 +155,19 @@ def returning(*stretches):
 WRITES = "import tvm\nopen('out.txt', 'w').write(f'[{tvm.work()} 2.0]')\n"
 
 
-@pytest.mark.parametrize(("flags", "culprit"), [([], 2), (["--rtol", "0.01"], 4)])
-def test_compare_finds_the_first_difference_beyond_the_tolerance(toy, flags, culprit):
+@pytest.mark.parametrize(("flags", "bad", "culprit"), [([], 3, 2), (["--rtol", "0.01"], 5, 4)])
+def test_compare_finds_the_first_difference_beyond_the_tolerance(toy, flags, bad, culprit):
     commits = toy.history(*returning((1, 1.0), (1, 1.0000001), (2, 1.001), (2, 1.5)))
     toy.write("out.txt", "left from a run by hand")
-    outcome = toy.bisect(commits[0], commits[-1], "--compare=out.txt", *flags, repro=WRITES)
+    outcome = toy.bisect(commits[0], commits[bad], "--compare=out.txt", *flags, repro=WRITES)
     assert outcome.culprit == commits[culprit]
     assert "out.txt differs from the good revision's" in outcome.stderr
+
+
+def test_compare_does_not_blame_an_earlier_difference_for_the_bad_revisions(toy):
+    commits = toy.history(*returning((1, 1.0), (1, 1.001), (1, 1.5)))
+    result = toy.bisect(commits[0], commits[2], compare="out.txt", repro=WRITES).result
+    assert result["culprit"] != commits[1] and commits[2] in result["candidates"]
 
 
 def test_compare_blames_no_commit_that_writes_nothing(toy):
