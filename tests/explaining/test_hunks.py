@@ -2,6 +2,8 @@
 
 import subprocess
 
+import pytest
+
 import tvmbisect
 from tests.bisection.test_submodules import pinning, use_submodule
 from tests.support.repos import GitRepo
@@ -68,13 +70,36 @@ def test_a_fix_in_executed_python_is_found_without_a_build(toy):
     assert toy.builds == 2
 
 
-def test_a_culprit_that_breaks_it_twice_still_fails_without_the_kept_hunk(toy):
+def test_a_culprit_that_breaks_it_twice_needs_both_hunks_taken_out(toy):
     def version(first, second):
         check = "def work():\n    if A or B:\n        raise ValueError('no')\n"
         return PACKAGE | {"src/core.py": spread(f"A = {first}\n", f"B = {second}\n", check)}
 
     found = explain(toy, *toy.repo.commits([version(0, 0), version(1, 1)])).explanation.hunks
-    assert (found.kept, found.without_them) == (1, "stays")
+    assert (found.kept, found.without_them) == (2, "flips_back")
+
+
+@pytest.mark.parametrize("message", ["'wrong'", "total"])
+def test_half_of_a_sound_refactoring_is_not_taken_for_the_mistake(toy, message):
+    def version(outer, inner, offset):
+        work = (
+            f"def work():\n    total = {outer} + INNER + OFFSET\n    assert total == 7, {message}\n"
+        )
+        core = spread(f"INNER = {inner}\n", f"OFFSET = {offset}\n")
+        return {"python/tvm/__init__.py": f"from core import *\n{work}", "src/core.py": core}
+
+    found = explain(toy, *toy.repo.commits([version(0, 5, 2), version(5, 0, 3)])).explanation.hunks
+    assert (added_lines(found), found.without_them) == (["OFFSET = 3"], "flips_back")
+
+
+def test_a_hunk_is_shown_with_one_that_cannot_do_without_it(toy):
+    old = spread("STRICT = False\n", noise(1), "", "def work():\n    assert not STRICT\n")
+    new = old.replace("False", "LEVEL = True") + GAP + "ALIAS = LEVEL\n"
+    new = new.replace("SETTING_2 = 1", "SETTING_2 = 2")
+    commits = toy.repo.commits([PACKAGE | {"src/core.py": core} for core in (old, new)])
+    found = explain(toy, *commits).explanation.hunks
+    assert list(filter(None, added_lines(found))) == ["STRICT = LEVEL = True", "ALIAS = LEVEL"]
+    assert found.without_them == "flips_back"
 
 
 def test_a_hunk_that_fails_in_other_words_is_not_taken_for_the_bug(toy):

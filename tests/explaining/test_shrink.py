@@ -58,6 +58,54 @@ def test_it_does_not_drift_to_another_bug_behind_the_same_line(toy):
     assert shrink(toy, [core.format(0), core.format(1)], repro, match="is not supported").lines == 3
 
 
+LAYOUTS = """\
+class Layout:
+    name = {!r}
+    def size(self):
+        return dict(rows={}, columns=2)[self.name]
+""".format
+
+
+@pytest.mark.parametrize(
+    ("check", "keys"),
+    [
+        ("assert layout.size() == 8, layout.size()", {}),
+        ("assert layout.size() == 8", {}),
+        ("print('fine' if layout.size() == 8 else f'BAD {layout.size()}')", {"match": "BAD"}),
+    ],
+)
+def test_a_setting_stays_though_the_culprit_fails_without_it_too(toy, check, keys):
+    repro = f"import core\nlayout = core.Layout()\nlayout.name = 'rows'\nnote = 1\n{check}\n"
+    found = shrink(toy, [LAYOUTS("rows", 8), LAYOUTS("columns", 9)], repro, **keys)
+    assert found.source == repro.replace("note = 1\n", "")
+    assert found.test, found.why_no_test
+
+
+def test_a_line_stays_if_the_bad_revision_with_the_cure_needs_it(toy):
+    gap = "\n" * 8
+    core = (
+        f"LIMIT = {{}}{gap}def work():\n    assert not BROKEN\n    assert LIMIT{gap}BROKEN = {{}}\n"
+    )
+    cores = [core.format(1, 0), core.format(1, 1), core.format(0, 1)]
+    repro = "import core\ncore.LIMIT = 1\nnote = 1\ncore.work()\n"
+    found = shrink(toy, cores, repro)
+    assert found.source == repro.replace("note = 1\n", "")
+    assert found.test.passes_with_cure
+
+
+def test_the_collector_stays_off_even_if_it_happens_not_to_run(toy):
+    repro = "import gc\nimport tvm\ngc.disable()\nnote = 1\ntvm.work()\n"
+    found = shrink(toy, [GOOD, BUG], repro)
+    assert found.source == repro.replace("note = 1\n", "")
+    assert "subprocess.run" in found.test.source
+
+
+def test_each_revision_keeps_its_own_message(toy):
+    cores = [GOOD, BUG, BUG.replace("the shapes", "the two shapes")]
+    found = shrink(toy, cores, "import tvm\nnote = 1\ntvm.work()\n")
+    assert (found.source, len(found.test.fails_at)) == ("import tvm\ntvm.work()\n", 2)
+
+
 def test_a_repeated_statement_is_not_taken_for_the_failing_one(toy):
     repro = "import tvm\nx = [1]\nassert tvm.work(x) == x * 0 + [2 * x[0]]\nx = [-1]\n"
     check = repro.splitlines()[2]

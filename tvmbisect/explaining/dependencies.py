@@ -36,6 +36,9 @@ class Dependencies:
     def with_needed(self, hunks: Iterable[Hunk]) -> set[Hunk]:
         return reachable(hunks, lambda hunk: self._needs.get(hunk, ()))
 
+    def with_users(self, hunks: Iterable[Hunk]) -> set[Hunk]:
+        return reachable(hunks, lambda hunk: (h for h, its in self._needs.items() if hunk in its))
+
 
 def reachable(start: Iterable[T], neighbours: Callable[[T], Iterable[T]]) -> set[T]:
     """Return the items of `start`, their neighbours, the neighbours of those, and so on."""

@@ -1,6 +1,6 @@
-"""Reduces the culprit's diff to the hunks that change its parent's outcome."""
+"""Reduces the culprit's diff to the hunks that change its parent's outcome, and that it needs."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
@@ -23,6 +23,7 @@ from tvmbisect.search.minimise import shrinking
 from tvmbisect.util.units import count
 
 _GROWTH = 4
+_MOST_ALONE = 8
 _LINES = ".traced-lines"
 _SELDOM_RUN = {"docs", "tests", "examples", "apps"}
 
@@ -72,25 +73,48 @@ class _Reduction:
         )
 
     def run(self) -> Iterator[Found]:
-        if not (start := next(filter(self._changes_outcome, self._guesses()), None)):
+        kept: set[Hunk] = set()
+        for kept in self._smaller_and_smaller(self._guesses(), self._changes_outcome):
+            yield self._found(kept)
+        if not kept:
             raise CannotApply(
                 "Applying the whole diff does not change the outcome in the parent's environment."
             )
-        yield self._found(start)
+        # They may be half of a refactoring, or one of two causes.
+        if not self._is_needed(kept):
+            for other in self._smaller_and_smaller(self._supersets(kept), self._explains):
+                yield self._found(kept := other)
+        for fewer in self._smaller_and_smaller(self._each_alone(kept), self._explains):
+            yield self._found(kept := fewer)
+        self._confirm(kept)
+        yield self._found(kept, is_finished=True, without_them=self._without(kept))
+
+    def _smaller_and_smaller(
+        self, guesses: Iterable[set[Hunk]], suffices: Callable[[Collection[Hunk]], bool]
+    ) -> Iterator[set[Hunk]]:
+        """Yield the first guess that suffices, and then ever smaller parts of it that do."""
+        if not (kept := next(filter(suffices, guesses), None)):
+            return
+        yield kept
         # The least suspicious go first. Declarations stay with their uses until the second loop.
-        order = by_suspicion([hunk for hunk in self._all if hunk in start], self._clues)[::-1]
-        kept = start
+        order = by_suspicion([hunk for hunk in self._all if hunk in kept], self._clues)[::-1]
 
         def completed(some: Sequence[Hunk]) -> set[Hunk]:
             return self._dependencies.with_needed(some).intersection(order)
 
-        for fewer in shrinking(order, lambda some: self._changes_outcome(completed(some))):
-            yield self._found(kept := completed(fewer))
-        for fewer in shrinking([hunk for hunk in order if hunk in kept], self._changes_outcome):
-            yield self._found(kept := set(fewer))
-        self._confirm(kept)
-        yield self._found(kept, is_finished=True)
-        yield self._found(kept, is_finished=True, without_them=self._without(kept))
+        for fewer in shrinking(order, lambda some: suffices(completed(some))):
+            yield (kept := completed(fewer))
+        yield from map(set, shrinking([hunk for hunk in order if hunk in kept], suffices))
+
+    def _supersets(self, some: set[Hunk]) -> Iterator[set[Hunk]]:
+        yield (start := self._dependencies.with_needed(self._dependencies.with_users(some)))
+        yield from (start | guess for guess in self._guesses())
+
+    def _each_alone(self, some: set[Hunk]) -> Iterator[set[Hunk]]:
+        """Yield single hunks, since a refactoring's halves cannot be dropped one at a time."""
+        for hunk in by_suspicion([h for h in self._all if h in some], self._clues)[:_MOST_ALONE]:
+            if len(some - (alone := self._dependencies.with_needed([hunk]) & some)) > 1:
+                yield alone
 
     def _guesses(self) -> Iterator[set[Hunk]]:
         """Yield ever larger sets of hunks to try, beginning with those that need no build."""
@@ -127,9 +151,15 @@ class _Reduction:
                 "The hunks changed the parent's outcome once, but not when run again."
             )
 
-    def _without(self, kept: Collection[Hunk]) -> str:
-        self._subject.progress.step("trying the culprit without those hunks")
-        rest = self._parent_with([hunk for hunk in self._all if hunk not in kept])
+    def _explains(self, some: Collection[Hunk]) -> bool:
+        return self._changes_outcome(some) and self._is_needed(some)
+
+    def _is_needed(self, some: Collection[Hunk]) -> bool:
+        return self._without(some) == "flips_back"
+
+    def _without(self, some: Collection[Hunk]) -> str:
+        self._subject.progress.step(f"trying the culprit without {count(len(some), 'hunk')}")
+        rest = self._parent_with([hunk for hunk in self._all if hunk not in some])
         rest = replace(rest, environment_of=self._child.revision)
         if self._subject.keeps_giving(self._before, rest):
             return "flips_back"
@@ -141,7 +171,7 @@ class _Reduction:
         ordered = [hunk for hunk in self._all if hunk in some]
         outer = hunks.join(hunk for hunk in ordered if not hunk.path.startswith(inside))
         inner = hunks.join(hunk for hunk in ordered if hunk.path.startswith(inside))
-        return replace(self._parent, changes=tuple(filter(None, [outer, inner])))
+        return replace(self._parent, changes=(*filter(None, [outer, inner]), *self._parent.changes))
 
     def _found(self, kept: Collection[Hunk], **more: object) -> Found:
         patch = hunks.join(hunk for hunk in self._all if hunk in kept)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from tvmbisect.explaining.subject import CannotApply, Found, Subject, instrumented
+from tvmbisect.explaining.subject import CannotApply, Found, Subject, anywhere, instrumented
 from tvmbisect.explaining.suspicion import words_in
 from tvmbisect.explaining.trace import (
     FOLDER,
@@ -24,7 +24,6 @@ from tvmbisect.oracle.protocol import Answer
 from tvmbisect.probe.model import Request
 from tvmbisect.results.explanation import Pass, PassEvidence
 from tvmbisect.search.minimise import minimise
-from tvmbisect.verdict.failure import Failure
 from tvmbisect.verdict.output import without_side_errors
 from tvmbisect.verdict.parse import last_traceback
 
@@ -233,7 +232,7 @@ class _PassSearch:
             is_alike = self._text(seen.files, "after") == (self._text(saved, "after") or "")
         elif bug := self._subject.failure:
             failure = judge.failure(seen.run)
-            is_alike = bool(failure and _anywhere(failure).likeness(_anywhere(bug)) == "same")
+            is_alike = bool(failure and anywhere(failure).likeness(anywhere(bug)) == "same")
         else:
             is_alike = judge(seen.run).verdict == "bug"
         return script if is_alike else None
@@ -245,7 +244,3 @@ def _traced(request: Request, **settings: Any) -> Request:
 
 def _trace_of(answer: Answer) -> Trace:
     return Trace.read(answer.observation.files)
-
-
-def _anywhere(failure: Failure) -> Failure:
-    return replace(failure, stack=(), site=None)

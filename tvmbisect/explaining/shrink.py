@@ -1,15 +1,17 @@
 """Shrinks the repro's script by statements, and its ONNX models by nodes."""
 
+import ast
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
+from tvmbisect.errors import Unavailable
+from tvmbisect.explaining.regression_test import RegressionTestWriter
 from tvmbisect.explaining.script import Excerpt, Script, Statement
-from tvmbisect.explaining.subject import GUEST, CannotApply, Found, Subject
-from tvmbisect.oracle.protocol import settle
-from tvmbisect.probe.model import Instrumentation, Series
+from tvmbisect.explaining.subject import GUEST, CannotApply, Found, SameBug, Subject, instrumented
+from tvmbisect.probe.model import Instrumentation, Request, Series
 from tvmbisect.probe.repro import Repro
 from tvmbisect.results.explanation import Model, SmallRepro
 from tvmbisect.search.minimise import shrinking
@@ -17,7 +19,8 @@ from tvmbisect.util.units import count
 from tvmbisect.verdict.parse import statements_by_line
 
 _MOST_TRIES = 500
-_CUT = ".cut.onnx"
+_CUT, _VALUES = ".cut.onnx", ".values"
+_RUNS_FOR_VALUES = 3
 _TOP_FOLDER = re.compile(r"(?<![\w./])/(?!dev/|proc/|sys/)\w[\w.-]*")
 
 
@@ -35,7 +38,18 @@ def shrink_repro(subject: Subject) -> Iterator[Found]:
         yield shrinker.found(candidate)
     if not shrinker.shows_the_bug(candidate, "explain again"):
         raise CannotApply("The smallest repro did not show the bug when it was run again.")
-    yield shrinker.found(candidate, is_finished=True)
+    yield shrinker.with_test(candidate)
+
+
+def _sets_up_the_collector(statement: Statement) -> bool:
+    """Tell whether a statement keeps the garbage collector from hiding a leak by chance."""
+    calls = (ast.unparse(node.func) for node in statement.own if isinstance(node, ast.Call))
+    return not {"gc.disable", "gc.set_threshold"}.isdisjoint(calls)
+
+
+def _values_in(files: Mapping[str, bytes]) -> dict[tuple[str, str], str]:
+    lines = re.findall(r"(\S+) (\S+) (\d+)\n", files.get(_VALUES, b"").decode(errors="replace"))
+    return {(function, name): checksum for function, name, checksum in lines}
 
 
 def _script_name(subject: Subject) -> str:
@@ -52,8 +66,11 @@ def _script_name(subject: Subject) -> str:
 class _Shrinker:
     def __init__(self, subject: Subject, name: str) -> None:
         self._subject, self._name = subject, name
+        self._folder = subject.folder + ("minimal/" if len(subject.repro.files) > 1 else "")
         self._has_good = subject.nearest.clean is not None
         self._tested: set[str] = set()
+        self._values: dict[tuple[str, str], str] = {}
+        """The checksums of the script's variables at its failure, by function and name."""
         source = subject.repro.files[name].content
         try:
             self._script = Script(source)
@@ -69,6 +86,8 @@ class _Shrinker:
         found = (self._script.at_line(lines[text]) for text in own if text in lines)
         self._check = list(filter(None, found))
         """The statements that the failure passes through, outermost first."""
+        settings = (one for one in self._script.statements if _sets_up_the_collector(one))
+        self._required = [*self._check, *settings]
         if not (self._check or self._has_good):
             raise CannotApply(
                 "With no good version and no traceback through the script, its check is unknown."
@@ -77,7 +96,11 @@ class _Shrinker:
     def smaller_and_smaller(self) -> Iterator[_Candidate]:
         """Yield ever smaller repros, from the whole script or the part that feeds its check."""
         everything = self._script.statements
-        feeding = self._script.feeding(self._check) if self._check else set(everything)
+        feeding = self._script.feeding(self._required) if self._check else set(everything)
+        failure = self._subject.failure
+        # The script's own check says the same whatever made it fail, so its values must stay too.
+        if not (failure and failure.files) or failure.kind == "AssertionError":
+            self._values = self._steady_values(self._with_only(everything))
         starts = (self._with_only(statements) for statements in (feeding, everything))
         if not (best := next(filter(self.shows_the_bug, starts), None)):
             raise CannotApply("The script no longer shows the bug once its comments are gone.")
@@ -96,27 +119,38 @@ class _Shrinker:
     def shows_the_bug(self, candidate: _Candidate, series: Series = "explain") -> bool:
         """Return whether a candidate fails alike on builds with the bug, and passes on others."""
         subject, repro = self._subject, candidate.repro
-        if not candidate.excerpt.statements.issuperset(self._check):
+        if not candidate.excerpt.statements.issuperset(self._required):
             return False
         self._tested.add(repro.key)
-        lines, judge = count(len(candidate.excerpt.origins), "line"), subject.same_bug.judge
+        lines = count(len(candidate.excerpt.origins), "line")
         nodes = "".join(f" and {count(model.nodes, 'node')}" for model in candidate.models[-1:])
         subject.progress.step(f"trying a repro of {lines}{nodes}")
-        reader = replace(judge.reader, origins={self._name: candidate.excerpt.origins})
-        oracle = subject.oracle_for(replace(subject.same_bug, judge=replace(judge, reader=reader)))
-        wanted = [(s.buggy, "bug") for s in (subject.nearest, subject.ends)]
-        wanted += [(s.clean, "good") for s in (subject.nearest, subject.ends) if s.clean]
-        requests = {replace(side, repro=repro, series=series): verdict for side, verdict in wanted}
-        return all(
-            settle(oracle, request, rate=subject.rate).verdict == verdict
-            for request, verdict in requests.items()
-        )
+        wanted = [(side, same_bug, "bug") for side, same_bug in subject.with_bug]
+        wanted += [(side, subject.same_bug, "good") for side in subject.without_bug]
+        for side, same_bug, verdict in wanted:
+            request = replace(side, repro=repro, series=series)
+            if subject.ask_of(self._judge_for(candidate, same_bug), request).verdict != verdict:
+                return False
+        return not self._drifts(candidate)
 
-    def found(self, candidate: _Candidate, *, is_finished: bool = False) -> Found:
+    def with_test(self, candidate: _Candidate) -> Found:
+        """Describe the finished repro, with a pytest test that is made of it."""
+        found, origins = self.found(candidate), candidate.excerpt.origins
+        writer = RegressionTestWriter(self._subject, candidate.repro, self._name, origins)
+        line = origins.index(self._check[0].node.lineno) + 1 if self._check else None
+        files, update = dict(found.files), dict[str, object](is_finished=True)
+        try:
+            update["test"] = test = writer.write(self._folder, line)
+            files[test.path] = test.source.encode()
+        except (CannotApply, Unavailable) as error:
+            reason = f"{error.cause}." if isinstance(error, Unavailable) else str(error)
+            update["why_no_test"] = reason
+        return Found(found.part.model_copy(update=update), files)
+
+    def found(self, candidate: _Candidate) -> Found:
         """Describe a shrunk repro. Several files get a folder, so that they keep their names."""
         files = {name: file.content for name, file in candidate.repro.files.items()}
-        folder = self._subject.folder + ("minimal/" if len(files) > 1 else "")
-        name = self._name if len(files) > 1 else "minimal.py"
+        folder, name = self._folder, self._name if len(files) > 1 else "minimal.py"
         files[name] = files.pop(self._name)
         part = SmallRepro(
             script=folder + name,
@@ -125,9 +159,42 @@ class _Shrinker:
             source=files[name].decode(errors="replace"),
             models=[one.model_copy(update={"path": folder + one.path}) for one in candidate.models],
             tests=len(self._tested),
-            is_finished=is_finished,
         )
         return Found(part, {folder + name: content for name, content in files.items()})
+
+    def _judge_for(self, candidate: _Candidate, same_bug: SameBug) -> SameBug:
+        reader = replace(same_bug.judge.reader, origins={self._name: candidate.excerpt.origins})
+        return replace(same_bug, judge=replace(same_bug.judge, reader=reader))
+
+    def _recording_values(self, candidate: _Candidate) -> Request:
+        request = replace(self._subject.nearest.buggy, repro=candidate.repro)
+        script = PurePosixPath(self._name).name
+        return instrumented(request, "record_values.py", _VALUES, script=script, output=_VALUES)
+
+    def _steady_values(self, whole: _Candidate) -> dict[tuple[str, str], str]:
+        """Return the values that the whole script has at its failure in each of several runs."""
+        subject, request = self._subject, self._recording_values(whole)
+        oracle = subject.oracle_for(self._judge_for(whole, subject.same_bug))
+        [answer] = oracle.ask([request])
+        while _values_in(answer.observation.files) and len(answer.judgements) < _RUNS_FOR_VALUES:
+            [answer] = oracle.ask_again([request])
+        if any(judgement.verdict != "bug" for judgement in answer.judgements):
+            return {}
+        first, *others = (_values_in(seen.files).items() for seen in answer.observations)
+        return dict(set(first).intersection(*others))
+
+    def _drifts(self, candidate: _Candidate) -> bool:
+        """Tell whether a variable has another value now, or one that the check reads is gone."""
+        if not self._values or candidate.models:  # a cut model has other values
+            return False
+        judge = self._judge_for(candidate, self._subject.same_bug)
+        answer = self._subject.ask_of(judge, self._recording_values(candidate))
+        values = _values_in(answer.observation.files)
+        checked = {n.id for one in self._check[-1:] for n in one.own if isinstance(n, ast.Name)}
+        return any(
+            values[key] != value if key in values else key[1] in checked
+            for key, value in self._values.items()
+        )
 
     def _without_statements(
         self, start: _Candidate, protected: Collection[Statement], *, bypassing: bool
@@ -142,7 +209,7 @@ class _Shrinker:
             one
             for one in self._script.statements
             if one in kept and one not in protected and (not bypassing or self._script.bypass(one))
-            if without([one]).excerpt.statements.issuperset(self._check)
+            if without([one]).excerpt.statements.issuperset(self._required)
         ]
 
         def keeping(some: Collection[Statement]) -> _Candidate:

@@ -1,6 +1,6 @@
 """The input and output of the three searches of `explain`: hunks, pass and small repro."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +20,7 @@ from tvmbisect.verdict.judge import Judge
 from tvmbisect.verdict.model import Judgement, Run, Verdict
 
 GUEST = Path(__file__).parent / "guest"
+_PRINTED = "printed"
 _REPEATS = 3  # a wrong result may come out right by luck, as with uninitialised memory
 
 
@@ -45,17 +46,32 @@ class Sides:
 
 @dataclass(frozen=True)
 class SameBug:
-    """A judge that counts only these exact failures as the bug, and no rewording of them."""
+    """A judge that counts only the exact failure of the whole repro at one revision as the bug."""
 
     judge: Judge
-    failures: tuple[Failure, ...]
+    line: Failure | None = None
+    """The line with the case's `match`, unless it varies or is the failure's own message."""
+
+    @classmethod
+    def learned(cls, judge: Judge, runs: Sequence[Run]) -> "SameBug":
+        """Learn the fingerprint, and what varies in it, from runs that show the bug."""
+        if judge.metric or not runs:
+            return cls(judge)
+        judge = replace(judge, wordings=()).learning(runs)
+        first, *others = (Failure(_PRINTED, judge(run).summary) for run in runs)
+        is_steady = all(first.likeness(other) == "same" for other in others)
+        is_message = judge.bug and first.message == judge.bug.summary
+        return cls(judge, first if judge.match and is_steady and not is_message else None)
 
     def __call__(self, run: Run) -> Judgement:
         judgement = self.judge(run)
-        if judgement.verdict != "bug" or not self.failures:
+        if judgement.verdict != "bug" or not self.judge.match:
             return judgement
-        failure = self.judge.failure(run)
-        is_same = failure and "same" in map(failure.likeness, self.failures)
+        seen = self.judge.failure(run), Failure(_PRINTED, judgement.summary)
+        is_same = all(
+            not known or (one and one.likeness(known) == "same")
+            for one, known in zip(seen, (self.judge.bug, self.line), strict=True)
+        )
         return Judgement("bug" if is_same else "other", judgement.summary)
 
 
@@ -69,9 +85,13 @@ class Subject:
     nearest: Sides
     """The builds of the culprit and its parent, or else of the good and bad revisions."""
     ends: Sides
+    cured: Request | None
+    """The bad revision with the search's cure, if that was built and passed."""
     repro: Repro
     same_bug: SameBug
-    oracle_for: Callable[[SameBug], Oracle]
+    """The judge for the nearest build with the bug, whose message may not be the bad revision's."""
+    same_bug_at_end: SameBug
+    oracle_for: Callable[[Callable[[Run], Judgement]], Oracle]
     plan: Callable[[Request], Plan]
     history: History
     progress: Progress
@@ -89,7 +109,25 @@ class Subject:
     @property
     def failure(self) -> Failure | None:
         """The failure as the nearest build with the bug shows it."""
-        return next(iter(self.same_bug.failures), None)
+        return None if self.repro.case.needs_good_end else self.same_bug.judge.bug
+
+    @property
+    def with_bug(self) -> list[tuple[Request, SameBug]]:
+        """The builds at which a reduced repro must fail, each with the judge of its failure."""
+        sides = {self.nearest.buggy: self.same_bug, self.ends.buggy: self.same_bug_at_end}
+        return list(sides.items())
+
+    @property
+    def clean(self) -> list[Request]:
+        return list(dict.fromkeys(filter(None, [self.nearest.clean, self.ends.clean])))
+
+    @property
+    def without_bug(self) -> list[Request]:
+        """The builds at which a reduced repro must pass."""
+        return [*self.clean, *filter(None, [self.cured])]
+
+    def ask_of(self, judge: Callable[[Run], Judgement], request: Request) -> Answer:
+        return settle(self.oracle_for(judge), request, rate=self.rate)
 
     def ask(self, request: Request) -> Answer:
         return settle(self.oracle, request, rate=self.rate)
@@ -105,6 +143,11 @@ class Subject:
             raise CannotApply("The bug is a measurement, which any change to the run would move.")
         if self.same_bug.judge.in_build:
             raise CannotApply("The bug is a failure to build, so no repro runs.")
+
+
+def anywhere(failure: Failure) -> Failure:
+    """Return a failure without its place in the repro, for comparing it with another script's."""
+    return replace(failure, stack=(), site=None)
 
 
 def instrumented(request: Request, guest: str, collect: str, **settings: Any) -> Request:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from tvmbisect.report.document import Block, Code, Line, Paragraph, Section, Verbatim
 from tvmbisect.report.wording import revision
-from tvmbisect.results.explanation import Hunks, Part, Pass, SmallRepro
+from tvmbisect.results.explanation import Hunks, Part, Pass, RegressionTest, SmallRepro
 from tvmbisect.results.result import Result
 from tvmbisect.util.units import count
 
@@ -46,6 +46,7 @@ def parts(result: Result) -> list[DescribedPart]:
         _hunks(found.hunks, result) if found.hunks else None,
         _pass(found.pass_) if found.pass_ else None,
         _repro(found.repro) if found.repro else None,
+        _test(found.repro.test) if found.repro and found.repro.test else None,
         *(
             DescribedPart(title, [found.why_not[p]])
             for p, title in _TITLES.items()
@@ -100,11 +101,22 @@ def _diff(old: str, new: str, old_name: str, new_name: str) -> Verbatim | None:
     return Verbatim(text, _LONGEST_LISTING, "diff") if text else None
 
 
+def _test(test: RegressionTest) -> DescribedPart:
+    fails, passes = (" and ".join(map(revision, one)) for one in (test.fails_at, test.passes_at))
+    sentences = [f"Under pytest, it fails at {fails}, and passes at {passes}."]
+    if test.passes_with_cure:
+        sentences.append("It also passes at the bad revision with the cure.")
+    return DescribedPart(
+        "A test", sentences, Verbatim(test.source, language="python"), (test.path,)
+    )
+
+
 def _repro(repro: SmallRepro) -> DescribedPart:
     sizes = [f"{repro.lines} of {count(repro.of, 'line')}"]
     sizes += [f"{model.nodes} of a model's {count(model.of, 'node')}" for model in repro.models]
     sentences = [f"The bug shows with {' and '.join(sizes)}."]
     sentences += [] if repro.is_finished else [_UNFINISHED]
+    sentences += [f"There is no pytest test. {repro.why_no_test}"] if repro.why_no_test else []
     paths = (repro.script, *(model.path for model in repro.models))
     return DescribedPart(
         _TITLES["repro"], sentences, Verbatim(repro.source, language="python"), paths

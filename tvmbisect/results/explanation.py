@@ -9,7 +9,7 @@ PassEvidence = Literal["raised", "skipping_cures", "transplant", "first_differen
 
 
 class Hunks(BaseModel):
-    """The hunks of the culprit that are enough to change its parent's outcome."""
+    """The hunks of the culprit that change its parent's outcome, and without which it does not."""
 
     patch: str
     kept: int
@@ -49,6 +49,17 @@ class Model(BaseModel):
     of: int
 
 
+class RegressionTest(BaseModel):
+    """The small repro as a pytest test, and the revisions at which that was run."""
+
+    path: str
+    source: str
+    fails_at: list[str]
+    passes_at: list[str]
+    passes_with_cure: bool = False
+    """True if it also passed at the bad revision with the result's cure."""
+
+
 class SmallRepro(BaseModel):
     script: str
     lines: int
@@ -60,6 +71,8 @@ class SmallRepro(BaseModel):
     """The number of smaller scripts that were tried."""
     is_finished: bool = False
     """True if nothing more can be dropped, and new runs have confirmed the script."""
+    test: RegressionTest | None = None
+    why_no_test: str = ""
 
 
 class Explanation(BaseModel):

@@ -57,11 +57,11 @@ def needs_pytest(path: Path) -> bool:
         if not any(_NO_TEST.search(_callee(one)) for one in node.decorator_list)
     }
     used = {node.id for node in ast.walk(module) if isinstance(node, ast.Name)}
-    guarded = [inner for node in module.body if _is_main_guard(node) for inner in ast.walk(node)]
+    guarded = [inner for node in module.body if is_main_guard(node) for inner in ast.walk(node)]
     calls = [ast.unparse(node.func) for node in guarded if isinstance(node, ast.Call)]
     has_own_main = bool(calls) and not any(call.endswith(".main") for call in calls)
     only_declares = all(
-        isinstance(node, _DECLARATIONS) or _is_main_guard(node) or _is_set_up(node)
+        isinstance(node, _DECLARATIONS) or is_main_guard(node) or _is_set_up(node)
         for node in module.body
     )
     is_test_file = is_named_as_test(path) or only_declares
@@ -86,7 +86,7 @@ def _has_tests(node: ast.ClassDef) -> bool:
     return (is_case or node.name.startswith("Test")) and any(m.startswith("test") for m in methods)
 
 
-def _is_main_guard(node: ast.stmt) -> bool:
+def is_main_guard(node: ast.stmt) -> bool:
     return isinstance(node, ast.If) and "__name__" in ast.unparse(node.test)
 
 

@@ -71,6 +71,7 @@ _IDENTIFIERS = {
     *("old", "new", "first_release", "url", "pull_request", "post_to", "key", "case", "marks"),
     *("verdict", "status", "kind", "profile", "outcome", "evidence", "revert", "without_them"),
     *("log", "build_log", "script", "replay", "path", "withdrawn", "commits"),
+    *("fails_at", "passes_at"),
 }
 
 

@@ -9,8 +9,9 @@ from tvmbisect.explaining.hunks import reduce_diff
 from tvmbisect.explaining.passes import find_pass
 from tvmbisect.explaining.shrink import shrink_repro
 from tvmbisect.explaining.subject import CannotApply, Found, SameBug, Sides, Subject
-from tvmbisect.oracle.automatic import AutomaticOracle
+from tvmbisect.oracle.automatic import RUNS_FOR_NOISE, AutomaticOracle
 from tvmbisect.oracle.calibration import Calibration
+from tvmbisect.oracle.protocol import Answer, runs_to_rule_out
 from tvmbisect.probe.inputs import files_beside
 from tvmbisect.probe.model import Request
 from tvmbisect.results.events import Explained
@@ -18,7 +19,7 @@ from tvmbisect.results.explanation import Explanation, Part
 from tvmbisect.results.result import Result
 from tvmbisect.spec.load import Spec
 from tvmbisect.util.files import as_filename
-from tvmbisect.verdict.failure import TIMEOUT
+from tvmbisect.verdict.model import Judgement, Run
 from tvmbisect.workflows.bisect import FinishedSearch
 from tvmbisect.workflows.case import OpenCase
 from tvmbisect.workflows.search_log import CulpritFound, Stopped
@@ -98,16 +99,14 @@ def _subject(
     if boundary:
         pair = boundary.child, boundary.parent
         nearest = Sides(*(pair if boundary.step.kind == "break" else pair[::-1]))
-    seen = [answer.observation for answer in searching.ask([nearest.buggy, ends.buggy])]
-    failures = (
-        ()
-        if repro.case.needs_good_end
-        else tuple(filter(None, (judge.failure(o.run) for o in seen)))
-    )
-    is_hang = any(failure.kind == TIMEOUT for failure in failures)
-    enough = max(_SLOWEST * round(max(one.run.seconds for one in seen)), _LEAST_SECONDS)
+    seen = [answer.observation.run for answer in searching.ask([nearest.buggy, ends.buggy])]
+    is_hang = any(run.timed_out for run in seen)
+    enough = max(_SLOWEST * round(max(run.seconds for run in seen)), _LEAST_SECONDS)
     if not (is_hang or judge.metric) and enough < repro.case.timeout:
         repro = replace(repro, case=repro.case.model_copy(update={"timeout": enough}))
+
+    def oracle_for(judge: Callable[[Run], Judgement]) -> AutomaticOracle:
+        return AutomaticOracle(runner, judge, calibration.good_end if is_hang else None)
 
     def pinned(request: Request) -> Request:
         """Pin the profile and repairs, so that an experiment cannot start a slow rebuild."""
@@ -115,21 +114,43 @@ def _subject(
         request = replace(request, profile=profile, repairs=repairs, may_fall_back=False)
         return replace(request, series="explain", repro=repro)
 
-    nearest, ends = (
-        Sides(pinned(sides.buggy), sides.clean and pinned(sides.clean)) for sides in (nearest, ends)
-    )
+    def failing_runs(side: Request) -> list[Run]:
+        """Return runs with the bug, enough of them to show what varies in its message."""
+        oracle, again = oracle_for(judge), pinned(side)
+        runs = _with_bug(searching.ask([side])[0])
+        if judge.metric or judge.in_build:
+            return runs
+        [answer] = oracle.ask([again])
+        wanted = 0 if is_hang else RUNS_FOR_NOISE  # each run of a hang takes the whole timeout
+        most = wanted * runs_to_rule_out(searched.result.failure_rate or 1)
+        while len(runs + _with_bug(answer)) < wanted and len(answer.judgements) < most:
+            [answer] = oracle.ask_again([again])
+        return runs + _with_bug(answer)
+
+    same_bug = end_bug = SameBug.learned(judge, failing_runs(ends.buggy))
+    if oracle_for(end_bug).ask([nearest.buggy])[0].verdict != "bug":
+        same_bug = SameBug.learned(judge, failing_runs(nearest.buggy))
+    cured = None
+    if boundary and isinstance(ending, CulpritFound) and ending.cure.outcome == "cures":
+        changes, backports = (ending.cure.diff,), boundary.child.backports
+        cured = replace(buggy, changes=changes, backports=backports, may_fall_back=False)
     return Subject(
         searched.result,
         boundary.step if boundary else None,
-        nearest,
-        ends,
+        Sides(pinned(nearest.buggy), nearest.clean and pinned(nearest.clean)),
+        Sides(pinned(ends.buggy), ends.clean and pinned(ends.clean)),
+        pinned(cured) if cured and searching.ask([cured])[0].verdict == "good" else None,
         repro,
-        SameBug(judge, failures),
-        lambda same_bug: AutomaticOracle(
-            runner, same_bug, calibration.good_end if is_hang else None
-        ),
+        same_bug,
+        end_bug,
+        oracle_for,
         runner.require_plan,
         case.history,
         runner.progress,
         folder,
     )
+
+
+def _with_bug(answer: Answer) -> list[Run]:
+    pairs = zip(answer.observations, answer.judgements, strict=True)
+    return [seen.run for seen, judgement in pairs if judgement.verdict == "bug"]
