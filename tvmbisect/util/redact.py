@@ -72,6 +72,7 @@ _IDENTIFIERS = {
     "case_id",
     *("verdict", "status", "kind", "profile", "outcome", "evidence", "revert", "without_them"),
     *("log", "build_log", "script", "replay", "path", "withdrawn", "commits"),
+    *("fails_at", "passes_at"),
 }
 
 
