@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
-from tvmbisect.bisection.descend import Bisector
+from tvmbisect.bisection.descend import Bisector, RequestAt
 from tvmbisect.bisection.finding import Finding
 from tvmbisect.build.plan import Plan
 from tvmbisect.errors import Unavailable
@@ -47,7 +48,8 @@ class FurtherSearch:
 @dataclass(frozen=True)
 class Curer:
     bisector: Bisector
-    bad_end: Request
+    at: RequestAt
+    bad: str
     plan: Callable[[Request], Plan]
     """Returns the build plan of a request, or raises `Unavailable`."""
     objection: Callable[[Plan], str]
@@ -55,10 +57,10 @@ class Curer:
 
     def attempt(self, steps: Sequence[Step], rate: float) -> TriedCure:
         """Undo the steps at the bad revision, and run it. They are given nearest to it first."""
-        history, bad = self.bisector.history, short(self.bad_end.revision)
+        history, bad = self.bisector.history, short(self.bad)
         oldest_first = steps[::-1] if steps[0].kind == "break" else steps
         tried = TriedCure("not_tried", tuple(step.child for step in oldest_first))
-        if not isinstance(source := history.content(self.bad_end.revision), Source):
+        if not isinstance(source := history.content(self.bad), Source):
             return tried
         conflict, changed_end = replace(tried, outcome="conflicts"), f"{bad}, {_purpose(steps)},"
         tree, parts = source.tree, []
@@ -69,10 +71,7 @@ class Curer:
             tree = changed
             parts.append(part)
         tried = replace(tried, parts=tuple(parts))
-        # A revert that does not compile is common, and no reason for a slow build.
-        cured = replace(
-            self.bad_end, changes=tried.parts, series="verification", may_fall_back=False
-        )
+        cured = self._afresh(self.bad, tried.parts)
         try:
             if why := self.objection(self.plan(cured)):
                 return replace(tried, why=why)
@@ -86,7 +85,7 @@ class Curer:
             why = f"{changed_end} fails with: {answer.deciding.summary}"
             return replace(tried, outcome="untestable", why=why)
         # The hunks that were left out may be the very ones that cause the bug.
-        if self._run(cured.at(steps[0].with_bug), steps, rate).verdict != "good":
+        if self._run(self._afresh(steps[0].with_bug, tried.parts), steps, rate).verdict != "good":
             return conflict
         return replace(tried, outcome="does_not_cure")
 
@@ -98,7 +97,7 @@ class Curer:
         candidates = list(first.candidates)
         while cure.outcome == "does_not_cure" and len(steps) < _MOST_COMMITS:
             rest = history.between(steps[0].with_bug, end)
-            at = replace(self.bad_end, changes=cure.parts).at
+            at = partial(self._changed, changes=cure.parts)
             found = self.bisector.find(rest, at, purpose=_purpose(steps))
             candidates += found.candidates
             if not found.step:
@@ -106,13 +105,20 @@ class Curer:
             searches.append(FurtherSearch(cure, found, cure.parts))
             if (alone := self.attempt([found.step], rate)).outcome == "cures":
                 return replace(searches[-1], cure=alone)
-            cure, end = self.attempt(steps := [found.step, *steps], rate), self.bad_end.revision
+            cure, end = self.attempt(steps := [found.step, *steps], rate), self.bad
         if cure.outcome != "cures":
             left = candidates if first.kind == "break" else candidates[::-1]
             return FurtherSearch(cure, replace(first, step=None, candidates=left))
         # The repro passes only from the last fix on. Of two breaks, one may hide the other's error.
         exact = (one for one in searches if first.kind == "fix" or not one.finding.reworded)
         return replace(next(exact, searches[-1]), cure=cure)
+
+    def _changed(self, revision: str, changes: tuple[bytes, ...]) -> Request:
+        # A revert that does not compile is common, and no reason for a slow build.
+        return replace(self.at(revision), changes=changes, may_fall_back=False)
+
+    def _afresh(self, revision: str, changes: tuple[bytes, ...]) -> Request:
+        return replace(self._changed(revision, changes), series="verification")
 
     def _run(self, request: Request, steps: Sequence[Step], rate: float) -> Answer:
         return settle(self.bisector.oracle, request, _purpose(steps), rate)

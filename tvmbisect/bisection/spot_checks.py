@@ -6,12 +6,13 @@ If there is one, the bug went and came back, and the culprit is not the cause of
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from tvmbisect.bisection.descend import Bisector
+from tvmbisect.bisection.descend import Bisector, RequestAt
+from tvmbisect.bisection.finding import Finding
 from tvmbisect.history import hunks
 from tvmbisect.history.model import Range, Step, short
 from tvmbisect.history.protocol import History
 from tvmbisect.oracle.protocol import UNSEEN_RATE, settle
-from tvmbisect.probe.model import Request
+from tvmbisect.verdict.failure import Failure
 
 _MOST_REVERTS = 3
 _MOST_SPOT_CHECKS = 6
@@ -25,7 +26,6 @@ class SpotChecks:
     good: str | None = None
     doubt: str = ""
     """The reason why the bug may have gone and come back unseen."""
-    other_candidates: Sequence[str] = ()
     before_edit: str | None = None
     """The revision just before the commit that undoes the most of the culprit's change."""
     is_reverted: bool = False
@@ -33,37 +33,42 @@ class SpotChecks:
 
 
 def spot_check(
-    bisector: Bisector, step: Step, bad_end: Request, rate: float, new_builds: int | None
+    bisector: Bisector, finding: Finding, at: RequestAt, bad: str, new_builds: int | None
 ) -> SpotChecks:
     """Run the commits that revert a hunk of the culprit, and then a sample of the others.
 
     The sample may need `new_builds` builds besides the stored ones. If None, there is no sample.
     """
-    if step.with_bug == bad_end.revision:
+    step = finding.step
+    if not step or step.with_bug == bad:
         return SpotChecks()
-    span = bisector.history.between(step.with_bug, bad_end.revision)
+    span = bisector.history.between(step.with_bug, bad)
+    rate = min(finding.conclusion.rate, UNSEEN_RATE)  # a bug that seemed reliable may not be
     reverts, edits = _undoing(bisector.history, step, span)
-    sample = [] if new_builds is None else _sample(bisector, span, bad_end, edits, new_builds)
-    before_edit = next((span.revisions[at - 1] for at in (*reverts, *edits)), None)
+    sample = [] if new_builds is None else _sample(bisector, span, at, edits, new_builds)
+    before_edit = next((span.revisions[one - 1] for one in (*reverts, *edits)), None)
     checks = SpotChecks(before_edit=before_edit, is_reverted=bool(reverts))
     wanted = dict.fromkeys([*reverts[:_MOST_REVERTS], *sample])
-    for position in (at for at in wanted if at != span.last):
+    for position in (one for one in wanted if one != span.last):
         revision = span.revisions[position]
-        request = replace(bad_end, revision=revision, series="verification")
-        # One pass could be the luck of a bug that seemed reliable.
-        verdict = settle(bisector.oracle, request, "spot check", min(rate, UNSEEN_RATE)).verdict
-        if verdict == "good":
+        request = replace(at(revision), series="verification")
+        seen = settle(bisector.oracle, request, "spot check", rate).deciding
+        if seen.verdict == "good":
             return SpotChecks(good=revision)
-        if verdict == "bug":
+        if seen.verdict == "bug" and _is_known(seen.reworded, finding):
             checks = replace(checks, with_bug=checks.with_bug + 1)
         elif position in reverts:
             doubt = (
                 f"The change of {short(step.child)} is undone at {short(revision)}, which cannot be"
                 " tested, so the bug may have gone there and come back."
             )
-            later = [one.child for one in span.steps()[position:]]
-            checks = replace(checks, doubt=doubt, other_candidates=later)
+            checks = replace(checks, doubt=doubt)
     return checks
+
+
+def _is_known(reworded: Failure | None, finding: Finding) -> bool:
+    """Tell whether a failure is the bad revision's or the culprit's, and not merely like them."""
+    return not reworded or bool(finding.reworded and reworded.likeness(finding.reworded) == "same")
 
 
 def _undoing(history: History, step: Step, span: Range) -> tuple[list[int], list[int]]:
@@ -98,10 +103,10 @@ def _changed_lines(some: Sequence[hunks.Hunk]) -> set[tuple[str, str, str]]:
 
 
 def _sample(
-    bisector: Bisector, span: Range, bad_end: Request, edits: Sequence[int], new_builds: int
+    bisector: Bisector, span: Range, request_at: RequestAt, edits: Sequence[int], new_builds: int
 ) -> list[int]:
     """Choose the commits that edit the culprit's lines, then others that are spread evenly."""
-    candidates = [bad_end.at(revision) for revision in span.revisions]
+    candidates = list(map(request_at, span.revisions))
     known = [at for at, request in enumerate(candidates) if bisector.oracle.knows(request)]
     costs = bisector.costs(span, candidates)(known)
     unknown = [at for at in range(1, span.last) if at not in known]

@@ -1,6 +1,7 @@
 """Decides whether the commit that a search arrived at may be named as the culprit."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from tvmbisect.bisection.cure import Curer, TriedCure
 from tvmbisect.bisection.descend import Bisector
@@ -57,7 +58,7 @@ class CulpritCheck:
     def run(self, finding: Finding) -> CulpritFound | Rejection:
         """Verify that the outcome changes at the commit, and that this explains the bad end."""
         assert finding.step
-        step, rate, bad_end = finding.step, finding.conclusion.rate, self._bad_end(finding)
+        step, rate, bad_end = finding.step, finding.conclusion.rate, self.calibration.bad_end
         if not isinstance(verified := self._verify(self._boundary(finding)), Verified):
             return verified
         if self.asks_person:
@@ -78,7 +79,7 @@ class CulpritCheck:
             return self._search_on(finding, verified, cure, bad_end.revision)
         if cure.outcome != "cures" and (end := checks.before_edit):
             # Another cause may have come before the culprit's own lines were changed.
-            curer = replace(self._curer(finding), bad_end=bad_end.at(end))
+            curer = replace(self._curer(finding), bad=end)
             curer = replace(curer, objection=lambda _: "") if checks.is_reverted else curer
             if (earlier := curer.attempt([step], rate)).outcome == "does_not_cure":
                 return self._search_on(finding, verified, earlier, end)
@@ -130,16 +131,17 @@ class CulpritCheck:
         if cure.outcome not in ("cures", "does_not_cure"):
             is_from_store = self.log.case.session.options.store and not self.confirm
             new_builds = 0 if is_from_store else _EXTRA_BUILDS - (cure.outcome == "untestable")
-        rate = finding.conclusion.rate
-        checks = spot_check(self.bisector, step, self._bad_end(finding), rate, new_builds)
+        at, bad = partial(self._request, finding), self.calibration.bad
+        checks = spot_check(self.bisector, finding, at, bad, new_builds)
         if checks.good:
             self.log.note(
                 f"The outcome also changes at {short(step.child)}, but the repro passes at"
                 f" {short(checks.good)}, which lies between that and the bad revision."
             )
             return CameBack(checks.good)
-        if checks.doubt:
-            candidates = [step.child, *checks.other_candidates]
+        if checks.doubt and cure.outcome != "does_not_cure":  # else searching on will tell
+            later = self.bisector.history.between(step.with_bug, bad).steps()
+            candidates = [one.child for one in (step, *later)]
             return Ambiguous(checks.doubt, candidates if step.kind == "break" else candidates[::-1])
         return checks
 
@@ -162,7 +164,8 @@ class CulpritCheck:
             self.log.note(reason)
         if finding is first:
             return self._name(verified, cure)
-        self.log.add_finding(finding := replace(finding, backports=first.backports))
+        backports = self._request(first, finding.step.without_bug).backports
+        self.log.add_finding(finding := replace(finding, backports=backports))
         if not (boundary := self._boundary(finding)).differs("without other changes"):
             boundary = boundary.both(changes=further.changes)
         if not isinstance(other := self._verify(boundary), Verified):
@@ -197,13 +200,15 @@ class CulpritCheck:
             cure,
         )
 
-    def _bad_end(self, finding: Finding) -> Request:
-        return replace(self.calibration.bad_end, backports=finding.backports)
+    def _request(self, finding: Finding, revision: str) -> Request:
+        """Give a revision the backports only if it needs them, since they may break any other."""
+        backports = finding.backports if revision in finding.span.revisions[1:-1] else ()
+        return replace(self.calibration.request(revision), backports=backports)
 
     def _boundary(self, finding: Finding) -> Boundary:
         step = finding.step
         assert step
-        at, case = self._bad_end(finding).at, self.log.case
+        at, case = replace(self.calibration.bad_end, backports=finding.backports).at, self.log.case
         return Boundary(
             step,
             at(step.parent),
@@ -216,8 +221,8 @@ class CulpritCheck:
         )
 
     def _curer(self, finding: Finding) -> Curer:
-        plan = self.log.case.runner.require_plan
-        return Curer(self.bisector, self._bad_end(finding), plan, self._objection)
+        at, plan = partial(self._request, finding), self.log.case.runner.require_plan
+        return Curer(self.bisector, at, self.calibration.bad, plan, self._objection)
 
     def _objection(self, cured: Plan) -> str:
         case = self.log.case
