@@ -11,8 +11,8 @@ from benchmarks import histories, padding
 from benchmarks.cpu import forget_builds
 from benchmarks.stages import Stages
 from tvmbisect import Case, Explanation, explain
-from tvmbisect.cache import Cache
-from tvmbisect.files import empty_folder
+from tvmbisect.store.cache import Cache
+from tvmbisect.util.files import empty_folder
 
 _CASES = Path(__file__).resolve().parents[1] / "cases"
 _IN_A_PASS = ("cast_alias_reuse", "take_mode_lost", "concat_rankless", "kill_twice")
@@ -70,7 +70,7 @@ def _hunks(cache: Cache, name: str, case: Path, **keywords: Any) -> None:
     hunks = found.hunks
     assert hunks, found.why_not
     files = [line.removeprefix("+++ b/") for line in hunks.diff.splitlines() if line[:4] == "+++ "]
-    bisection = stages.seconds["search"] + stages.seconds["proof"]
+    bisection = stages.seconds["search"] + stages.seconds["verify"]
     costs = f"{stages.seconds['explain']} s, after a bisection of {bisection} s"
     _row(name, f"{hunks.kept} of {hunks.of}", ", ".join(files), hunks.without_them, costs)
 

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from tests.support.cli import Outcome
 from tests.support.toy import BUG, GOOD, Toy, version
-from tvmbisect.files import remove
+from tvmbisect.util.files import remove
 
 
 def measure(folder: Path, length: int) -> tuple[float, int, float]:
-    """Seconds, runs of the repro and peak MiB of the median search of three."""
+    """Return the seconds, runs of the repro and peak MiB of the median search of three."""
     toy = Toy(folder)
     changes = (
         version(GOOD if n < length * 0.61 else BUG, n) if n % 5 < 2 else {"docs/page": str(n)}

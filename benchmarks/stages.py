@@ -4,11 +4,11 @@ from collections import Counter
 
 from benchmarks.measure import cpu_seconds
 from tvmbisect import Event, SearchEnded, StepBegan
-from tvmbisect.bisection.run import PROVING
+from tvmbisect.workflows.bisect import VERIFYING
 
 
 class Stages:
-    """CPU seconds, children included, and runs of a repro: of `search`, `proof` and `explain`."""
+    """Counts CPU seconds, children included, and runs for `search`, `verify` and `explain`."""
 
     def __init__(self) -> None:
         self.seconds: Counter[str] = Counter()
@@ -20,8 +20,8 @@ class Stages:
         self.seconds[self._stage] += now - self._last
         self._last = now
         match event:
-            case StepBegan(text) if text.startswith(PROVING):
-                self._stage = "proof"
+            case StepBegan(text) if text.startswith(VERIFYING):
+                self._stage = "verify"
             case StepBegan(text) if text.startswith("running"):
                 self.runs[self._stage] += 1
             case SearchEnded():

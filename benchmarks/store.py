@@ -15,9 +15,9 @@ import tvmbisect
 from benchmarks import cpu, histories
 from benchmarks.measure import measured
 from tests.support.site import serving
-from tvmbisect.build.store import Stored
-from tvmbisect.cache import Cache
-from tvmbisect.files import remove
+from tvmbisect.store.cache import Cache
+from tvmbisect.store.local import StoredBuild
+from tvmbisect.util.files import remove
 
 _REPRO = Path(__file__).resolve().parents[1] / "cases/tvm_mod_bound.py"
 
@@ -51,7 +51,7 @@ def prebuild(root: Path, case: tvmbisect.Case) -> None:
         tvmbisect.prebuild(case, backend="local", cache_dir=root / "this-cache", store=str(store))
     files, seen = store / "v2/files", set[str]()
     for entry in json.loads((store / "v2/index.json").read_bytes())["builds"]:
-        stored = Stored.model_validate_json((files / entry["record"]).read_bytes())
+        stored = StoredBuild.model_validate_json((files / entry["record"]).read_bytes())
         added = {entry["record"], *stored.checksums.values()} - seen
         size = sum((files / name).stat().st_size for name in added)
         print(f"    {stored.part or 'main'} at {stored.revision[:10]} adds {size:,} bytes")
@@ -61,7 +61,7 @@ def prebuild(root: Path, case: tvmbisect.Case) -> None:
 
 
 def search(root: Path, case: tvmbisect.Case) -> None:
-    """The web server's CPU is counted too."""
+    """Search from a web server's store, and count the server's CPU time too."""
     remove(cache := root / "cache-of-a-reader")
     cpu.main(str(cache), "tvm")
     tvmbisect.plan(case, backend="local", cache_dir=cache)  # clones it
@@ -79,7 +79,7 @@ def search(root: Path, case: tvmbisect.Case) -> None:
 
 @contextmanager
 def _hidden(folder: Path) -> Iterator[None]:
-    """A library that still looked for its maker's toolchain would find it on this machine."""
+    """Hide a folder, so that a library cannot find the toolchain that it was built with."""
     away = folder.rename(folder.with_suffix(".hidden"))
     try:
         yield

@@ -1,3 +1,4 @@
+import gc
 import os
 import socket
 import sys
@@ -10,9 +11,9 @@ from platformdirs import user_cache_path
 from tests.support.index import PackageIndex
 from tests.support.required import missing
 from tests.support.toy import Toy
-from tvmbisect.cache import Cache
-from tvmbisect.progress import Progress
+from tvmbisect.events import Progress
 from tvmbisect.sandbox.prefixes import Prefixes
+from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.conda import solve_layers
 from tvmbisect.toolchain.model import Toolchain
 
@@ -20,6 +21,22 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 # The toy's `python3` would otherwise be whatever the machine has, such as pyenv's slow wrapper.
 os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+
+_REAL_FIXTURES = {"toolchain_cache", "docker_engine", "browser"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark as `real` each test that needs a conda toolchain, a wheel of TVM, Docker or Chromium."""
+    for item in items:
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        on_docker = any(isinstance(value, str) and value == "docker" for value in parameters)
+        if on_docker or not _REAL_FIXTURES.isdisjoint(item.fixturenames):
+            item.add_marker(pytest.mark.real)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each garbage collection goes through every module and collected test
 
 
 @pytest.fixture

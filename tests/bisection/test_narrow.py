@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.oracle import MemoryOracle, even_costs
 from tvmbisect.bisection.narrow import narrow, narrowed_so_far
-from tvmbisect.bisection.oracle import Answer, settle
+from tvmbisect.oracle.protocol import Answer, settle
 from tvmbisect.probe.model import Request
 from tvmbisect.search.belief import Belief
 from tvmbisect.search.decide import MOST_RUNS
@@ -58,7 +58,7 @@ def test_finds_where_the_bug_begins(history, expected, width):
 
 
 @pytest.mark.parametrize("fluke", "ou")
-def test_a_failure_that_hides_the_boundary_gets_a_second_chance(fluke):
+def test_a_failure_that_hides_the_change_gets_a_second_chance(fluke):
     assert conclude(drawn(f"...{fluke}xxx", "....xxx"), 7) == ("found", 3, 4)
 
 

@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tvmbisect import shipped
 from tvmbisect.build.model import GUEST
-from tvmbisect.build.store import Store
-from tvmbisect.cache import Cache
 from tvmbisect.spec.load import load_config
+from tvmbisect.store.cache import Cache
+from tvmbisect.store.local import Store
+from tvmbisect.util import shipped
 
 CMAKE = """\
 cmake_minimum_required(VERSION 3.18)
@@ -75,7 +75,7 @@ def check(toy, commit, **keys):
     ).json
 
 
-def test_files_that_refuse_the_tricks_are_compiled_plainly(toy, project):
+def test_files_that_fail_in_a_chunk_or_with_the_header_are_compiled_plainly(toy, project):
     refusing = {
         f"src/twin{n}.cc": f"static int same() {{ return 1; }} int t{n}() {{ return same(); }}"
         for n in range(3)
@@ -240,7 +240,7 @@ def test_the_headers_code_is_compiled_once_and_what_nothing_calls_may_dangle(toy
     assert (probe["verdict"], probe["profile"]) == ("good", "fast")
 
 
-def test_a_store_has_the_proofs_builds_and_serves_another_cache_folder(
+def test_a_store_has_the_verifications_builds_and_serves_another_cache_folder(
     toy, project, toolchain_cache
 ):
     commits = toy.repo.commits([project, {"src/answer.cc": ANSWER(2)}])
@@ -333,7 +333,7 @@ def test_a_bug_that_needs_optimisation_switches_the_search_to_the_faithful_profi
     assert "Under the fast profile" in outcome.result["notes"][0]
 
 
-def test_confirm_withdraws_a_flip_that_only_the_fast_profile_has(toy, project):
+def test_confirm_withdraws_a_change_in_outcome_that_only_the_fast_profile_has(toy, project):
     commits = toy.repo.commits(
         [project, {"src/answer.cc": only_if("__OPTIMIZE__", ANSWER(1), ANSWER(2))}]
     )
@@ -342,7 +342,7 @@ def test_confirm_withdraws_a_flip_that_only_the_fast_profile_has(toy, project):
     assert result["notes"] == ["cmake ignored these options: USE_NOTHING."]
 
 
-def test_a_flip_that_a_unity_chunk_made_sends_the_search_on_without_it(toy, project):
+def test_an_outcome_that_a_unity_chunk_caused_sends_the_search_on_without_it(toy, project):
     """In one chunk, `answer` finds the better overload of its neighbour."""
     own = "static int size(long) {{ return {}; }}\n".format
     changes = [
@@ -353,7 +353,7 @@ def test_a_flip_that_a_unity_chunk_made_sends_the_search_on_without_it(toy, proj
     commits = toy.repo.commits(changes)
     outcome = toy.bisect(commits[0], commits[-1])
     assert (outcome.culprit, outcome.result["profile"]) == (commits[2], "fast")
-    assert "outside any chunk" in outcome.result["notes"][0]
+    assert "without unity builds" in outcome.result["notes"][0]
 
 
 def test_a_feature_that_is_silently_off_is_caught(toy, project):
@@ -454,6 +454,10 @@ class Tree:
         libraries = (f"{build}/libtvm.so", f"{build}/libtvm_runtime.so")
         return [self.run("python3", "-c", load, library).split() for library in libraries]
 
+    def compiled(self):
+        """Build the fast profile, and return the objects that Ninja had to compile."""
+        return re.findall(r"Building \w+ object (\S+)", self.run("ninja", "-j2", "-C", "fast"))
+
     def units(self):
         """What libtvm's compiler is given: for each command, the sources that it covers."""
         commands = self.run("ninja", "-C", "fast", "-t", "commands", "tvm")
@@ -483,8 +487,8 @@ def test_static_initialisers_run_in_the_order_of_an_ordinary_build(awkward, era)
     tree.configure("ordinary", CMAKE_C_COMPILER="gcc", CMAKE_CXX_COMPILER="g++")
     compilers = {"gcc 9": ("gcc", "g++"), "clang 23": ("clang-23", "clang++-23")}
     c, cxx = compilers.get(era, ("clang", "clang++"))
-    apart = "src/a/35.cc;objects/3.cc"
-    tree.configure_fast(CMAKE_C_COMPILER=c, CMAKE_CXX_COMPILER=cxx, TVMBISECT_APART=apart)
+    alone = "src/a/35.cc;objects/3.cc"
+    tree.configure_fast(CMAKE_C_COMPILER=c, CMAKE_CXX_COMPILER=cxx, TVMBISECT_APART=alone)
     ordinary = tree.initialised("ordinary")
     assert len(ordinary[0]) == 97
     assert tree.initialised("fast") == ordinary
@@ -498,7 +502,7 @@ def test_static_initialisers_run_in_the_order_of_an_ordinary_build(awkward, era)
     assert {Path(cut).stem for cut in cuts} == {"04", "08", "20", "21"}
 
 
-def test_a_file_set_apart_or_cut_before_disturbs_only_its_own_chunk(awkward):
+def test_a_file_compiled_alone_or_cut_before_disturbs_only_its_own_chunk(awkward):
     tree = awkward("clang 23")
     notices = tree.configure_fast()
     before = tree.units()
@@ -515,7 +519,11 @@ def test_a_new_file_disturbs_only_its_own_chunk(awkward):
     tree = awkward("clang 23")
     tree.configure_fast()
     before = tree.units()
+    assert len(tree.compiled()) >= len(before)
     (tree.folder / "src/a/00_new.cc").write_text("int added;")
     tree.configure_fast()
     [changed] = tree.units() - before
     assert "src/a/00_new.cc" in changed and len(before) > 3
+    [compiled_again] = tree.compiled()
+    [chunk] = tree.folder.glob(f"fast/**/{Path(compiled_again).stem}")
+    assert "src/a/00_new.cc" in chunk.read_text()

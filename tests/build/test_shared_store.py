@@ -13,10 +13,10 @@ import pytest
 import tvmbisect
 from tests.support.site import CUT_SHORT, DROPPED, serving
 from tests.support.toy import BUG, BUILD, GOOD, UNBUILDABLE
-from tvmbisect.build.locations import locate
-from tvmbisect.build.store import Store
-from tvmbisect.cache import Cache
-from tvmbisect.progress import Progress
+from tvmbisect.events import Progress
+from tvmbisect.store.cache import Cache
+from tvmbisect.store.local import Store
+from tvmbisect.store.locations import locate
 
 LARGE = 200_000
 # An output that does not compress, and differs in a few bytes from one commit to the next.
@@ -72,7 +72,7 @@ class Machines:
 @pytest.fixture(autouse=True)
 def waits(monkeypatch):
     """The seconds that a reader would have waited between its tries."""
-    monkeypatch.setattr("tvmbisect.build.locations.sleep", (seconds := []).append)
+    monkeypatch.setattr("tvmbisect.store.locations.sleep", (seconds := []).append)
     return seconds
 
 
@@ -119,7 +119,7 @@ def test_a_store_is_used_only_when_it_is_named(machines, site):
     assert (site.requests, machines.toy.builds) == ([], 4)
 
 
-def flip(path):
+def corrupt(path):
     content = path.read_bytes()
     path.write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
 
@@ -127,7 +127,7 @@ def flip(path):
 @pytest.mark.parametrize(
     ("harm", "said"),
     [
-        ("flip", "another checksum"),
+        ("corrupt", "the wrong checksum"),
         ("unlink", "is missing"),
         ("500", "500"),
         ("record", "checksum"),
@@ -136,25 +136,25 @@ def flip(path):
 def test_a_damaged_entry_is_built_here(machines, site, harm, said):
     frame = machines.file(machines.record(3)["packed"][0]["frames"][-1])
     {
-        "flip": lambda: flip(frame),
+        "corrupt": lambda: corrupt(frame),
         "unlink": frame.unlink,
         "500": lambda: setattr(site, "fault", lambda path: 500 * path.endswith(frame.name)),
-        "record": lambda: flip(machines.file(machines.entry(3)["record"])),
+        "record": lambda: corrupt(machines.file(machines.entry(3)["record"])),
     }[harm]()
     assert (machines.culprit("reader", site.store), machines.toy.builds) == (2, 1)
     [remark] = [text for text in machines.said if "cannot be used" in text]
     assert machines.commits[3][:10] in remark and said in remark
 
 
-def test_a_writer_mends_the_damage_that_it_finds(machines, site):
-    flip(machines.file(machines.record(0)["packed"][0]["frames"][0]))
+def test_a_writer_repairs_the_damage_that_it_finds(machines, site):
+    corrupt(machines.file(machines.record(0)["packed"][0]["frames"][0]))
     tvmbisect.check(machines.case, at=machines.commits[0], **machines.on("writer"))
     assert (machines.culprit("reader", site.store), machines.toy.builds) == (2, 1)
 
 
 @pytest.mark.parametrize("machine", ["maker", "another"])
-@pytest.mark.parametrize("harm", [flip, Path.unlink])
-def test_a_fresh_prebuild_mends_the_store(machines, site, machine, harm):
+@pytest.mark.parametrize("harm", [corrupt, Path.unlink])
+def test_a_fresh_prebuild_repairs_the_store(machines, site, machine, harm):
     harm(machines.file(machines.record(0)["packed"][0]["frames"][0]))
     assert machines.prebuild(machine, fresh=True).added == 0
     built = machines.toy.builds
@@ -342,7 +342,7 @@ def test_a_busy_web_server_costs_no_build(machines, site, waits):
 def test_a_reader_waits_as_it_is_asked_within_bounds(
     tmp_path, monkeypatch, waits, status, retry_after, expected, said
 ):
-    monkeypatch.setattr("tvmbisect.build.locations.time", lambda: 0)
+    monkeypatch.setattr("tvmbisect.store.locations.time", lambda: 0)
     with serving(tmp_path) as server:
         server.fault, server.retry_after = lambda path: status, retry_after
         with pytest.raises(tvmbisect.MachineTrouble, match=said):
@@ -361,7 +361,7 @@ def test_a_server_that_fails_on_missing_files_is_named_and_waited_for_once(machi
     machines.toy.configure(build=f"{WITH_LIBRARY}true")
     site.fault = lambda path: 500 * ("/v1/" in path)
     assert (machines.culprit("reader", site.store), machines.toy.builds) == (2, 4)
-    [remark] = [text for text in machines.said if "v1 folder" in text]
+    [remark] = [text for text in machines.said if "older builds" in text]
     assert "answers 500" in remark and waits == [1, 2, 5, 15]
 
 

@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 from tests.eras import standins
-from tvmbisect import shipped
 from tvmbisect.build.script import FEATURE_IS_OFF
+from tvmbisect.util import shipped
 
 CASES = shipped.CONFIG.parent / "cases"
 WITH_VTA = ["llvm", "vta_fsim"]
@@ -118,7 +118,7 @@ def test_a_feature_that_is_silently_off_fails_the_build(check, yolo, feature, pa
     ("name", "backend"),
     [
         ("yolo_vta", "local"),
-        pytest.param("yolo_vta_minimal", "local", marks=pytest.mark.slow),
+        ("yolo_vta_minimal", "local"),
         pytest.param("yolo_vta", "docker", marks=pytest.mark.slow),
         pytest.param("yolo_vta_minimal", "docker", marks=pytest.mark.slow),
     ],
@@ -143,12 +143,12 @@ def test_the_yolo_cases_find_the_break_and_the_fix(
     assert not [path for path in index.requests if path.startswith("/rotted")]
 
 
-@pytest.mark.parametrize("slip", ["the stop op moves", "the import breaks"])
-def test_the_yolo_script_gets_past_the_tutorials_slips(cli, yolo, on_loopback, slip):
+@pytest.mark.parametrize("setup_error", ["the stop op moves", "the import breaks"])
+def test_the_yolo_script_gets_past_the_tutorials_setup_errors(cli, yolo, on_loopback, setup_error):
     repo, commits = yolo
     # Without the bug, so that graph_pack must return.
     unchecked = repo.git("show", f"{commits['topi in tvm']}:src/tvm.cc") + "\n"
-    commit = repo.commit({"src/tvm.cc": unchecked}, parents=[commits[slip]])
+    commit = repo.commit({"src/tvm.cc": unchecked}, parents=[commits[setup_error]])
     flags = ["--repo", repo, "--good", commits["2020-02"], "--bad", commit, "--fresh", "--json"]
     probe = cli("check", on_loopback("yolo_vta"), "--at", commit, *flags).json
     assert (probe["verdict"], probe["profile"]) == ("good", "fast"), probe

@@ -6,11 +6,11 @@ import tvmbisect
 from tests.bisection.test_submodules import pinning, use_submodule
 from tests.support.repos import GitRepo
 from tests.support.toy import BUG, GOOD, PACKAGE
-from tvmbisect.cache import Cache
+from tvmbisect.events import Progress
 from tvmbisect.explaining.dependencies import Dependencies
 from tvmbisect.history import hunks
 from tvmbisect.history.commits import Commits
-from tvmbisect.progress import Progress
+from tvmbisect.store.cache import Cache
 
 GAP = "\n" * 8
 
@@ -68,7 +68,7 @@ def test_a_fix_in_executed_python_is_found_without_a_build(toy):
     assert toy.builds == 2
 
 
-def test_a_culprit_that_breaks_it_twice_does_not_flip_back(toy):
+def test_a_culprit_that_breaks_it_twice_still_fails_without_the_kept_hunk(toy):
     def version(first, second):
         check = "def work():\n    if A or B:\n        raise ValueError('no')\n"
         return PACKAGE | {"src/core.py": spread(f"A = {first}\n", f"B = {second}\n", check)}

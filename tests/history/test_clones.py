@@ -8,9 +8,9 @@ import pytest
 
 from tests.support.machine import Listener
 from tests.support.repos import Gitlink, GitRepo, gitmodules
-from tvmbisect.cache import Cache
 from tvmbisect.errors import BadInput, MachineTrouble, Unavailable
 from tvmbisect.history.commits import Commits
+from tvmbisect.store.cache import Cache
 
 
 @pytest.fixture
@@ -68,7 +68,8 @@ def test_a_partial_clone_may_have_branches_that_its_remote_has_deleted(tmp_path,
     upstream.git("-C", str(path), "worktree", "add", "-q", str(tmp_path / "linked"))
     history = open_commits(tmp_path, tmp_path / "linked", progress := Listener())
     assert (n_at(history, "main~1"), n_at(history, "origin/kept")) == ("6", "kept")
-    assert [line.split()[0] for line in progress.said] == ["refs/remotes/origin/collected"]
+    subjects = [line.partition(":")[0] for line in progress.said]
+    assert subjects == ["skipping refs/remotes/origin/collected"]
     with pytest.raises(BadInput, match="unknown revision"):
         history.resolve(last)
 
@@ -83,7 +84,7 @@ def test_a_shallow_clone_is_followed_as_it_is_deepened(tmp_path, upstream):
     assert n_at(open_commits(tmp_path, path), upstream.history[0]) == "0"
 
 
-def test_ends_that_a_shallow_clone_had_apart_are_joined_once_it_is_deepened(tmp_path, upstream):
+def test_ends_unrelated_in_a_shallow_clone_are_joined_once_it_is_deepened(tmp_path, upstream):
     upstream.git("branch", "old", upstream.history[1])
     path = clone(upstream, "--depth=1", "--no-single-branch")
 
@@ -143,7 +144,7 @@ def test_a_submodule_whose_url_is_dead_comes_from_a_later_one(moved, old_url, cl
         ("http://127.0.0.1:{port}/dep", "../upstream", MachineTrouble),
     ],
 )
-def test_a_pin_is_given_up_only_if_no_failure_of_the_network_may_hide_it(
+def test_a_submodule_commit_is_unavailable_only_if_the_network_did_not_fail(
     moved, closed_port, old_url, new_url, error
 ):
     with pytest.raises(error):

@@ -5,11 +5,11 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.toy import BUG, GOOD, version
-from tvmbisect.cache import Cache
+from tvmbisect.events import Progress
 from tvmbisect.history.commits import Commits
 from tvmbisect.history.locate import open_history
 from tvmbisect.history.revisions import moment_in
-from tvmbisect.progress import Progress
+from tvmbisect.store.cache import Cache
 
 CORES = {12: GOOD, 13: BUG, 14: BUG, 15: GOOD}
 
@@ -99,7 +99,7 @@ def test_wheels_are_placed_where_they_branched_or_were_merged(toy, index):
     assert placed(made.fork, made.old[13]) == {1: "0.12.0", 2: "0.13.0"}
 
 
-def test_a_date_is_told_with_the_commit_that_the_releases_had_then(toy):
+def test_a_date_is_explained_with_the_release_branchs_commit_of_that_day(toy):
     made = build(toy)
     said = toy.cli("check", toy.write("repro.py", "import tvm\n"), "--at", "2021-01-07").stderr
     said = " ".join(said.split())

@@ -10,11 +10,11 @@ import pytest
 from tests.support.machine import on_tmpfs, run_under
 from tests.support.toy import BUG, GOOD
 from tvmbisect.errors import BadInput, MachineTrouble
-from tvmbisect.options import Options
-from tvmbisect.preflight import check_machine, machine_checks, reach_ccache_servers
-from tvmbisect.progress import Progress
+from tvmbisect.events import Progress
 from tvmbisect.sandbox.local import LocalSandbox
 from tvmbisect.spec.load import Overrides, load_spec
+from tvmbisect.spec.options import Options
+from tvmbisect.workflows.preflight import check_machine, machine_checks, reach_ccache_servers
 
 
 @pytest.fixture
@@ -73,7 +73,7 @@ def test_a_folder_that_the_container_cannot_write_is_refused(open_docker, cache)
 
 
 @pytest.mark.skipif(Path("/dev/nvidiactl").exists(), reason="this machine has a GPU")
-def test_an_engine_that_ignores_the_request_for_a_gpu_is_found_out(open_docker, monkeypatch):
+def test_an_engine_that_ignores_the_request_for_a_gpu_is_detected(open_docker, monkeypatch):
     monkeypatch.setattr("tvmbisect.sandbox.docker._gpus", list)  # what Podman makes of it
     with pytest.raises(MachineTrouble, match="a container sees no NVIDIA GPU"):
         open_docker().check_gpu()

@@ -6,11 +6,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from tvmbisect.cache import Cache
 from tvmbisect.errors import BadInput, MachineTrouble
-from tvmbisect.probe.downloads import fetch_downloads
-from tvmbisect.progress import Progress
+from tvmbisect.events import Progress
+from tvmbisect.probe.inputs import fetch_downloads
 from tvmbisect.spec.case import Case, Download
+from tvmbisect.store.cache import Cache
 
 MODEL = b"\0\0\0\0weights"
 PAGE = b"<!DOCTYPE html><title>Moved</title>"
@@ -69,13 +69,13 @@ def useless(host, closed_port):
     """Addresses, each with what should be said of it."""
     return {
         host.serving(PAGE): "answered with an HTML page",
-        host.serving(b""): "answered with nothing",
+        host.serving(b""): "answered with an empty file",
         host.serving(PAGE, 404): "answered 404 Not Found",
         host.serving(MODEL, 503): "answered 503 Service Unavailable",
         host.serving(MODEL, headers={"Content-Length": 99}): "failed: peer closed",
         host.serving(b"", 302, {"Location": "/0/model"}): "answered with an HTML page",
         f"http://127.0.0.1:{closed_port}/model": "failed: [Errno 111] Connection refused",
-        "http://127.0.0.1:port/model": "is not an address",
+        "http://127.0.0.1:port/model": "is not a valid URL",
     }
 
 

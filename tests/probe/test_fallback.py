@@ -1,5 +1,7 @@
 """Smoke tests and fallbacks, on a synthetic history whose "profiles" differ by one variable."""
 
+import re
+
 import pytest
 
 import tvmbisect
@@ -41,7 +43,7 @@ def test_a_crash_that_the_fast_profile_causes_is_not_learned_as_the_bug(toy):
 def test_a_commits_own_crash_at_import_can_be_the_bug(toy):
     culprit, result = bisect(toy, GOOD, ABORTS, ABORTS)
     assert (culprit, result.error[:7]) == (1, "SIGABRT")
-    assert "The bad end fails its smoke test" in result.notes[0]
+    assert re.match(r"The bad revision, \w+, fails its smoke test", result.notes[0])
 
 
 def test_a_crash_that_upstreams_flags_gave_too_is_not_rebuilt_at_every_commit(toy):
@@ -55,13 +57,13 @@ def test_what_python_alone_gets_wrong_costs_no_rebuild(toy):
     assert built(toy, "faithful") == 0
 
 
-def test_a_trick_that_keeps_failing_is_given_up(toy):
+def test_a_fast_profile_that_keeps_failing_is_given_up(toy):
     culprit, result = bisect(toy, *[ABORTS_IF_FAST + core for core in [GOOD] * 3 + [BUG] * 5])
     assert (culprit, built(toy, "fast")) == (3, 2)
     assert "is no longer tried" in result.notes[-1]
 
 
-def test_a_trick_that_has_worked_is_not_given_up(toy):
+def test_a_fast_profile_that_has_worked_is_not_given_up(toy):
     commits = toy.history((1, GOOD), (4, ABORTS_IF_FAST + GOOD), (1, BUG))
     tvmbisect.scan(toy.case(commits[0], commits[-1]), **toy.machine)
     assert (built(toy, "fast"), built(toy, "faithful")) == (6, 4)
@@ -82,11 +84,11 @@ def test_an_end_that_fails_under_both_profiles_spares_the_other(toy, at_good, at
     assert (result.status, built(toy, "faithful")) == ("bad_endpoints", 1)
 
 
-def test_a_real_crash_at_import_does_not_excuse_one_that_the_tricks_cause(toy):
+def test_a_real_crash_at_import_does_not_excuse_one_that_the_fast_profile_causes(toy):
     assert bisect(toy, GOOD, ABORTS_IF_FAST + GOOD, ABORTS_IF_FAST + GOOD, ABORTS)[0] == 3
 
 
 def test_a_package_under_test_that_the_recipe_cannot_find_is_not_the_bug(toy):
     _, result = bisect(toy, GOOD, f"import topi\n{GOOD}", f"import topi\n{BUG}")
     assert (result.status, built(toy, "faithful")) == ("bad_endpoints", 0)
-    assert "Mend the recipe's PYTHONPATH" in result.reason
+    assert "Fix the recipe's PYTHONPATH" in result.reason

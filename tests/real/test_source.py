@@ -9,8 +9,8 @@ import tvmbisect
 from benchmarks import histories
 from tests.support.cli import Cli
 from tests.support.fallbacks import without_fallback
-from tvmbisect import shipped
-from tvmbisect.cache import Cache
+from tvmbisect.store.cache import Cache
+from tvmbisect.util import shipped
 
 CASES = Path(__file__).parents[2] / "cases"
 
@@ -56,7 +56,7 @@ def passing_output(cli, repo, script, features):
     return (cli.folder / "out" / outcome.json["log"]).read_text()
 
 
-@pytest.mark.parametrize("backend", [pytest.param("local", marks=pytest.mark.slow), "docker"])
+@pytest.mark.parametrize("backend", ["local", "docker"])
 def test_tvm_ffi_is_bisected_from_source(cli, request, backend):
     flags = request.getfixturevalue("docker_flags") if backend == "docker" else []
     ends = ["--good", "0.1.7", "--bad", "0.1.8.post1"]  # the next test has the whole range
@@ -158,4 +158,4 @@ def test_a_fix_inside_a_stretch_that_does_not_compile(tmp_path, toolchain_cache)
     [result] = tvmbisect.bisect(script, match="'code'", **ends, **machine)
     assert (result.status, result.change.title) == ("found", "The TVM in tilelang 0.1.12")
     without_fallback(result)
-    assert any("carried back" in note and "z3_prover_off.cc" in note for note in result.notes)
+    assert any("was backported" in note and "z3_prover_off.cc" in note for note in result.notes)

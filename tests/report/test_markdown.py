@@ -7,9 +7,9 @@ from markdown_it import MarkdownIt
 from tests.report import examples
 from tvmbisect.github.comments import marker
 from tvmbisect.history.model import Change
-from tvmbisect.record.result import Result, Submodule
 from tvmbisect.report import comment, markdown
 from tvmbisect.report.wording import one_line
+from tvmbisect.results.result import Result, Submodule
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 RUN_URL = "https://github.com/example/watch/actions/runs/42"
@@ -32,7 +32,7 @@ def test_the_report_goes_from_the_answer_to_the_command():
     text = visible(markdown.render([examples.found()]))
     expected = [
         *("Broken by edc10c00d8", "Test Author", "2020-11-05", "example/tvm#101", "transform.cc"),
-        *("Culprit: edc10c00d8 bug", "Its parent: c43d770fba good", "99.9%", "cures the bug"),
+        *("Culprit: edc10c00d8 bug", "Its parent: c43d770fba good", "99.9%", "fixes the bug"),
         *("Traceback", "Probes", "backend: local", "tvmbisect run cases/yolo_vta.yaml"),
     ]
     assert sorted(expected, key=text.index) == expected

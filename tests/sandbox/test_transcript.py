@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tvmbisect.cache import Cache
-from tvmbisect.progress import Progress
-from tvmbisect.sandbox import transcript, wanted
+from tvmbisect.events import Progress
+from tvmbisect.sandbox import transcript
 from tvmbisect.sandbox.choose import open_sandbox
 from tvmbisect.sandbox.model import Job, Mount
 from tvmbisect.sandbox.transcript import Transcript
 from tvmbisect.spec.config import Docker
+from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.model import Toolchain
 from tvmbisect.verdict.judge import Judge
 from tvmbisect.verdict.model import Run
@@ -29,14 +29,14 @@ NOISE = [
     f"{FRAME}    check('{'x' * 12000}{SAID}{'x' * 3000}')\nError\n",
     "____ test ____\n" + f"    check('{SAID}')\n" * 200 + "E   Error\n",
 ]
-SPOKEN = [f"{SAID}\n", f"    {SAID}\n", f"{'y' * 5000}{SAID}{'y' * 5000}\n", f"E   {SAID}\n"]
+PRINTED = [f"{SAID}\n", f"    {SAID}\n", f"{'y' * 5000}{SAID}{'y' * 5000}\n", f"E   {SAID}\n"]
 
 
 def kept(output, text, size):
     data = output.encode()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(transcript, "KEPT_AT_EACH_END", 20_000)
-        patch.setattr(wanted, "_BLOCK", 2000)
+        patch.setattr(transcript, "_BLOCK", 2000)
         chunks = (data[at : at + size] for at in range(0, len(data), size))
         return Transcript(chunks, None, [text], {"SRC": "/slot/src"}).text()
 
@@ -48,17 +48,17 @@ def matches(output, text):
 @settings(max_examples=40)
 @given(
     st.lists(st.sampled_from(NOISE), min_size=8, max_size=16),
-    st.sampled_from(["", "", *SPOKEN]),
+    st.sampled_from(["", "", *PRINTED]),
     st.integers(0, 16),
     st.integers(7, 5000),
 )
-def test_a_text_is_found_exactly_if_it_was_spoken(noise, spoken, place, chunk_size):
-    output = "".join([*noise[:place], spoken, *noise[place:]])
-    assert matches(kept(output, TEXT, chunk_size), TEXT) == bool(spoken)
+def test_a_text_is_found_only_if_it_was_printed_and_not_echoed(noise, printed, place, chunk_size):
+    output = "".join([*noise[:place], printed, *noise[place:]])
+    assert matches(kept(output, TEXT, chunk_size), TEXT) == bool(printed)
 
 
 @pytest.mark.parametrize(("filler", "text"), [("x", "the text " * 5), ("ab\n", "the\ntext " * 5)])
-def test_a_text_is_found_wherever_the_borders_fall(filler, text):
+def test_a_text_is_found_across_block_boundaries(filler, text):
     for start in range(19_990, 26_100, len(text) - 2):
         output = (filler * start)[:start] + text + (filler * 21_000)[:21_000]
         assert text in kept(output, text, 999)
@@ -89,4 +89,4 @@ def test_a_sandbox_keeps_what_is_wanted_and_says_when_it_cuts(backend, request, 
     flooded = run('seq 800000; echo "so $WORK is here"; echo lost; seq 800000')
     assert "\nso $WORK is here\n" in flooded.output
     assert "lost" not in flooded.output
-    assert (flooded.is_cut, run("seq 9").is_cut) == (True, False)
+    assert (flooded.searched_for, run("seq 9").searched_for) == (("$WORK is",), None)

@@ -1,4 +1,4 @@
-"""From a range down to the commit responsible, through any merges and submodules on the way."""
+"""Narrows a range to the commit responsible, following merges and submodules."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -6,49 +6,48 @@ from functools import partial
 
 from tvmbisect.bisection.finding import Finding, interpret, verdicts_across
 from tvmbisect.bisection.narrow import CostsAfter, narrow
-from tvmbisect.bisection.oracle import Oracle, settle
 from tvmbisect.errors import Unavailable
-from tvmbisect.history.model import History, Kind, Range, Step, short
+from tvmbisect.events import Progress
+from tvmbisect.history.model import Kind, Range, Step, short
+from tvmbisect.history.protocol import History
+from tvmbisect.oracle.protocol import Oracle, settle
 from tvmbisect.probe.model import Request
-from tvmbisect.progress import Progress
-from tvmbisect.record.result import Submodule
+from tvmbisect.results.result import Submodule
 from tvmbisect.search.model import Floats
 from tvmbisect.search.prior import prior as even_prior
 
 RequestAt = Callable[[str], Request]
-"""How a range's revisions are run: as they are, or as the pin of a submodule."""
+"""Makes the request that runs a revision, either directly or as a submodule's pin."""
 
 
 @dataclass(frozen=True)
 class Bump:
-    """What was found in the submodules whose pins a commit moves."""
-
     submodule: Submodule | None = None
     notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
-class Descent:
+class Bisector:
     history: History
     oracle: Oracle
     costs: Callable[[Range, Sequence[Request]], CostsAfter]
     pins: Callable[[Request], Mapping[str, str]]
-    """The commit of each submodule that a request uses, at any depth, by its full path."""
+    """Returns the commit of each submodule that a request uses, at any depth, by full path."""
     progress: Progress
     doubt: Callable[[Step, Request, Request], str] = lambda *_: ""
-    """Why a step inside a submodule, with its parent and child, cannot be blamed."""
+    """Says why a commit inside a submodule cannot be blamed, or returns an empty string."""
 
     def find(
         self, span: Range, at: RequestAt, prior: Floats | None = None, purpose: str = ""
     ) -> Finding:
-        """Narrow the range, and go on in the merged side if that ends at a merge."""
+        """Narrow the range, and continue in the merged branch if that ends at a merge."""
         finding = self._narrow(span, at, prior, purpose)
         return self._enter_merge(finding, finding.step, at, purpose) if finding.step else finding
 
     def follow_bump(
         self, parent: Request, child: Request, kind: Kind, rate: float, inside: str = ""
     ) -> Bump:
-        """Go on inside the submodule, if any, whose pin alone makes the flip."""
+        """Search the submodule, if any, whose update alone changes the outcome."""
         old_pins, new_pins = self._own_pins(parent, inside), self._own_pins(child, inside)
         before, after = verdicts_across(kind)
         notes = []
@@ -61,7 +60,7 @@ class Descent:
             elif settle(self.oracle, parent.pinning(path, new), purpose, rate).verdict == after:
                 host = parent
             else:
-                notes.append(f"It also bumps {path}, but that alone does not flip the outcome.")
+                notes.append(f"It also bumps {path}, but that alone does not change the outcome.")
                 continue
             good, bad = (old, new) if kind == "break" else (new, old)
             inner = self._enter_submodule(host, path, good, bad, rate, inside)
@@ -78,7 +77,7 @@ class Descent:
         return interpret(self.history, span, narrowing)
 
     def _enter_merge(self, finding: Finding, step: Step, at: RequestAt, purpose: str) -> Finding:
-        """The merge is to blame only if each of its parents is still as things were before."""
+        """Search the merged branches. A merge is blamed only if no parent shows the change."""
         before, _ = verdicts_across(step.kind)
         merge, merged = short(step.child), self.history.merged_parents(step)
         marks = dict(finding.marks)
@@ -87,15 +86,15 @@ class Descent:
                 marks[parent] = "old"
                 continue
             inner = self._narrow(self.history.through_merge(step, parent), at, None, purpose)
-            if inner.kind != step.kind:  # the merge undid something that happened on the other side
-                return finding.noting(f"The merge {merge} brought back older behaviour.")
+            if inner.kind != step.kind:  # the merge undid a change of the merged branch
+                return finding.noting(f"The merge {merge} restored older behaviour.")
             if inner.step and inner.step.child != step.child:
                 inner = self._enter_merge(inner, inner.step, at, purpose)
             older = {commit: mark for commit, mark in marks.items() if mark != "new"}
             inner = replace(inner, marks=older | inner.marks)
-            return inner.noting(f"The change arrived through the merge {merge}.")
+            return inner.noting(f"The change came in through the merge {merge}.")
         if merged:
-            finding = finding.noting(f"No parent of the merge {merge} shows the change alone.")
+            finding = finding.noting(f"The merge {merge} behaves unlike each of its parents.")
         return replace(finding, marks=marks)
 
     def _enter_submodule(
@@ -105,9 +104,7 @@ class Descent:
         try:
             span = self.history.between(good, bad)
         except Unavailable:
-            return Bump(
-                found, (f"{path} moved to an unrelated history, which cannot be searched.",)
-            )
+            return Bump(found, (f"{path} moved to an unrelated history, so it was not searched.",))
         at = partial(host.pinning, path)
         finding = self.find(span, at, purpose=f"in {path}")
         found = found.model_copy(update={"candidates": finding.candidates})
@@ -128,7 +125,7 @@ class Descent:
         return Bump(found, notes + deeper.notes)
 
     def _own_pins(self, request: Request, inside: str) -> dict[str, str]:
-        """Those that the repository at `inside` holds itself."""
+        """Return the pins of the direct submodules of the repository at path `inside`."""
         below = {path: pin for path, pin in self.pins(request).items() if path.startswith(inside)}
         return {
             path: pin

@@ -1,6 +1,6 @@
-"""The commands that look at a case without searching."""
+"""The commands that check, build or run a case without searching."""
 
-import json
+from contextlib import ExitStack
 from dataclasses import asdict
 from typing import Annotated
 
@@ -8,21 +8,24 @@ import typer
 from typer import Option
 
 import tvmbisect
-from tvmbisect.cli.command import command, complain
+from tvmbisect.cli.command import command, complain, recording
 from tvmbisect.cli.flags import (
     At,
-    CaseFlags,
     Cases,
     Json,
-    MachineFlags,
     OneCase,
     Out,
     Post,
+    all_cases,
     keywords,
+    one_case,
     post_target,
 )
+from tvmbisect.cli.output import show, show_json, show_table
 from tvmbisect.errors import BadInput, ExitCode
-from tvmbisect.units import count, show_duration
+from tvmbisect.history.model import short
+from tvmbisect.spec.flags import CaseFlags, MachineFlags
+from tvmbisect.util.units import count, show_duration
 
 app = typer.Typer()
 
@@ -30,13 +33,12 @@ app = typer.Typer()
 @command(app, "tvmbisect validate cases/")
 def validate(cases: Cases, flags: CaseFlags) -> None:
     """Check cases and their configs. Needs no network, so revisions are left to `plan`."""
-    from tvmbisect.cli.terminal import show
-    from tvmbisect.keywords import read_keywords
+    from tvmbisect.spec.keywords import read_keywords
     from tvmbisect.spec.load import check_script, load_spec
 
     overrides, _ = read_keywords(keywords(flags))
     code = ExitCode.FOUND
-    for source in flags.sources(cases):
+    for source in all_cases(cases, flags):
         try:
             check_script(spec := load_spec(source, overrides))
             show(f"{spec.path}{spec.test_id}: ok")
@@ -49,15 +51,14 @@ def validate(cases: Cases, flags: CaseFlags) -> None:
 @command(app, "tvmbisect plan cases/yolo_vta.yaml")
 def plan(case: OneCase, flags: CaseFlags, machine: MachineFlags, as_json: Json = False) -> None:
     """Show the commits, distinct builds, what is cached and the expected time. Builds nothing."""
-    from tvmbisect.cli.terminal import show, showing_events
-    from tvmbisect.history.model import short
+    from tvmbisect.cli.terminal import showing_events
 
     with showing_events() as listener:
         forecasts = tvmbisect.plan(
-            flags.source(case), on_event=listener, **keywords(flags, machine)
+            one_case(case, flags), on_event=listener, **keywords(flags, machine)
         )
     if as_json:
-        typer.echo(json.dumps({"format": 1, "plans": list(map(asdict, forecasts))}, indent=2))
+        show_json(plans=list(map(asdict, forecasts)))
         return
     for f in forecasts:
         basis = "" if f.timed else " (a typical full build; none in this range has been timed)"
@@ -87,17 +88,15 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Run a case at one revision and give the verdict. Exits 0 if it is good, else 1."""
-    from tvmbisect.cli.terminal import show, showing_events
-    from tvmbisect.record.folder import given_or_new
     from tvmbisect.spec.load import name_of
 
-    name = name_of(source := flags.source(case))
-    with given_or_new(out, name) as folder, showing_events() as listener:
+    name = name_of(source := one_case(case, flags))
+    with recording(out, name) as (folder, listener):
         probe = tvmbisect.check(
             source, at=at, out=folder, on_event=listener, **keywords(flags, machine)
         )
     if as_json:
-        typer.echo(json.dumps({"format": 1, "case": name, **probe.model_dump()}, indent=2))
+        show_json(case=name, **probe.model_dump())
     else:
         show(f"{probe.commit}: {probe.verdict}  {probe.summary}".rstrip(), style="bold")
         if probe.patches:
@@ -120,19 +119,17 @@ def try_patch(
     ],
     flags: CaseFlags,
     machine: MachineFlags,
-    at: Annotated[str | None, Option(metavar="REV", help="Default: the bad end.")] = None,
+    at: Annotated[str | None, Option(metavar="REV", help="Default: the bad revision.")] = None,
     post: Post = None,
     out: Out = None,
     as_json: Json = False,
 ) -> None:
-    """Run a case without and with a patch. Exits 0 if that cures the bug, else 1."""
+    """Run a case without and with a patch. Exits 0 if the patch fixes the bug, else 1."""
     from tvmbisect.cli.summary import summarise_trial
-    from tvmbisect.cli.terminal import showing_events
-    from tvmbisect.record.folder import given_or_new
     from tvmbisect.spec.load import name_of
 
-    source, given = flags.source(case), {"post": post_target(post), **keywords(flags, machine)}
-    with given_or_new(out, name_of(source)) as folder, showing_events() as listener:
+    source, given = one_case(case, flags), {"post": post_target(post), **keywords(flags, machine)}
+    with recording(out, name_of(source)) as (folder, listener):
         tried = tvmbisect.try_patch(
             source, patch=patch, at=at, out=folder, on_event=listener, **given
         )
@@ -147,26 +144,24 @@ def scan(
     machine: MachineFlags,
     out: Out = None,
     as_json: Json = False,
-    points: Annotated[int, Option(min=2, help="Revisions to try before refining.")] = 16,
+    points: Annotated[
+        int, Option(min=2, help="How many evenly spaced revisions to try first.")
+    ] = 16,
 ) -> None:
-    """Map outcomes over the range, for a bug that came and went or ends that misbehave."""
-    from tvmbisect.cli.terminal import show, show_table, showing_events
-    from tvmbisect.history.model import short
-    from tvmbisect.record.folder import given_or_new
+    """Map the outcomes over the range, such as for a bug that came and went."""
     from tvmbisect.spec.load import name_of
 
-    name = name_of(source := flags.source(case))
-    with given_or_new(out, name) as folder, showing_events() as listener:
-        stretches = tvmbisect.scan(
+    name = name_of(source := one_case(case, flags))
+    with recording(out, name) as (folder, listener):
+        ranges = tvmbisect.scan(
             source, points=points, out=folder, on_event=listener, **keywords(flags, machine)
         )
     if as_json:
-        mapped = {"format": 1, "case": name, "stretches": list(map(asdict, stretches))}
-        typer.echo(json.dumps(mapped, indent=2))
+        show_json(case=name, stretches=list(map(asdict, ranges)))
         return
     rows = [
         (short(s.first), short(s.last), f"{s.probed}/{s.size}", s.verdict, s.summary)
-        for s in stretches
+        for s in ranges
     ]
     show_table(("from", "to", "run", "verdict", "failure"), rows)
     show(f"Logs: {folder / 'logs'}")
@@ -175,20 +170,40 @@ def scan(
 @command(app, "tvmbisect shell cases/yolo_vta.yaml --at c9474639")
 def shell(case: OneCase, at: At, flags: CaseFlags, machine: MachineFlags) -> None:
     """Open a shell with that TVM built and importable. `repro` runs the case."""
-    from contextlib import ExitStack
+    from tvmbisect.cli.terminal import showing_events
+    from tvmbisect.oracle.calibration import uncalibrated
+    from tvmbisect.workflows.batch import start_batch
+    from tvmbisect.workflows.case import open_case
 
-    from tvmbisect.batch import start_batch
-    from tvmbisect.bisection.calibrate import uncalibrated
-    from tvmbisect.bisection.case import open_case, resolve
-    from tvmbisect.cli.terminal import show, showing_events
-    from tvmbisect.probe.shell import as_shell, repro_job
-
-    source, keys, defaults = flags.source(case), keywords(flags, machine), {"bad": (at, "--at")}
+    source, keys, defaults = one_case(case, flags), keywords(flags, machine), {"bad": (at, "--at")}
     with ExitStack() as in_use:
         with showing_events() as listener:
             starting = start_batch("shell", [source], keys, None, listener, defaults=defaults)
-            prober = in_use.enter_context(starting).open(source, open_case).prober
-            request = uncalibrated(prober, None, resolve(prober, at, "--at")).bad_end
-            job = in_use.enter_context(repro_job(prober.executor, prober.mend(request)))
+            opened = in_use.enter_context(starting).open(source, open_case)
+            request = uncalibrated(opened.runner, None, opened.resolve(at, "--at")).bad_end
+            built = in_use.enter_context(opened.runner.shell(request))
         show("The tree is $SRC and the build $BUILD. Type repro to run the case.", stderr=True)
-        raise typer.Exit(prober.executor.sandbox.interact(as_shell(job, request.revision)))
+        raise typer.Exit(built.interact())
+
+
+@command(
+    app,
+    "tvmbisect prebuild cases/yolo_vta.yaml --store s3://bucket/tvm",
+    "tvmbisect prebuild --good v0.25.0 --bad main --store /srv/www/tvm --budget 5h",
+)
+def prebuild(case: OneCase, flags: CaseFlags, machine: MachineFlags, as_json: Json = False) -> None:
+    """Put each distinct build from good to bad into --store. Run it again to resume or extend."""
+    from tvmbisect.cli.terminal import showing_events
+
+    flags = flags if case else flags | {"run": "true"}
+    with showing_events() as listener:
+        done = tvmbisect.prebuild(
+            one_case(case, flags), on_event=listener, **keywords(flags, machine)
+        )
+    if as_json:
+        show_json(**asdict(done))
+        return
+    has = f"{count(done.builds, 'build')} for {count(done.revisions, 'revision')}"
+    show(f"The store has {has}: {done.added} new, {done.failed} failed.", style="bold")
+    if done.unavailable:
+        show(f"{count(done.unavailable, 'revision')} could not be fetched, or had no build recipe.")

@@ -8,10 +8,13 @@ import typer
 from typer import Argument, Option
 
 from tvmbisect.cli.command import command
-from tvmbisect.cli.flags import CacheDir, Json, MachineFlags, keywords
+from tvmbisect.cli.flags import CacheDir, Json, keywords
+from tvmbisect.cli.output import show, show_json, show_table
 from tvmbisect.errors import ExitCode, parsed
-from tvmbisect.options import DEFAULT_CACHE_LIMIT, cache_folder, variable_for
-from tvmbisect.units import count, parse_size, show_duration, show_size
+from tvmbisect.history.model import short
+from tvmbisect.spec.flags import MachineFlags
+from tvmbisect.spec.options import DEFAULT_CACHE_LIMIT, cache_folder, variable_for
+from tvmbisect.util.units import count, parse_size, show_duration, show_size
 
 app = typer.Typer()
 cache_app = typer.Typer(
@@ -19,7 +22,7 @@ cache_app = typer.Typer(
 )
 app.add_typer(cache_app, name="cache")
 _LISTED = {"key", "succeeded", "revision", "part", "profile", "seconds", "attempts"}
-_NO_ENGINE = "no Docker engine answers, so images are not counted"
+_NO_ENGINE = "Docker is not running, so images are not counted"
 
 
 @command(app, "tvmbisect doctor --backend docker")
@@ -29,12 +32,12 @@ def doctor(
         str | None, Option(metavar="OWNER/REPO#N", help="Check that the token can post here.")
     ] = None,
 ) -> None:
-    """Check the engine, disk, network, GPU and token, and say how to mend each."""
-    from tvmbisect.cli.terminal import show, showing_events
-    from tvmbisect.doctor import examine
-    from tvmbisect.keywords import read_keywords
-    from tvmbisect.progress import Progress
+    """Check the engine, disk, network, GPU and token, and say how to fix each problem."""
+    from tvmbisect.cli.terminal import showing_events
+    from tvmbisect.events import Progress
+    from tvmbisect.spec.keywords import read_keywords
     from tvmbisect.spec.values import check_issue
+    from tvmbisect.workflows.doctor import examine
 
     issue = post and parsed("--post", check_issue, post)
     overrides, options = read_keywords(keywords(machine))
@@ -51,26 +54,20 @@ def doctor(
 @command(app, "tvmbisect schema case > case.schema.json")
 def schema(kind: Annotated[Literal["case", "config", "result"], Argument()] = "case") -> None:
     """Print the JSON schema of cases, configs or results, for editors and scripts."""
-    from tvmbisect.record.result import Results
+    from tvmbisect.results.result import Results
     from tvmbisect.spec.case import Case
     from tvmbisect.spec.config import Config
 
-    schemas = {
-        "case": Case.model_json_schema,
-        "config": Config.model_json_schema,
-        "result": Results.model_json_schema,
-    }
-    typer.echo(json.dumps(schemas[kind](), indent=2))
+    model = Case if kind == "case" else Config if kind == "config" else Results
+    typer.echo(json.dumps(model.model_json_schema(), indent=2))
 
 
 @command(cache_app, "tvmbisect cache ls")
 def ls(cache_dir: CacheDir = None, as_json: Json = False) -> None:
     """List the stored builds, and the size of everything in the cache and of its images."""
-    from tvmbisect.build.store import Store
-    from tvmbisect.cache import Cache
-    from tvmbisect.cli.terminal import show, show_table
-    from tvmbisect.disk.inventory import take_inventory
-    from tvmbisect.history.model import short
+    from tvmbisect.store.cache import Cache
+    from tvmbisect.store.disk.shrink import take_inventory
+    from tvmbisect.store.local import Store
 
     cache = Cache(cache_folder(cache_dir))
     store = Store(cache)
@@ -83,8 +80,7 @@ def ls(cache_dir: CacheDir = None, as_json: Json = False) -> None:
             {"kind": kind.name, "bytes": size, "removable": kind.cost is not None}
             for kind, size in sizes.items()
         ]
-        whole = {"kinds": kinds, "bytes": inventory.total, "engine": inventory.has_engine}
-        typer.echo(json.dumps({"format": 1, "builds": listed} | whole, indent=2))
+        show_json(builds=listed, kinds=kinds, bytes=inventory.total, engine=inventory.has_engine)
         return
     rows = [
         (
@@ -117,7 +113,7 @@ def gc(
         str,
         Option(
             metavar="SIZE",
-            help="For the whole cache and its images together.",
+            help="The size limit for the whole cache and its images together.",
             envvar=variable_for("cache-limit"),
             rich_help_panel="Machine",
         ),
@@ -127,8 +123,8 @@ def gc(
     ] = False,
 ) -> None:
     """Bring the cache and its images under the limit. Never removes what is in use."""
-    from tvmbisect.cache import Cache
-    from tvmbisect.disk.shrink import shrink
+    from tvmbisect.store.cache import Cache
+    from tvmbisect.store.disk.shrink import shrink
 
     limit = parsed("--cache-limit", parse_size, cache_limit)
     shrunk = shrink(Cache(cache_folder(cache_dir)), limit, all_work=work)

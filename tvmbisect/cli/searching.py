@@ -1,4 +1,4 @@
-"""The commands that search."""
+"""The commands that search: run, explain, watch and mark."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,18 +9,12 @@ import typer
 from typer import Argument, Option
 
 import tvmbisect
-from tvmbisect.cli.command import command
-from tvmbisect.cli.flags import (
-    CaseFlags,
-    Cases,
-    Json,
-    MachineFlags,
-    Out,
-    Post,
-    keywords,
-    post_target,
-)
-from tvmbisect.units import count
+from tvmbisect.cli.command import command, recording
+from tvmbisect.cli.flags import Cases, Json, Out, Post, all_cases, keywords, post_target
+from tvmbisect.cli.output import show
+from tvmbisect.history.model import short
+from tvmbisect.spec.flags import CaseFlags, MachineFlags
+from tvmbisect.util.units import count
 
 if TYPE_CHECKING:
     from tvmbisect.spec.case import Case
@@ -28,14 +22,17 @@ if TYPE_CHECKING:
 app = typer.Typer()
 Confirm = Annotated[
     bool,
-    Option("--confirm", help="Rerun the pair with upstream's flags, and cure the bad end with it."),
+    Option(
+        "--confirm",
+        help="Retest the culprit with upstream's flags, and undo it (or apply the fix) at --bad.",
+    ),
 ]
 Replay = Annotated[
     Path | None, Option(metavar="LOG", help="Start from the verdicts in a git bisect log.")
 ]
 Paths = Annotated[
     list[str] | None,
-    Option("--path", metavar="PATH", help="Try commits that touch this first. Repeatable."),
+    Option("--path", metavar="PATH", help="Try commits that touch this path first. Repeatable."),
 ]
 
 
@@ -55,7 +52,7 @@ def run(
     confirm: Confirm = False,
     post: Post = None,
     ask: Annotated[
-        bool, Option("--ask", help="Hand over each build, and take your verdict.")
+        bool, Option("--ask", help="Build each revision, and ask you for its verdict.")
     ] = False,
     replay: Replay = None,
     paths: Paths = None,
@@ -67,7 +64,7 @@ def run(
     search = partial(
         tvmbisect.bisect, ask=ask_at_terminal if ask else None, replay=replay, paths=paths, **given
     )
-    _search_and_summarise(search, flags.sources(cases), out, as_json=as_json, is_asking=ask)
+    _search_and_summarise(search, all_cases(cases, flags), out, as_json=as_json, is_asking=ask)
 
 
 @command(
@@ -80,7 +77,8 @@ def explain(
     flags: CaseFlags,
     machine: MachineFlags,
     only: Annotated[
-        Literal["hunks", "pass", "repro"] | None, Option(help="One part. Default: all three.")
+        Literal["hunks", "pass", "repro"] | None,
+        Option(help="Find only this part. Default: all three."),
     ] = None,
     out: Out = None,
     as_json: Json = False,
@@ -92,7 +90,7 @@ def explain(
     """Find the commit as run does, then its hunks, the compiler pass and a small repro."""
     given = {"confirm": confirm, "post": post_target(post), **keywords(flags, machine)}
     search = partial(tvmbisect.explain, only=only, replay=replay, paths=paths, **given)
-    _search_and_summarise(search, flags.sources(cases), out, as_json=as_json)
+    _search_and_summarise(search, all_cases(cases, flags), out, as_json=as_json)
 
 
 @command(app, "tvmbisect watch cases/ --post --state tvmbisect-state")
@@ -105,14 +103,16 @@ def watch(
     state: Annotated[
         Path, Option(metavar="DIR", help="Where each case's last outcome is kept.")
     ] = Path("tvmbisect-state"),
-    branch: Annotated[str | None, Option(metavar="REV", help="Default: main.")] = None,
-    post: Annotated[bool, Option("--post", help="Write news to each case's post_to.")] = False,
+    branch: Annotated[
+        str | None, Option(metavar="REV", help="The branch to test. Default: main.")
+    ] = None,
+    post: Annotated[bool, Option("--post", help="Post changes to each case's post_to.")] = False,
 ) -> None:
-    """Test each case at the tip, bisect those that changed since the last pass, report news."""
+    """Test each case at the tip, and bisect those whose outcome changed since last time."""
     search = partial(
         tvmbisect.watch, state=state, branch=branch, post=post, **keywords(flags, machine)
     )
-    _search_and_summarise(search, flags.sources(cases), out, as_json=as_json)
+    _search_and_summarise(search, all_cases(cases, flags), out, as_json=as_json)
 
 
 @command(
@@ -122,7 +122,9 @@ def watch(
 )
 def mark(
     case: Annotated[Path, Argument(metavar="CASE", help="A case file, a script or a test.")],
-    revision: Annotated[str, Argument(metavar="REV", help="One revision, or A..B without A.")],
+    revision: Annotated[
+        str, Argument(metavar="REV", help="One revision, or A..B, which leaves out A.")
+    ],
     verdict: Annotated[
         Literal["good", "bug", "bad", "skip", "forget"],
         Argument(metavar="VERDICT", help="good, bug, skip or forget."),
@@ -131,10 +133,7 @@ def mark(
     machine: MachineFlags,
 ) -> None:
     """Give your own verdict, which searches then take instead of running the repro there."""
-    from tvmbisect.cli.terminal import show
-    from tvmbisect.history.model import short
-
-    verdict = "bug" if verdict == "bad" else verdict  # as git calls it
+    verdict = "bug" if verdict == "bad" else verdict  # git's word for it
     marked = tvmbisect.mark(case, revision, verdict, **keywords(flags, machine))
     ends = " to ".join(dict.fromkeys(map(short, (marked[0], marked[-1]))))
     show(f"{verdict}: {count(len(marked), 'revision')}, {ends}")
@@ -149,14 +148,12 @@ def _search_and_summarise(
     is_asking: bool = False,
 ) -> None:
     from tvmbisect.cli.summary import exit_code, summarise
-    from tvmbisect.cli.terminal import show, showing_events
-    from tvmbisect.record.folder import given_or_new
-    from tvmbisect.record.result import Results
     from tvmbisect.report.publish import summarise_step
+    from tvmbisect.results.result import Results
     from tvmbisect.spec.load import name_of
 
     name = name_of(found[0]) if len(found) == 1 else f"{len(found)}-cases"
-    with given_or_new(out, name) as folder, showing_events(may_redraw=not is_asking) as listener:
+    with recording(out, name, may_redraw=not is_asking) as (folder, listener):
         findings = search(found, keep_going=True, out=folder, on_event=listener)
     for remark in findings.remarks:
         show(remark, stderr=as_json)

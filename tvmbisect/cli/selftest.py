@@ -1,4 +1,4 @@
-"""The command that tries every era's recipe on this machine."""
+"""The command that tests the build recipe of every era of TVM on this machine."""
 
 import json
 from collections.abc import Sequence
@@ -10,13 +10,16 @@ import typer
 from typer import Option
 
 from tvmbisect import __version__
-from tvmbisect.cli.command import command
-from tvmbisect.cli.flags import Json, MachineFlags, Out, keywords
+from tvmbisect.cli.command import command, recording
+from tvmbisect.cli.flags import Json, Out, keywords
+from tvmbisect.cli.output import show, show_json, show_table
 from tvmbisect.errors import ExitCode
-from tvmbisect.units import show_duration
+from tvmbisect.history.model import short
+from tvmbisect.spec.flags import MachineFlags
+from tvmbisect.util.units import show_duration
 
 if TYPE_CHECKING:
-    from tvmbisect.selftest import Trial
+    from tvmbisect.workflows.selftest import EraResult
 
 app = typer.Typer()
 
@@ -25,24 +28,25 @@ app = typer.Typer()
 def selftest(
     machine: MachineFlags,
     at: Annotated[
-        list[str] | None, Option(metavar="REV", help="Instead of every era. Repeatable.")
+        list[str] | None,
+        Option(metavar="REV", help="Test this revision, not every era. Repeatable."),
     ] = None,
     features: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Beside each era's own. Repeatable.")
+        list[str] | None, Option(metavar="NAME", help="Also build with this feature. Repeatable.")
     ] = None,
-    repo: Annotated[str | None, Option(metavar="URL", help="Default: the config's.")] = None,
+    repo: Annotated[
+        str | None, Option(metavar="URL", help="The repository. Default: the config's.")
+    ] = None,
     config: Annotated[
         Path | None,
         Option(metavar="FILE", help="Default: the nearest bisect.yaml, else the shipped one."),
     ] = None,
-    only_list: Annotated[bool, Option("--list", help="Name the eras, and build nothing.")] = False,
+    only_list: Annotated[bool, Option("--list", help="List the eras, and build nothing.")] = False,
     out: Out = None,
     as_json: Json = False,
 ) -> None:
-    """Build and try one commit of each era, and print a table to paste into an issue."""
-    from tvmbisect.cli.terminal import show, show_table, showing_events
-    from tvmbisect.record.folder import given_or_new
-    from tvmbisect.selftest import chosen_eras, config_for, try_eras
+    """Build and test one commit of each era of TVM, and print a table to paste into an issue."""
+    from tvmbisect.workflows.selftest import chosen_eras, config_for, try_eras
 
     keys = keywords(machine) | {"features": features, "repo": repo, "config": config}
     if only_list:
@@ -53,16 +57,17 @@ def selftest(
             rows = [(era.name, era.at, " ".join(era.features or [])) for era in eras]
             show_table(("era", "at", "features"), rows)
         return
-    with given_or_new(out, "selftest") as folder, showing_events() as listener:
+    with recording(out, "selftest") as (folder, listener):
         trials = try_eras(at or [], keys, folder, listener)
-    as_data = json.dumps({"format": 1, "eras": list(map(asdict, trials))}, indent=2)
-    typer.echo(as_data if as_json else _as_markdown(trials))
+    if as_json:
+        show_json(eras=list(map(asdict, trials)))
+    else:
+        typer.echo(_as_markdown(trials))
     show(f"Logs: {folder / 'logs'}", stderr=True)
     raise typer.Exit(ExitCode.worst(trial.exit_code for trial in trials))
 
 
-def _as_markdown(trials: Sequence["Trial"]) -> str:
-    from tvmbisect.history.model import short
+def _as_markdown(trials: Sequence["EraResult"]) -> str:
     from tvmbisect.report import document, markup
     from tvmbisect.report.document import Code, Line
 

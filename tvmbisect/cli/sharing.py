@@ -1,4 +1,4 @@
-"""The commands that start from a bug report, or end in one."""
+"""The commands that read or write bug reports: new, report and post."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +7,8 @@ import typer
 from typer import Argument, Option
 
 from tvmbisect.cli.command import command
-from tvmbisect.cli.flags import Json, Run
+from tvmbisect.cli.flags import Json, RunFolder
+from tvmbisect.cli.output import show
 from tvmbisect.errors import BadInput, parsed
 
 app = typer.Typer()
@@ -19,9 +20,9 @@ def new(
     source: Annotated[str, Option("--from", metavar="FILE|ISSUE-URL", help="The bug report.")],
 ) -> None:
     """Draft a case from a bug report. Overwrites nothing and runs nothing."""
-    from tvmbisect.cli.terminal import show, showing_events
+    from tvmbisect.cli.terminal import showing_events
     from tvmbisect.draft.write import draft_case
-    from tvmbisect.progress import Progress
+    from tvmbisect.events import Progress
 
     with showing_events() as listener:
         drafted = draft_case(name, source, Progress((listener,)))
@@ -31,11 +32,11 @@ def new(
 
 
 @command(app, "tvmbisect report tvmbisect-runs/20260115-093000-yolo_vta")
-def report(run: Run, as_json: Json = False) -> None:
+def report(run: RunFolder, as_json: Json = False) -> None:
     """Write a run's reports again, from its journal."""
     from tvmbisect.cli.summary import summarise
-    from tvmbisect.record.folder import read_results
     from tvmbisect.report.folder import write_reports
+    from tvmbisect.results.folder import read_results
 
     results = read_results(run)
     write_reports(results, run)
@@ -46,7 +47,7 @@ def report(run: Run, as_json: Json = False) -> None:
     app, "tvmbisect post tvmbisect-runs/20260115-093000-yolo_vta --to me/tvm-watch#3 --dry-run"
 )
 def post(
-    run: Run,
+    run: RunFolder,
     to: Annotated[
         str | None, Option(metavar="OWNER/REPO#N", help="Default: each case's post_to.")
     ] = None,
@@ -54,9 +55,9 @@ def post(
 ) -> None:
     """Put a run's results on an issue: one comment per case, updated in place."""
     from tvmbisect.cli.terminal import showing_events
-    from tvmbisect.progress import Progress
-    from tvmbisect.record.folder import read_results
+    from tvmbisect.events import Progress
     from tvmbisect.report.publish import comment_for, post_case
+    from tvmbisect.results.folder import read_results
     from tvmbisect.spec.values import check_issue
 
     issue = to and parsed("--to", check_issue, to)

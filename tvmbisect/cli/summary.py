@@ -1,17 +1,27 @@
-"""What a run says when it ends."""
+"""Prints the results when a run ends."""
 
 from pathlib import Path
 
 import typer
 
-from tvmbisect.cli.terminal import show, show_code, show_table
+from tvmbisect.cli.output import show, show_table
 from tvmbisect.errors import ExitCode
 from tvmbisect.history.model import short
-from tvmbisect.record.result import Result, Results
-from tvmbisect.record.trial import Trial
 from tvmbisect.report import explanation, trial
-from tvmbisect.report.wording import cross_check, headline, is_release, submodules
-from tvmbisect.units import count
+from tvmbisect.report.wording import (
+    cross_check,
+    headline,
+    is_release,
+    measurements,
+    submodules,
+    under_upstreams_flags,
+)
+from tvmbisect.results.result import Result, Results, Trial
+from tvmbisect.util.printable import printable
+from tvmbisect.util.units import count
+
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_MOST_LINES_OF_CODE = 60
 
 
 def summarise(run: Results, folder: Path, *, as_json: bool) -> None:
@@ -59,13 +69,22 @@ def _show_explanation(result: Result, folder: Path, *, stderr: bool) -> None:
     for part in explanation.parts(result):
         show(f"\n{part.title}: {' '.join(part.sentences)}", stderr=stderr)
         if part.listing:
-            show_code(part.listing.text, part.listing.language, stderr=stderr)
+            _show_code(part.listing.text, part.listing.language, stderr=stderr)
         for path in part.paths:
             show(f"  {folder / path}", style="dim", stderr=stderr)
 
 
+def _show_code(text: str, language: str, *, stderr: bool) -> None:
+    lines = printable(text).splitlines()
+    for line in lines[:_MOST_LINES_OF_CODE]:
+        style = _DIFF_STYLES.get(line[:1], "") if language == "diff" else ""
+        show(f"    {line}".rstrip(), style=style, stderr=stderr, wrap=False)
+    if len(lines) > _MOST_LINES_OF_CODE:
+        show(f"    and {count(len(lines) - _MOST_LINES_OF_CODE, 'more line')}", stderr=stderr)
+
+
 def _details(result: Result) -> list[str | None]:
-    lines: list[str | None] = [result.reason]
+    lines: list[str | None] = [result.reason, measurements(result)]
     if change := result.change:
         if is_release(change.id):
             lines += [change.date and f"released {change.date}"]
@@ -82,8 +101,7 @@ def _details(result: Result) -> list[str | None]:
         lines += [f"{count(len(result.candidates), 'candidate')}: {ends}"]
     lines += [f"{short(b.first)} to {short(b.last)}: {b.summary}" for b in result.blockers]
     if result.failure_rate:
-        lines += [f"flaky: it shows in about {result.failure_rate:.0%} of runs"]
+        lines += [f"flaky: the bug shows in about {result.failure_rate:.0%} of runs"]
     if confirmed := result.confirmation:
-        holds = "holds" if confirmed.faithful else "was not shown to hold"
-        lines += [f"the flip {holds} under upstream's flags", cross_check(result.kind, confirmed)]
+        lines += [under_upstreams_flags(confirmed), cross_check(result.kind, confirmed)]
     return [*lines, *result.notes, *(f"repair: {repair}" for repair in result.repairs)]

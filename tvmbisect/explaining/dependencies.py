@@ -1,13 +1,15 @@
-"""Which hunks cannot do without which, going by the names that they declare, use and remove."""
+"""Guesses which hunks need which others, from the names that they declare, use and remove."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
+from typing import TypeVar
 
 from tvmbisect.history.hunks import Hunk
 from tvmbisect.history.tree import Tree
 
+T = TypeVar("T")
 _NAME = re.compile(r"[A-Za-z_]\w+")
 _COMMENT = re.compile(r"(?://|#\s|^\s*/?\*).*", re.MULTILINE)
 _DECLARATION = re.compile(
@@ -22,7 +24,7 @@ _CODE = ("*.py", "*.pyx", "*.pxi", "*.h", "*.cc", "*.c", "*.cu", "*.cmake", "*CM
 
 
 class Dependencies:
-    """A guess that saves builds. A set of hunks that it gets wrong just fails to build."""
+    """The hunks that each hunk needs. A wrong guess only costs a build that fails."""
 
     def __init__(self, hunks: Sequence[Hunk], old: Tree, new: Tree) -> None:
         self._needs: dict[Hunk, set[Hunk]] = defaultdict(set)
@@ -32,18 +34,22 @@ class Dependencies:
             self._needs[declarer].add(user)  # a declaration goes only with its uses
 
     def with_needed(self, hunks: Iterable[Hunk]) -> set[Hunk]:
-        found, waiting = set(), list(hunks)
-        while waiting:
-            if (hunk := waiting.pop()) not in found:
-                found.add(hunk)
-                waiting += self._needs.get(hunk, ())
-        return found
+        return reachable(hunks, lambda hunk: self._needs.get(hunk, ()))
+
+
+def reachable(start: Iterable[T], neighbours: Callable[[T], Iterable[T]]) -> set[T]:
+    found, waiting = set(), list(start)
+    while waiting:
+        if (item := waiting.pop()) not in found:
+            found.add(item)
+            waiting += neighbours(item)
+    return found
 
 
 def _links(
     hunks: Sequence[Hunk], sign: bytes, whole_file: bytes, other_side: Tree
 ) -> Iterator[tuple[Hunk, Hunk]]:
-    """Each use with its declaration, for the names that only one side of the diff has."""
+    """Pair each hunk that uses a name with the one that declares it, if one side lacks the name."""
     texts = {hunk: _COMMENT.sub("", hunk.lines(sign)) for hunk in hunks}
     declarers, files = defaultdict(list), defaultdict(list)
     for hunk, text in texts.items():

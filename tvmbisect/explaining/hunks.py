@@ -1,29 +1,28 @@
-"""Reduces the culprit's diff to the hunks that flip its parent."""
+"""Reduces the culprit's diff to the hunks that change its parent's outcome."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
 from tvmbisect.bisection.finding import verdicts_across
-from tvmbisect.bisection.prove import Boundary, flips_in_turns
-from tvmbisect.executed.record import Executed, recording
-from tvmbisect.executed.relevance import EXECUTED, Relevance
+from tvmbisect.bisection.verify import Boundary, rounds_to_verify
 from tvmbisect.explaining.dependencies import Dependencies
-from tvmbisect.explaining.subject import CannotApply, Found, Subject
+from tvmbisect.explaining.subject import CannotApply, Found, Subject, instrumented
 from tvmbisect.explaining.suspicion import DIRECT, Clues, by_suspicion
 from tvmbisect.history import hunks
 from tvmbisect.history.graph import Graph
 from tvmbisect.history.hunks import Hunk
-from tvmbisect.history.model import Source, Step
-from tvmbisect.history.repository import Repository
+from tvmbisect.history.model import Step
+from tvmbisect.history.protocol import Source
 from tvmbisect.history.tree import Tree
 from tvmbisect.probe.model import Request
-from tvmbisect.record.explanation import Hunks
-from tvmbisect.record.result import Submodule
+from tvmbisect.results.explanation import Hunks
+from tvmbisect.results.result import Submodule
 from tvmbisect.search.minimise import shrinking
-from tvmbisect.units import count
+from tvmbisect.util.units import count
 
 _GROWTH = 4
+_LINES = ".traced-lines"
 _SELDOM_RUN = {"docs", "tests", "examples", "apps"}
 
 
@@ -31,7 +30,9 @@ def reduce_diff(subject: Subject) -> Iterator[Found]:
     if not subject.step:
         raise CannotApply("There is no single culprit whose diff could be reduced.")
     if not isinstance(subject.history.content(subject.step.child), Source):
-        raise CannotApply("A wheel has no source to change. Search the commits between the two.")
+        raise CannotApply(
+            "A wheel has no source to change. Search the commits between the releases."
+        )
     return _Reduction(subject, subject.step).run()
 
 
@@ -47,11 +48,11 @@ class _Reduction:
         self._submodules = plans[0].tree.submodules.keys() & plans[1].tree.submodules.keys()
         old, new = self._tree(step.parent), self._tree(step.child)
         self._all = hunks.split(Graph(new.repository).diff(old.sha, new.sha))
-        # The proof has compiled these on their own, so a trial recompiles only what it changes.
-        apart = tuple(sorted({*child.apart, *(hunk.path for hunk in self._all)}))
+        # Verification compiled these outside unity files, so each try recompiles only its changes.
+        separate = tuple(sorted({*child.no_unity_files, *(hunk.path for hunk in self._all)}))
         repairs = tuple({r.subject: r for plan in plans for r in plan.repairs}.values())
-        self._parent = replace(parent, apart=apart, repairs=repairs)
-        self._child = replace(child, apart=apart, repairs=repairs)
+        self._parent = replace(parent, no_unity_files=separate, repairs=repairs)
+        self._child = replace(child, no_unity_files=separate, repairs=repairs)
         self._built = {
             str(PurePosixPath(component.folder, path))
             for plan in plans
@@ -65,33 +66,33 @@ class _Reduction:
         self._clues = Clues(
             subject.failure,
             subject.result.repro_source,
-            self._executed(parent, child, new.repository),
+            self._executed(parent, child),
             _inner_files(subject.result.submodule),
         )
 
     def run(self) -> Iterator[Found]:
-        if not (start := next(filter(self._flips, self._guesses()), None)):
+        if not (start := next(filter(self._changes_outcome, self._guesses()), None)):
             raise CannotApply(
-                "The parent with the whole diff does not flip in its own environment."
+                "Applying the whole diff does not change the outcome in the parent's environment."
             )
         yield self._found(start)
-        # The least suspicious go first. Declarations stay with their uses until the last round.
+        # The least suspicious go first. Declarations stay with their uses until the second loop.
         order = by_suspicion([hunk for hunk in self._all if hunk in start], self._clues)[::-1]
         kept = start
 
         def completed(some: Sequence[Hunk]) -> set[Hunk]:
             return self._dependencies.with_needed(some).intersection(order)
 
-        for fewer in shrinking(order, lambda some: self._flips(completed(some))):
+        for fewer in shrinking(order, lambda some: self._changes_outcome(completed(some))):
             yield self._found(kept := completed(fewer))
-        for fewer in shrinking([hunk for hunk in order if hunk in kept], self._flips):
+        for fewer in shrinking([hunk for hunk in order if hunk in kept], self._changes_outcome):
             yield self._found(kept := set(fewer))
         self._confirm(kept)
         yield self._found(kept, is_finished=True)
         yield self._found(kept, is_finished=True, without_them=self._without(kept))
 
     def _guesses(self) -> Iterator[set[Hunk]]:
-        """Ever larger sets, of which those that need no build come first."""
+        """Yield ever larger sets of hunks to try, beginning with those that need no build."""
         ranked = by_suspicion(self._code, self._clues)
         unbuilt = [hunk for hunk in ranked if hunk.path not in self._built]
         direct = [hunk for hunk in unbuilt if self._clues.direct_score(hunk) >= DIRECT]
@@ -106,8 +107,8 @@ class _Reduction:
         yield {*self._code}
         yield {*self._all}
 
-    def _flips(self, some: Collection[Hunk]) -> bool:
-        """A set that does not apply, build or import says nothing, so it is not taken."""
+    def _changes_outcome(self, some: Collection[Hunk]) -> bool:
+        """Return whether the parent with these hunks builds, and behaves as the culprit does."""
         if not some:
             return False
         self._subject.progress.step(f"trying {len(some)} of {count(len(self._all), 'hunk')}")
@@ -120,8 +121,10 @@ class _Reduction:
         boundary = Boundary(
             self._step, *pair, subject.oracle, subject.history, subject.plan, subject.rate
         )
-        if not flips_in_turns(boundary.both(series="explain again")):
-            raise CannotApply("The hunks that seemed to flip the parent did not when run again.")
+        if not rounds_to_verify(boundary.both(series="explain again")):
+            raise CannotApply(
+                "The hunks changed the parent's outcome once, but not when run again."
+            )
 
     def _without(self, kept: Collection[Hunk]) -> str:
         self._subject.progress.step("trying the culprit without those hunks")
@@ -132,7 +135,7 @@ class _Reduction:
         return "stays" if self._subject.ask(rest).verdict == self._after else "untestable"
 
     def _parent_with(self, some: Collection[Hunk]) -> Request:
-        """Changes inside submodules are a diff of their own, which applies once those are there."""
+        """Request the parent with these hunks. Hunks inside submodules form a second diff."""
         inside = tuple(f"{path}/" for path in self._submodules)
         ordered = [hunk for hunk in self._all if hunk in some]
         outer = hunks.join(hunk for hunk in ordered if not hunk.path.startswith(inside))
@@ -141,7 +144,7 @@ class _Reduction:
 
     def _found(self, kept: Collection[Hunk], **more: object) -> Found:
         patch = hunks.join(hunk for hunk in self._all if hunk in kept)
-        path, diff = f"{self._subject.folder}culprit.patch", self._subject.shown(patch)
+        path, diff = f"{self._subject.folder}culprit.patch", patch.decode(errors="replace")
         part = Hunks(patch=path, kept=len(kept), of=len(self._all), diff=diff)
         return Found(part.model_copy(update=more), {path: patch})
 
@@ -156,20 +159,27 @@ class _Reduction:
             hunk.path in self._built or path.suffix == ".py"
         )
 
-    def _executed(self, parent: Request, child: Request, repository: Repository) -> set[Hunk]:
-        """Python is told by its lines, and native code by its functions."""
-        self._subject.progress.step("recording what the repro executes")
-        answers = self._subject.oracle.ask([recording(parent), recording(child)])
-        before, after = (Executed.read(answer.observation.files) for answer in answers)
-        relevance = Relevance(before | after, repository)
+    def _executed(self, parent: Request, child: Request) -> set[Hunk]:
+        """Return the hunks with a line of Python that the repro runs at the parent or the child."""
+        self._subject.progress.step("tracing the Python that the repro runs")
+        answers = self._subject.oracle.ask([tracing_lines(parent), tracing_lines(child)])
+        before, after = (traced_lines(answer.observation.files) for answer in answers)
+        return {
+            hunk
+            for hunk in self._all
+            for traced, lines in ((before, hunk.old_lines), (after, hunk.new_lines))
+            if any(f"{hunk.path}:{line}" in traced for line in lines)
+        }
 
-        def has_executed_line(hunk: Hunk) -> bool:
-            sides = (before, hunk.old_lines), (after, hunk.new_lines)
-            return any((hunk.path, line) in ran.lines for ran, lines in sides for line in lines)
 
-        native = (hunk for hunk in self._code if not hunk.path.endswith(".py"))
-        in_executed_function = (hunk for hunk in native if relevance.of_hunk(hunk) == EXECUTED)
-        return {*filter(has_executed_line, self._all), *in_executed_function}
+def tracing_lines(request: Request) -> Request:
+    """Return a request that also records which lines of the tree's Python the repro runs."""
+    return instrumented(replace(request, control=None), "trace_lines.py", _LINES, output=_LINES)
+
+
+def traced_lines(files: Mapping[str, bytes]) -> set[str]:
+    """Return each `path:line` that a run of `tracing_lines` recorded."""
+    return set(files.get(_LINES, b"").decode(errors="replace").splitlines())
 
 
 def _inner_files(submodule: Submodule | None) -> Sequence[str]:

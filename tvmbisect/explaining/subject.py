@@ -1,4 +1,4 @@
-"""What the three searches of an explanation are given, and what they give back."""
+"""The input and output of the three searches of `explain`: hunks, pass and small repro."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -6,13 +6,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tvmbisect.bisection.oracle import Answer, Oracle, settle
-from tvmbisect.history.model import History, Step
-from tvmbisect.probe.model import Instrumentation, Plan, Request
+from tvmbisect.build.plan import Plan
+from tvmbisect.events import Progress
+from tvmbisect.history.model import Step
+from tvmbisect.history.protocol import History
+from tvmbisect.oracle.protocol import Answer, Oracle, settle
+from tvmbisect.probe.model import Instrumentation, Request
 from tvmbisect.probe.repro import Repro
-from tvmbisect.progress import Progress
-from tvmbisect.record.explanation import Hunks, Pass, SmallRepro
-from tvmbisect.record.result import Result
+from tvmbisect.results.explanation import Hunks, Pass, SmallRepro
+from tvmbisect.results.result import Result
 from tvmbisect.verdict.failure import Failure
 from tvmbisect.verdict.judge import Judge
 from tvmbisect.verdict.model import Judgement, Run, Verdict
@@ -27,7 +29,7 @@ class CannotApply(Exception):
 
 @dataclass(frozen=True)
 class Found:
-    """A part of the explanation as it stands, and the files that it names."""
+    """A part of the explanation as far as it has been found, and the files that it names."""
 
     part: Hunks | Pass | SmallRepro
     files: Mapping[str, bytes] = field(default_factory=dict)
@@ -43,7 +45,7 @@ class Sides:
 
 @dataclass(frozen=True)
 class SameBug:
-    """A judge that takes only these very failures for the bug. An altered run has no rewordings."""
+    """A judge that counts only these exact failures as the bug, and no rewording of them."""
 
     judge: Judge
     failures: tuple[Failure, ...]
@@ -65,9 +67,9 @@ class Subject:
 
     result: Result
     step: Step | None
-    """None unless there is a culprit."""
+    """The culprit and its parent, or None if the search found no culprit."""
     nearest: Sides
-    """The culprit and its parent, or else the ends."""
+    """The builds of the culprit and its parent, or else of the good and bad revisions."""
     ends: Sides
     repro: Repro
     same_bug: SameBug
@@ -76,7 +78,7 @@ class Subject:
     history: History
     progress: Progress
     folder: str = ""
-    """What the paths of its files begin with."""
+    """The prefix of the paths of the explanation's files."""
 
     @cached_property
     def oracle(self) -> Oracle:
@@ -88,11 +90,8 @@ class Subject:
 
     @property
     def failure(self) -> Failure | None:
-        """As the nearest build with the bug shows it."""
+        """The failure as the nearest build with the bug shows it."""
         return next(iter(self.same_bug.failures), None)
-
-    def shown(self, content: bytes) -> str:
-        return content.decode(errors="replace")
 
     def ask(self, request: Request) -> Answer:
         return settle(self.oracle, request, rate=self.rate)
@@ -105,12 +104,12 @@ class Subject:
 
     def require_a_failing_run(self) -> None:
         if self.same_bug.judge.metric:
-            raise CannotApply("The bug is a measurement, which any change to the run would move.")
+            raise CannotApply("The bug is a slowdown, and changing the run would alter the timing.")
         if self.same_bug.judge.in_build:
             raise CannotApply("The bug is a failure to build, so no repro runs.")
 
 
 def instrumented(request: Request, guest: str, collect: str, **settings: Any) -> Request:
-    """With a file of `guest/`, whose `install` is called with the settings."""
+    """Return a request whose Python first runs `install(**settings)` from a file in `guest/`."""
     source = f"{(GUEST / guest).read_text()}\ninstall(AFTER_IMPORT, **{settings!r})\n"
     return replace(request, instrumentation=Instrumentation(source, (collect,)))

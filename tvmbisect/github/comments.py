@@ -1,35 +1,26 @@
-"""One comment per case on an issue, updated in place."""
+"""Keeps one comment per case on an issue, and updates it in place."""
 
-from tvmbisect.files import digest
 from tvmbisect.github.client import GitHub
 from tvmbisect.github.replies import Comment
+from tvmbisect.util.files import digest
 
 
 def marker(case: str) -> str:
-    """Hidden when rendered. A digest, so that no case name can end the HTML comment early."""
+    """Return the hidden tag of a case's comment. It is a digest, so that no name can break it."""
     return f"<!-- tvmbisect case {digest(case)} -->"
 
 
 def post(github: GitHub, issue: str, case: str, body: str) -> str:
-    """Make the case's comment say `body`, and return its URL."""
     text = f"{marker(case)}\n\n{body}".rstrip()
-    return github.retrying(lambda: _add_or_edit(github, issue, case, text)).html_url
 
-
-def _add_or_edit(github: GitHub, issue: str, case: str, text: str) -> Comment:
-    """Safe to repeat: it finds a comment that was added though the reply was lost."""
-    comment = _find(github, issue, case)
-    if comment is None:
+    def add_or_edit() -> Comment:
+        # A retry looks again, and so finds a comment that was added but never acknowledged.
+        login = github.login  # anyone can copy a marker, so the author is checked too
+        for comment in github.comments(issue):
+            is_ours = comment.user and comment.user.login == login
+            if is_ours and comment.body.startswith(marker(case)):
+                is_current = comment.body.replace("\r\n", "\n").rstrip() == text
+                return comment if is_current else github.edit_comment(issue, comment, text)
         return github.add_comment(issue, text)
-    if comment.body.replace("\r\n", "\n").rstrip() != text:
-        return github.edit_comment(issue, comment, text)
-    return comment
 
-
-def _find(github: GitHub, issue: str, case: str) -> Comment | None:
-    """Anyone can copy the marker, and a maintainer's token can edit anyone: check the author."""
-    login, opening = github.login, marker(case)
-    for comment in github.comments(issue):
-        if comment.user and comment.user.login == login and comment.body.startswith(opening):
-            return comment
-    return None
+    return github.retrying(add_or_edit).html_url

@@ -1,4 +1,4 @@
-"""Requests to GitHub's API: the token, paging, and what each failure means."""
+"""Sends requests to GitHub's API, follows its pages, and explains its failures."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -6,10 +6,12 @@ from contextlib import suppress
 
 import httpx
 
-from tvmbisect import __version__, download
+from tvmbisect import __version__
 from tvmbisect.errors import MachineTrouble
-from tvmbisect.github.retries import Outage, RateLimited, rate_limit_seconds
-from tvmbisect.redact import redact
+from tvmbisect.store import downloads as download
+from tvmbisect.util.redact import redact
+from tvmbisect.util.retries import Transient, retry_after
+from tvmbisect.util.units import show_duration
 
 TOKEN_REMEDY = (
     "Set GITHUB_TOKEN to a token that may write the repository's issues. In Actions, grant"
@@ -25,12 +27,30 @@ _REMEDIES = {
 }
 
 
-class Refused(MachineTrouble):
-    """Status 403: the token is good, but not for this."""
+class Outage(Transient):
+    """GitHub gave no reply or a server error, so the request may or may not have taken effect."""
+
+    headline = "GitHub does not answer"
+
+
+class RateLimited(Transient):
+    headline = "GitHub's rate limit is reached"
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(
+            f"GitHub's rate limit is reached, and {show_duration(seconds)} more"
+            " is too long to wait",
+            "Try again later. Requests with a GITHUB_TOKEN get a higher rate limit.",
+        )
+        self.seconds = seconds
+
+
+class Forbidden(MachineTrouble):
+    """GitHub answered 403: the token is valid, but may not make this request."""
 
 
 class Missing(MachineTrouble):
-    """Status 404 or 410: it is not there, or the token may not see it."""
+    """GitHub answered 404 or 410: the resource does not exist, or the token may not see it."""
 
 
 class Connection:
@@ -39,7 +59,7 @@ class Connection:
         if not re.fullmatch(r"[!-~]*", token):
             raise MachineTrouble(
                 "GITHUB_TOKEN holds a space, a line break or a character outside ASCII",
-                "Set it again, to the token alone.",
+                "Set it to the token, with nothing around it.",
             )
         if _origin(api_url) is None:
             raise MachineTrouble(f"{api_url!r} is not an http(s) URL", URL_REMEDY)
@@ -49,12 +69,11 @@ class Connection:
         self._clock = clock
 
     def token_starts_with(self, *prefixes: str) -> bool:
-        """The prefix tells the kind of token."""
         return self._token.startswith(prefixes)
 
     def request(self, method: str, url: str, json: object = None) -> httpx.Response:
         reply = self._send(method, url, json)
-        if seconds := rate_limit_seconds(reply, self._clock()):
+        if seconds := _rate_limit_seconds(reply, self._clock()):
             raise RateLimited(seconds)
         if not reply.is_success:
             raise self._trouble(reply)
@@ -92,7 +111,7 @@ class Connection:
         cause += f": {self._scrub(str(message))[:300]}"
         if reply.is_server_error:
             return Outage(cause, "Try again later.")
-        kind = {403: Refused, 404: Missing, 410: Missing}.get(status, MachineTrouble)
+        kind = {403: Forbidden, 404: Missing, 410: Missing}.get(status, MachineTrouble)
         return kind(cause, _REMEDIES.get(status, ""))
 
     def _scrub(self, text: str) -> str:
@@ -105,3 +124,17 @@ def _origin(text: str) -> tuple[str, str, int | None] | None:
     except httpx.InvalidURL:
         return None
     return (url.scheme, url.host, url.port) if url.scheme in ("http", "https") else None
+
+
+def _rate_limit_seconds(reply: httpx.Response, now: float) -> float | None:
+    if reply.status_code not in (403, 429):
+        return None
+    reset = reply.headers.get("x-ratelimit-reset", "")
+    is_spent = reply.headers.get("x-ratelimit-remaining") == "0"
+    if seconds := retry_after(reply, now):
+        return seconds
+    if is_spent and reset.isdecimal():
+        return max(float(reset) - now, 0) + 1  # the two clocks may differ a little
+    if is_spent or reply.status_code == 429 or "rate limit" in reply.text.lower():
+        return 60
+    return None

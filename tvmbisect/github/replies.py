@@ -1,4 +1,4 @@
-"""The parts of GitHub's replies that tvmbisect reads."""
+"""Models of the parts of GitHub's replies that tvmbisect reads."""
 
 from typing import TypeVar
 
@@ -19,20 +19,20 @@ class Viewer(BaseModel):
     login: str = Field(validation_alias=AliasPath("data", "viewer", "login"))
 
 
-class Issue(BaseModel):
+class IssueInfo(BaseModel):
     title: str
     body: str | None = None
     locked: bool = False
     repository_url: str = ""
 
 
-class Owner(User):
+class RepositoryOwner(User):
     type: str
 
 
-class Repository(BaseModel):
+class RepositoryInfo(BaseModel):
     full_name: str
-    owner: Owner
+    owner: RepositoryOwner
     private: bool
     archived: bool = False
     permissions: dict[str, bool] = {}
@@ -43,7 +43,7 @@ class Comment(BaseModel):
     html_url: str
     body: str = ""
     user: User | None = None
-    """None where the account was deleted."""
+    """The author, or None if the account was deleted."""
 
 
 def parse(shape: type[T], reply: httpx.Response) -> T:

@@ -12,25 +12,25 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from tvmbisect.cache import Cache
-from tvmbisect.errors import BadInput, Unavailable
+from tvmbisect.errors import BadInput, Unavailable, UnknownRevision
+from tvmbisect.events import Progress
 from tvmbisect.history.checkout import changed_files
 from tvmbisect.history.clones import PULL_TARGETS, clone_settings, fetch_commit, fetch_pull, mirror
 from tvmbisect.history.graph import Graph
-from tvmbisect.history.model import Change, Range, Source, Step, short
-from tvmbisect.history.releases import Releases
+from tvmbisect.history.model import Change, Range, Step, short
+from tvmbisect.history.protocol import History, ReleaseList, Source
 from tvmbisect.history.repository import Repository
 from tvmbisect.history.revisions import hash_in, moment_in, name_in, pull_in, version_in
 from tvmbisect.history.tree import tree_of
-from tvmbisect.progress import Progress
 from tvmbisect.spec.messages import did_you_mean
+from tvmbisect.store.cache import Cache
 
 _REMOTE_HEAD = "refs/remote-head"
 _RELEASE_DELAY = timedelta(days=60)  # from a release's branching to its upload
 
 
-class Commits:
-    """A `History` whose revisions are full hashes."""
+class Commits(History):
+    """The history of a git repository, whose revisions are full hashes."""
 
     has_commits = True
 
@@ -54,7 +54,7 @@ class Commits:
         )
         if self.repository.is_shallow:
             remedy += " If the clone is shallow, deepen it: git fetch --unshallow --tags"
-        raise BadInput(f"unknown revision {text!r} in {self.repository.location}", remedy)
+        raise UnknownRevision(f"unknown revision {text!r} in {self.repository.location}", remedy)
 
     def tip(self) -> str:
         self._refresh()
@@ -64,7 +64,7 @@ class Commits:
         return self.graph.between(good, bad, self._main())
 
     def tags(self) -> dict[Version, str]:
-        """The commit of each tag that is a version."""
+        """Return the commit of each tag that is a version number."""
         fields = "--format=%(refname:strip=2) %(objectname) %(*objectname)"
         rows = map(str.split, self.repository.git("for-each-ref", fields, "refs/tags").splitlines())
         return {version: row[-1] for row in rows if (version := version_in(row[0]))}
@@ -96,12 +96,6 @@ class Commits:
         others = [commit for commit in dict.fromkeys([*releases, main]) if commit != revision]
         newer = list(filter(is_newer, others))
         return [commit for commit in others[::-1] if commit not in newer], newer
-
-    def yanked_within(self, step: Step) -> list[str]:
-        return []
-
-    def yanked_beside(self, revision: str) -> list[str]:
-        return []
 
     def describe(self, revision: str) -> Change:
         change = self._describe(revision)
@@ -137,7 +131,7 @@ class Commits:
         else:
             base = self._branch_base(head)
         if not base:
-            raise BadInput(f"{text} has no earlier commit to be compared with", "Give a diff.")
+            raise BadInput(f"{text} has no earlier commit to compare with", "Give a diff file.")
         return self.graph.diff(base, head)
 
     def uncommitted_at(self, revision: str) -> list[str]:
@@ -145,22 +139,48 @@ class Commits:
         return changed_files(folder, revision) if folder.is_absolute() else []
 
     def changing(self, span: Range, paths: Sequence[str], text: str = "") -> set[str]:
-        return self.graph.changing(span, paths, text)
+        pairs = "".join(f"{step.child} {step.parent}\n" for step in span.steps())
+        pickaxe = [f"-S{text}"] if text else []
+        listing = self.repository.output(
+            "diff-tree", "--stdin", "-r", "-s", *pickaxe, "--", *paths, stdin=pairs.encode()
+        )
+        return set(listing.decode().split())
 
     def has_text(self, revision: str, text: str) -> bool:
         return self.graph.has_text(revision, text)
 
     def merged_parents(self, step: Step) -> list[str]:
-        return [parent for parent in self.graph.parents(step.child) if parent != step.parent]
+        parents = self.repository.git("rev-parse", f"{step.child}^@").split()
+        return [parent for parent in parents if parent != step.parent]
 
     def through_merge(self, step: Step, merged: str) -> Range:
-        return self.graph.through_merge(step, merged)
+        """Return the range from a merge's parent back to the fork, then up the merged side."""
+        if self.graph.merge_base(step.parent, merged):
+            side = self.graph.between(step.parent, merged)
+        else:
+            side = Range((step.parent, *self.graph.first_parents(merged)[::-1]), 0, "break")
+        commits = (*side.revisions, step.child)
+        if step.kind == "break":
+            return Range(commits, side.oldest, step.kind, side.branch_points)
+        return Range(commits[::-1], len(commits) - 1 - side.oldest, step.kind, side.branch_points)
 
     def with_merged_sides(self, steps: Sequence[Step], cleared: str) -> list[str]:
-        return self.graph.with_merged_sides(steps, cleared)
+        children = "\n".join(step.child for step in steps).encode()
+        listing = self.repository.output(
+            "rev-list", "--no-walk", "--merges", "--stdin", stdin=children
+        )
+        merges = set(listing.decode().split())
+        commits: list[str] = []
+        for step in steps:
+            if step.child in merges:
+                span = (step.child, "--not", step.parent, cleared)
+                side = self.repository.git("rev-list", "--reverse", "--topo-order", *span)
+                commits += side.split()
+            commits.append(step.child)
+        return list(dict.fromkeys(commits))
 
-    def place_releases(self, releases: Releases, span: Range) -> dict[float, str]:
-        """A release is known by its tag, or else by the commit that its wheel names."""
+    def place_releases(self, releases: ReleaseList, span: Range) -> dict[float, str]:
+        """Place each release in the range by its tag, or else by the commit its wheel names."""
         positions = {commit: at for at, commit in enumerate(span.revisions)}
         oldest, *_, newest = span.oldest_first()
         start, end = (date.fromisoformat(self.describe(c).date) for c in (oldest, newest))
@@ -173,7 +193,7 @@ class Commits:
             commit, day = tags.get(Version(version)), releases.describe(version).date
             if not commit and day and start <= date.fromisoformat(day) <= end + _RELEASE_DELAY:
                 commit = self.repository.commit(releases.source_commit(version) or "")
-            # Every later release meets the range too, without having branched in it.
+            # Skip later releases, which share the range's commits but branched after it.
             branched = commit and self.graph.merge_base(commit, main)
             if not (commit and branched and self.is_ancestor(branched, newest)):
                 continue
@@ -227,7 +247,7 @@ class Commits:
         return f'{short(commit)} ({change.date}, "{change.title}")'
 
     def _branch_base(self, head: str) -> str | None:
-        """A clone's main may lag behind its remotes', whose commits are not the branch's own."""
+        """Find where a branch left main. Remotes count too, since a clone's main may lag."""
         base = self.graph.branch_base(head, self.tip())
         names = ("refs/remotes/*/main", "refs/remotes/*/master", PULL_TARGETS)
         for main in self.repository.git("for-each-ref", "--format=%(objectname)", *names).split():
@@ -237,9 +257,9 @@ class Commits:
         return base
 
     def _fetch_commit(self, sha: str) -> str | None:
-        """A hash never changes its meaning, so one that is here needs no network.
+        """Fetch a commit by its hash, unless it is here already.
 
-        Only in a shallow clone can its ancestors have grown.
+        A shallow clone is always fetched again, because it may have been deepened.
         """
         if self.repository.is_shallow or not self.repository.has_complete(sha):
             self._refresh()
@@ -267,7 +287,9 @@ class Commits:
         names = ("refs/heads/main", "refs/heads/master", _REMOTE_HEAD)
         if commit := next(filter(None, map(self.repository.commit, names)), None):
             return commit
-        raise BadInput(f"{self.repository.location} has no main branch", "Check the repo.")
+        raise BadInput(
+            f"{self.repository.location} has no main branch", "Check the repo's address."
+        )
 
     def _refresh(self) -> None:
         if not self._is_fresh:
@@ -279,7 +301,7 @@ class Commits:
 
     @cached_property
     def public_address(self) -> str | None:
-        """On GitHub. A local clone is known by its origin."""
+        """The repository's address on GitHub, if any. For a local clone it is the origin's."""
         location = self.repository.location
         origin = clone_settings(self.repository).get("remote.origin.url")
         found = re.search(r"github\.com[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?$", origin or location)

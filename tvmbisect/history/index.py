@@ -13,8 +13,8 @@ from packaging.tags import Tag
 from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
 
-from tvmbisect.download import client, unreachable
 from tvmbisect.errors import BadInput, MachineTrouble
+from tvmbisect.store.downloads import NETWORK_REMEDY, client
 
 _PYPI = "https://pypi.org/simple"
 _FORMS = "application/vnd.pypi.simple.v1+json, text/html;q=0.1"
@@ -27,7 +27,7 @@ class Upload:
     time: datetime | None
     requires_python: str
     tags: frozenset[Tag]
-    """Empty for a source release."""
+    """The wheel's compatibility tags. A source release has none."""
     is_yanked: bool = False
 
 
@@ -37,7 +37,6 @@ def index_url(configured: str | None) -> str:
 
 
 def list_uploads(index: str, package: str) -> dict[Version, list[Upload]]:
-    """List the files of each version, in version order."""
     url = f"{index}/{canonicalize_name(package)}/"
     try:
         with client() as http:
@@ -47,7 +46,7 @@ def list_uploads(index: str, package: str) -> dict[Version, list[Upload]]:
         is_html = "html" in response.raise_for_status().headers.get("Content-Type", "")
         files = _Links(response.text).files if is_html else response.json()["files"]
     except httpx.HTTPError as error:
-        raise unreachable(url, error) from error
+        raise MachineTrouble(f"cannot fetch {url}: {error}", NETWORK_REMEDY) from error
     except (ValueError, KeyError) as error:
         cause = f"{url} did not answer as a package index"
         raise MachineTrouble(cause, "Set the config's index to one that does.") from error
@@ -59,7 +58,7 @@ def list_uploads(index: str, package: str) -> dict[Version, list[Upload]]:
 
 
 class _Links(HTMLParser):
-    """The files on an HTML page, as the JSON form would list them."""
+    """Reads the files on an HTML index page into the form that a JSON index uses."""
 
     def __init__(self, page: str) -> None:
         super().__init__()

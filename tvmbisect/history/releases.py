@@ -1,36 +1,40 @@
 """The history of a package's releases: its wheels, or its sources."""
 
+import os
 import platform
 import re
+import tarfile
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import cached_property
 from itertools import takewhile
+from pathlib import Path, PurePosixPath
 
 from packaging.specifiers import SpecifierSet
 from packaging.tags import compatible_tags, cpython_tags
 from packaging.version import Version
 
-from tvmbisect.cache import Cache
-from tvmbisect.download import download
-from tvmbisect.errors import BadInput
-from tvmbisect.history.archives import import_archive
+from tvmbisect.errors import BadInput, Unavailable, UnknownRevision
+from tvmbisect.events import Progress
 from tvmbisect.history.graph import Graph
 from tvmbisect.history.index import Upload, list_uploads
-from tvmbisect.history.model import Change, Range, Source, Step, Wheel
+from tvmbisect.history.model import Change, Range, Step
+from tvmbisect.history.protocol import History, Source, Wheel
 from tvmbisect.history.repository import Repository
 from tvmbisect.history.revisions import moment_in, version_in
-from tvmbisect.history.tree import Tree
-from tvmbisect.progress import Progress
+from tvmbisect.history.tree import Tree, tree_of
+from tvmbisect.store.cache import Cache
+from tvmbisect.store.downloads import download
 from tvmbisect.toolchain.pip import say_undated
+from tvmbisect.util.files import digest
 
-# Widely supported versions first, so that a search seldom changes its Python.
+# Widely supported versions come first, so that a search seldom changes its Python.
 _PYTHON_MINORS = (12, 11, 10, 13, 9, 8, 7, 6, 14)
 
 
-class Releases:
-    """A `History` whose revisions are versions. It is one straight line."""
+class Releases(History):
+    """A `History` whose revisions are the versions of a package, in one straight line."""
 
     has_commits = False
     public_address = None
@@ -58,7 +62,7 @@ class Releases:
             matches = [v for v in self._uploads if version_in(v) == version_in(text)]
         if not matches:
             kind = "source release" if self.from_source else "wheel for this machine"
-            raise BadInput(
+            raise UnknownRevision(
                 f"unknown revision {text!r}: {self.package} has no such {kind}", self._choices()
             )
         return matches[-1]
@@ -119,7 +123,7 @@ class Releases:
         return Wheel(self.package, revision, uploaded, tuple(f"3.{minor}" for minor in minors))
 
     def fetch(self, revision: str) -> None:
-        """A release is fetched when its content is asked for."""
+        """Do nothing, since a release is downloaded when its content is first needed."""
 
     def stop_processes(self) -> None:
         if self.from_source:
@@ -135,34 +139,16 @@ class Releases:
 
     def proposed(self, text: str) -> bytes:
         remedy = "Give a diff file, or a git repository with --repo."
-        raise BadInput(f"{text} is no file, and releases have no commits", remedy)
-
-    def uncommitted_at(self, revision: str) -> list[str]:
-        return []
-
-    def changing(self, span: Range, paths: Sequence[str], text: str = "") -> None:
-        return None
+        raise BadInput(f"{text} is not a file, and releases have no commits", remedy)
 
     def has_text(self, revision: str, text: str) -> bool:
         return self.from_source and Graph(self._repository).has_text(self._tree(revision).sha, text)
-
-    def merged_parents(self, step: Step) -> list[str]:
-        return []
-
-    def through_merge(self, step: Step, merged: str) -> Range:
-        raise ValueError(f"a release has no merged parent {merged}")
-
-    def with_merged_sides(self, steps: Sequence[Step], cleared: str) -> list[str]:
-        return [step.child for step in steps]
-
-    def place_releases(self, releases: "Releases", span: Range) -> dict[float, str]:
-        return {}
 
     def explain_date(self, moment: datetime, revision: str) -> str:
         return f"is {self.package} {revision}, released {self.describe(revision).date}."
 
     def source_commit(self, version: str) -> str | None:
-        """The commit that a wheel says it was built from."""
+        """Return the commit that a version's wheel says it was built from."""
         upload = self._uploads[version][0]
         with zipfile.ZipFile(download(self._cache, upload.url, upload.sha256)) as wheel:
             names = [name for name in wheel.namelist() if re.fullmatch(r"\w+/_version.py", name)]
@@ -183,7 +169,7 @@ class Releases:
     def _versions_at(self, moment: datetime, text: str) -> list[str]:
         times = {version: self._uploads[version][0].time for version in self._offered}
         if not all(times[version] for version in self.versions):
-            raise BadInput(
+            raise UnknownRevision(
                 f"{text!r} is a date, but {self._index} gives no upload times",
                 f"Give a version: {', '.join(self.versions)}.",
             )
@@ -198,7 +184,7 @@ class Releases:
         }
         lists = [f"{name}: {', '.join(versions)}." for name, versions in groups.items() if versions]
         other = f"pypi{'' if self.from_source else '-source'}:{self.package}"
-        return " ".join(lists) or f"It has none at all. Try --repo {other}."
+        return " ".join(lists) or f"The index lists none. Try --repo {other}."
 
     def _tree(self, version: str) -> Tree:
         return import_archive(self._repository, self._cache, self._uploads[version][0])
@@ -227,7 +213,7 @@ class Releases:
 
 
 def commit_named_in(version_file: str) -> str | None:
-    """From the text of a `_version.py`, as setuptools-scm writes it."""
+    """Find the commit hash in the text of a `_version.py` that setuptools-scm wrote."""
     found = re.search(r"""commit_id\w* = ['"]g?([0-9a-f]{7,40})""", version_file)
     return found[1] if found else None
 
@@ -258,3 +244,34 @@ def _installs(upload: Upload, minor: int) -> bool:
         *compatible_tags((3, minor), f"cp3{minor}", platforms),
     }
     return bool(upload.tags & supported) and f"3.{minor}.99" in SpecifierSet(upload.requires_python)
+
+
+def import_archive(repository: Repository, cache: Cache, upload: Upload) -> Tree:
+    """Turn a source release into a git tree, so that it is built exactly as a commit is."""
+    ref = f"refs/releases/{upload.sha256 or digest(upload.url)}"
+    with repository.lock:
+        if not repository.commit(ref):
+            header = f"commit {ref}\ncommitter tvmbisect <> 0 +0000\ndata 0\n".encode()
+            try:
+                files = b"".join(_file_commands(download(cache, upload.url, upload.sha256)))
+            except (tarfile.TarError, EOFError) as error:
+                raise Unavailable(f"{upload.url} cannot be unpacked: {error}") from error
+            repository.output("fast-import", "--quiet", stdin=header + files)
+    return tree_of(repository, ref)
+
+
+def _file_commands(archive: Path) -> Iterator[bytes]:
+    """Yield an archive's files for `git fast-import`, so that none is unpacked to disk."""
+    with tarfile.open(archive) as tar:
+        for member in tar:
+            parts = PurePosixPath(member.name).parts[1:]
+            if not parts or {"..", ".git"} & set(parts):
+                continue
+            if member.issym():
+                mode, data = 0o120000, os.fsencode(member.linkname)
+            elif file := tar.extractfile(member):
+                mode, data = 0o100755 if member.mode & 0o100 else 0o100644, file.read()
+            else:
+                continue
+            quoted = "".join(f"\\{byte:03o}" for byte in os.fsencode("/".join(parts)))
+            yield f'M {mode:o} inline "{quoted}"\ndata {len(data)}\n'.encode() + data + b"\n"

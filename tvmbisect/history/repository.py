@@ -1,4 +1,4 @@
-"""A bare git repository of our own. Submodules are fetched into it too, so trees can be grafted."""
+"""Our own bare copy of a git repository, which also holds its submodules' commits."""
 
 import os
 import re
@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 
 from gitdb import IStream, LooseObjectDB
 
-from tvmbisect.cache import Cache
-from tvmbisect.download import NETWORK_REMEDY
 from tvmbisect.errors import Error, MachineTrouble, Unavailable
-from tvmbisect.files import digest, replacing, write_text
-from tvmbisect.redact import redact
+from tvmbisect.store.cache import Cache
+from tvmbisect.store.downloads import NETWORK_REMEDY
+from tvmbisect.util.files import digest, replacing, write_text
+from tvmbisect.util.redact import redact
 
 _GIT_REMEDY = "Install git 2.32 or later, and put it first on PATH. conda-forge has one."
 try:
@@ -62,7 +62,6 @@ _OFFLINE_UPLOAD_PACK = "--upload-pack=GIT_ALLOW_PROTOCOL=none git upload-pack"
 
 
 def check_git() -> str:
-    """Its version, unless that is too old."""
     said = _version_of(shutil.which("git") or "git")
     if tuple(map(int, re.findall(r"\d+", said)[:2])) < _OLDEST_GIT:
         raise MachineTrouble(f"{said} is too old: it cannot apply patches or reverts", _GIT_REMEDY)
@@ -74,19 +73,26 @@ def _version_of(program: str) -> str:
     return subprocess.run([program, "--version"], capture_output=True, text=True).stdout.strip()
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     sha: str
     mode: int
 
 
 class Git(git.Git):
-    """GitPython can add to the caller's environment, but not leave a variable out."""
+    """Runs git without the inherited variables that would point it at another repository."""
 
     def execute(self, command: Any, *args: Any, **options: Any) -> Any:
         inherited = filter(_REPOSITORY_VARIABLES.fullmatch, os.environ)
         ours = self.environment() | (options.get("env") or {})
         unset = [f"--unset={name}" for name in inherited if name not in ours]
         return super().execute(["env", *unset, *command] if unset else command, *args, **options)
+
+    def attempt(self, *args: str, **options: Any) -> tuple[int, bytes, str]:
+        """Run git, and return its exit status, its stdout and its stderr."""
+        options |= {"with_extended_output": True, "with_exceptions": False}
+        options |= {"stdout_as_string": False, "strip_newline_in_stdout": False}
+        status, output, errors = self.execute(["git", *args], **options)
+        return status, output, errors
 
 
 class Repository:
@@ -105,7 +111,7 @@ class Repository:
         self._applied: dict[tuple[str, bytes], str | None] = {}
 
     def apply(self, tree: str, diff: bytes) -> str | None:
-        """The tree after the diff. None if that does not apply cleanly."""
+        """Apply a diff to a tree and return the new tree's hash, or None if it conflicts."""
         if (key := (tree, sha256(diff).digest())) not in self._applied:
             with tempfile.TemporaryDirectory() as scratch:
                 env = {"GIT_INDEX_FILE": f"{scratch}/index"}
@@ -118,19 +124,11 @@ class Repository:
     def attempt(
         self, *args: str, stdin: bytes = b"", env: dict[str, str] | None = None
     ) -> tuple[int, bytes, str]:
-        """Run git, and return its status, output and complaints."""
+        """Run git here, and return its exit status, stdout and stderr. A full disk raises."""
         with tempfile.TemporaryFile() as file:
             file.write(stdin)
             file.seek(0)
-            status, output, errors = self._git.execute(
-                ["git", *args],
-                istream=file,
-                env=env,
-                with_extended_output=True,
-                with_exceptions=False,
-                stdout_as_string=False,
-                strip_newline_in_stdout=False,
-            )
+            status, output, errors = self._git.attempt(*args, istream=file, env=env)
         if _FULL_DISK.search(errors):
             raise self._trouble(args[0], errors)
         return status, output, errors
@@ -145,7 +143,7 @@ class Repository:
         return self.output(*args, env=env).decode(errors="replace").rstrip("\n")
 
     def ask(self, *args: str) -> str | None:
-        """The answer of a command that fails when there is none."""
+        """Return the output of a git command, or None if the command fails."""
         status, output, _ = self.attempt(*args)
         return None if status else output.decode(errors="replace").rstrip("\n")
 
@@ -153,7 +151,7 @@ class Repository:
         return self.ask("rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{commit}}")
 
     def has_complete(self, sha: str) -> bool:
-        """A killed fetch can leave a commit without its files, but never one that a ref reaches."""
+        """Tell whether a ref reaches a commit. If not, a killed fetch may have left it partial."""
         return self.ask("rev-list", "-n1", f"{sha}^{{commit}}", "--not", "--all") == ""
 
     @property
@@ -161,12 +159,11 @@ class Repository:
         return (self.path / "shallow").exists()
 
     def settings(self, *source: str) -> dict[str, str]:
-        """From a `--file` or a `--blob` in the form of git's config; none if it is unreadable."""
+        """Read git config from a `--file` or a `--blob`. An unreadable one gives no settings."""
         listing = self.ask("config", "-z", *source, "--list") or ""
         return dict(item.partition("\n")[::2] for item in listing.split("\0") if item)
 
     def remote_refs(self) -> dict[str, str]:
-        """What each ref at the location names now."""
         status, output, errors = self.attempt("ls-remote", "--refs", "--", self.location)
         if status:
             raise _unreadable(self.location, errors)
@@ -179,7 +176,7 @@ class Repository:
             options.append(_OFFLINE_UPLOAD_PACK)
         with self.lock:
             for stale in [*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")]:
-                stale.unlink()  # left by a killed fetch: ours is the only one running
+                stale.unlink()  # no other fetch is running, so a killed one left it
             # A shallow clone may have been deepened since. This takes as much as it has now.
             options.append("--unshallow" if self.is_shallow else "--update-shallow")
             status, _, errors = self.attempt("fetch", *options, "--", url, *refspecs)
@@ -195,11 +192,11 @@ class Repository:
     def stop_processes(self) -> None:
         self._git.clear_cache()
 
-    def entries(self, tree: str) -> dict[str, Entry]:
+    def entries(self, tree: str) -> dict[str, TreeEntry]:
         listing = tree_entries_from_data(self.read(f"{tree}^{{tree}}"))
-        return {name: Entry(sha.hex(), mode) for sha, mode, name in listing}
+        return {name: TreeEntry(sha.hex(), mode) for sha, mode, name in listing}
 
-    def write_tree(self, entries: Iterable[tuple[str, Entry]]) -> str:
+    def write_tree(self, entries: Iterable[tuple[str, TreeEntry]]) -> str:
         # Git sorts a folder as if its name ended in a slash.
         ordered = sorted(entries, key=lambda e: os.fsencode(e[0] + "/" * (e[1].mode == FOLDER)))
         data = BytesIO()

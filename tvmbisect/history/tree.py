@@ -1,30 +1,30 @@
-"""A snapshot of files, and the new snapshots that a build derives from it."""
+"""A snapshot of source files, and the new snapshots that a build derives from it."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
-from tvmbisect.files import empty_folder, remove
-from tvmbisect.history.repository import FOLDER, GITLINK, Entry, Repository
-from tvmbisect.history.submodules import fetch_submodule, submodule_urls
+from tvmbisect.history.clones import fetch_submodule, submodule_urls
+from tvmbisect.history.repository import FOLDER, GITLINK, Repository, TreeEntry
+from tvmbisect.util.files import empty_folder, remove
 
 
 @dataclass(frozen=True)
 class Selection:
-    """Paths, with everything below them, less globs."""
+    """A set of files: everything under the `include` paths, except the `exclude` globs."""
 
     include: tuple[str, ...]
     exclude: tuple[str, ...] = ()
 
     def touches(self, path: str) -> bool:
-        """Whether `path`, or something below it, is selected."""
+        """Tell whether `path`, or something below it, is selected."""
         if any(fnmatchcase(f"{path}/", f"{glob}/*") for glob in self.exclude):
             return False
         return any(_is_within(path, one) or _is_within(one, path) for one in self.include)
 
     def covers(self, folder: str) -> bool:
-        """Whether everything below `folder` is sure to be selected."""
+        """Tell whether everything below `folder` is sure to be selected."""
         stems = (glob.translate(_GLOB_STARTS).partition("*")[0] for glob in self.exclude)
         inside = f"{folder}/"
         may_exclude = any(stem.startswith(inside) or inside.startswith(stem) for stem in stems)
@@ -45,8 +45,8 @@ class Tree:
     submodules: Mapping[str, str] = field(default_factory=dict)
     """The commit of each submodule that has been grafted in, by path."""
 
-    def entry(self, path: str) -> Entry | None:
-        entry: Entry | None = Entry(self.sha, FOLDER)
+    def entry(self, path: str) -> TreeEntry | None:
+        entry: TreeEntry | None = TreeEntry(self.sha, FOLDER)
         for name in PurePosixPath(path).parts:
             if entry is None or entry.mode != FOLDER:
                 return None
@@ -54,7 +54,7 @@ class Tree:
         return entry
 
     def read(self, path: str) -> str:
-        """A file's text; empty if there is no such file."""
+        """Return a file's text, or an empty string if the tree has no such file."""
         entry = self.entry(path)
         if entry is None or entry.mode in (FOLDER, GITLINK):
             return ""
@@ -68,7 +68,7 @@ class Tree:
         return Tree(self.repository, entry.sha) if entry and entry.mode == FOLDER else None
 
     def only(self, selection: Selection) -> "Tree":
-        def kept(sha: str, prefix: str) -> list[tuple[str, Entry]]:
+        def kept(sha: str, prefix: str) -> list[tuple[str, TreeEntry]]:
             entries = []
             for name, entry in self.repository.entries(sha).items():
                 if not selection.touches(path := prefix + name) or entry.mode == GITLINK:
@@ -76,7 +76,7 @@ class Tree:
                 if entry.mode != FOLDER or selection.covers(path):
                     entries.append((name, entry))
                 elif inner := kept(entry.sha, f"{path}/"):
-                    entries.append((name, Entry(self.repository.write_tree(inner), FOLDER)))
+                    entries.append((name, TreeEntry(self.repository.write_tree(inner), FOLDER)))
             return entries
 
         return Tree(self.repository, self.repository.write_tree(kept(self.sha, "")))
@@ -98,13 +98,13 @@ class Tree:
                     commit = grafted[full_path] = pins.get(full_path, link.sha)
                     fetch_submodule(self.repository, full_path, inner_url, commit, url)
                     inner = expand(tree_of(self.repository, commit), inner_url, f"{full_path}/")
-                    tree = tree._with(path, Entry(inner, FOLDER))
+                    tree = tree._with(path, TreeEntry(inner, FOLDER))
             return tree.sha
 
         return Tree(self.repository, expand(self, self.repository.location, ""), grafted)
 
     def patched(self, diff: bytes) -> "Tree | None":
-        """None unless the diff applies cleanly and changes something."""
+        """Return the tree with a diff applied, or None if the diff conflicts or changes nothing."""
         sha = self.repository.apply(self.sha, diff)
         return replace(self, sha=sha) if sha and sha != self.sha else None
 
@@ -114,18 +114,20 @@ class Tree:
         env = {"GIT_INDEX_FILE": str(index), "GIT_WORK_TREE": str(folder)}
         update = ("read-tree", "--reset", "-u", self.sha)
         folder.mkdir(parents=True, exist_ok=True)
-        if self.repository.attempt(*update, env=env)[0]:  # killed midway, or another repository's
+        if self.repository.attempt(*update, env=env)[0]:  # the index is damaged or foreign
             empty_folder(folder)
             remove(index)
             remove(index.with_name(f"{index.name}.lock"))
             self.repository.git(*update, env=env)
         self.repository.git("clean", "-ffdxq", env=env)
 
-    def _with(self, path: str, entry: Entry) -> "Tree":
+    def _with(self, path: str, entry: TreeEntry) -> "Tree":
         name, _, rest = path.partition("/")
         entries = self.repository.entries(self.sha)
         if rest:
-            entry = Entry(Tree(self.repository, entries[name].sha)._with(rest, entry).sha, FOLDER)
+            entry = TreeEntry(
+                Tree(self.repository, entries[name].sha)._with(rest, entry).sha, FOLDER
+            )
         return Tree(self.repository, self.repository.write_tree((entries | {name: entry}).items()))
 
 

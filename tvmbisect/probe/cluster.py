@@ -10,16 +10,18 @@ from typing import Any
 from distributed import Client, KilledWorker, as_completed
 from distributed.client import FutureCancelledError
 
-from tvmbisect.cache import Cache
-from tvmbisect.errors import MachineTrouble
-from tvmbisect.options import Options
-from tvmbisect.probe.executor import Assignment, Executor, Outcome
-from tvmbisect.probe.model import Request
+from tvmbisect.build.service import BuildService
+from tvmbisect.errors import MachineTrouble, Unavailable
+from tvmbisect.events import Progress
+from tvmbisect.history.locate import open_history
+from tvmbisect.probe.executor import Assignment, Executor
+from tvmbisect.probe.model import Observation, Request
 from tvmbisect.probe.repro import Repro
-from tvmbisect.progress import Progress
 from tvmbisect.sandbox.choose import open_sandbox
 from tvmbisect.spec.load import Spec
-from tvmbisect.units import count
+from tvmbisect.spec.options import Options
+from tvmbisect.store.cache import Cache
+from tvmbisect.util.units import count
 
 _TIMEOUT_SECONDS = 30
 _REMEDY = "Check that the scheduler and its workers are up, then run the same command again."
@@ -27,7 +29,7 @@ _REMEDY = "Check that the scheduler and its workers are up, then run the same co
 
 @dataclass(frozen=True)
 class _Task:
-    """All that a worker needs: it shares no files with the coordinator."""
+    """Carries all that a worker needs, since it shares no files with the coordinator."""
 
     spec: Spec
     repro: Repro
@@ -36,18 +38,21 @@ class _Task:
     assignment: Assignment
     plan_key: str
 
-    def __call__(self) -> Outcome:
+    def __call__(self) -> Observation | Unavailable:
         cache_dir = Path(os.environ.get("TVMBISECT_CACHE_DIR", self.options.cache_dir))
         cache, quiet = Cache(cache_dir.resolve(), self.resolved), Progress()
-        sandbox = open_sandbox(self.options.backend, self.spec.config.docker, cache, quiet)
-        executor = Executor(self.spec, self.repro, sandbox, cache, self.options, quiet)
+        repo, config = self.spec.repo, self.spec.config
+        sandbox = open_sandbox(self.options.backend, config.docker, cache, quiet)
+        history = open_history(repo, config.index, cache, quiet)
+        builds = BuildService(repo, config, history, sandbox, cache, self.options, quiet)
+        executor = Executor(self.spec, self.repro, builds, cache, quiet)
         request, good_end = self.assignment.request, self.assignment.good_end
         for revision in request.revisions | (good_end or request).revisions:
-            executor.history.fetch(revision)
+            history.fetch(revision)
         if _portable_key(executor, request) != self.plan_key:
             machine = executor.plan(request).machine
             raise MachineTrouble(
-                f"a worker ({machine}) would not build what this machine would",
+                f"a worker ({machine}) plans a different build from this machine's",
                 "Give all machines the same tvmbisect, architecture and base image.",
             )
         return executor.execute(self.assignment)
@@ -60,8 +65,6 @@ def _portable_key(executor: Executor, request: Request) -> str:
 
 
 class Cluster:
-    """`Workers` on other machines."""
-
     def __init__(self, options: Options, cache: Cache, progress: Progress) -> None:
         try:
             self._client = Client(options.cluster, timeout=_TIMEOUT_SECONDS, set_as_default=False)
@@ -82,7 +85,7 @@ class Cluster:
 
     def execute(
         self, executor: Executor, assignments: Sequence[Assignment]
-    ) -> Iterator[tuple[Assignment, Outcome]]:
+    ) -> Iterator[tuple[Assignment, Observation | Unavailable]]:
         self._progress.step(f"running {count(len(assignments), 'probe')} on the cluster")
         options = replace(self._options, backend=executor.sandbox.name)
         keys = [_portable_key(executor, assignment.request) for assignment in assignments]
@@ -111,11 +114,8 @@ class Cluster:
     def _completed(self, futures: list[Any]) -> Iterator[Any]:
         while futures:
             try:
-                futures.remove(
-                    done := next(
-                        as_completed(futures, loop=self._client.loop, timeout=_TIMEOUT_SECONDS)
-                    )
-                )
+                done = next(as_completed(futures, loop=self._client.loop, timeout=_TIMEOUT_SECONDS))
+                futures.remove(done)
                 yield done
             except TimeoutError:
                 self.width()  # raises if every worker is gone, rather than wait for ever

@@ -1,26 +1,16 @@
-"""What a report opens with: the commit, or why there is none."""
+"""Builds the opening of a report: the culprit, or why there is none."""
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 
 from tvmbisect.history.model import Change
-from tvmbisect.record.result import Blocker, Result, SourceRange, Submodule
 from tvmbisect.report import document, probes
-from tvmbisect.report.document import (
-    Badge,
-    Block,
-    Bullets,
-    Code,
-    Line,
-    Paragraph,
-    Section,
-    Verbatim,
-)
+from tvmbisect.report.document import Badge, Block, Code, Line, Paragraph, Section, Verbatim
 from tvmbisect.report.wording import headline, is_release, revision, submodules
+from tvmbisect.results.result import Blocker, Result, SourceRange, Submodule
 from tvmbisect.spec.values import check_issue
-from tvmbisect.units import count
-
-LONGEST_LIST = 15
+from tvmbisect.util.units import count
 
 
 def summary(results: Sequence[Result]) -> list[Block]:
@@ -29,7 +19,7 @@ def summary(results: Sequence[Result]) -> list[Block]:
 
 
 def answer(result: Result) -> list[Section]:
-    """The first section has no title: it goes under the headline."""
+    """Return the sections that give the answer. The first follows the headline, with no title."""
     change = result.change or Change(result.culprit or "", "")
     opening: list[Block] = [Paragraph([result.reason])] if result.reason else []
     opening += document.facts(
@@ -37,42 +27,32 @@ def answer(result: Result) -> list[Section]:
         *(("In submodule", _submodule(inner)) for inner in submodules(result)),
         ("Reported in", [_issue(result.issue)] if result.issue else []),
     )
-    files = [[Code(name)] for name in change.files]
-    inside = [
-        section
-        for inner in submodules(result)
-        for section in _listing(
-            f"{count(len(inner.files), 'file')} changed in {inner.path}",
-            [[Code(name)] for name in inner.files],
-        )
-    ]
+    inside = [document.files_changed(one.files, f" in {one.path}") for one in submodules(result)]
     candidates = [] if result.culprit else [_candidate(result, each) for each in result.candidates]
     return [
         Section("", opening),
-        *([Section("Its message", [Verbatim(change.message)])] if change.message else []),
-        *_listing(f"{count(len(files), 'file')} changed", files),
-        *inside,
+        *([Section("Commit message", [Verbatim(change.message)])] if change.message else []),
+        *document.files_changed(change.files),
+        *chain.from_iterable(inside),
         *_commits_between(result.source_range),
-        *_listing(count(len(candidates), "candidate"), candidates),
-        *_listing("What hides the answer", [_blocker(each) for each in result.blockers]),
+        *document.listing(count(len(candidates), "candidate"), candidates),
+        *document.listing(
+            "Commits that could not be tested", [_blocker(each) for each in result.blockers]
+        ),
     ]
-
-
-def _listing(title: str, lines: Sequence[Line]) -> list[Section]:
-    return [Section(title, [Bullets(document.cut(lines, LONGEST_LIST))])] if lines else []
 
 
 def _commits_between(commits: SourceRange | None) -> list[Section]:
     if not commits:
         return []
-    title, old = "The commits between the two", Code(commits.old)
+    title, old = "The commits between the two releases", Code(commits.old)
     if not commits.command:
         same: Line = ["Both were built from", old, "so their packaging or dependencies differ."]
         return [Section(title, [Paragraph(same)])]
     url = f"{commits.repo}/compare/{commits.old}...{commits.new}"
     span = document.link(Code(f"{commits.old}..{commits.new}"), url if "github" in url else None)
     search = Verbatim(commits.command, language="sh")
-    return [Section(title, [Paragraph([span, "To find the one among them:"]), search])]
+    return [Section(title, [Paragraph([span, "To find the culprit among them:"]), search])]
 
 
 def _culprit(result: Result, change: Change) -> list[tuple[str, Line]]:
@@ -126,7 +106,7 @@ def _issue(text: str) -> document.Span:
 
 
 def _address(url: str) -> document.Span:
-    """An issue or a pull request on GitHub goes by its short name."""
+    """Return a link, labelled OWNER/REPO#N if it is to an issue or a pull request on GitHub."""
     try:
         name = check_issue(url) if url.startswith("https://github.com/") else url
     except ValueError:

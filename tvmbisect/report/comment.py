@@ -1,21 +1,19 @@
-"""The comment for an issue: each answer with its evidence, and the bisect log folded away."""
+"""Writes the comment for an issue: each answer with its evidence, and the bisect log folded."""
 
 from collections.abc import Sequence
 
-from tvmbisect.record.result import Result
-from tvmbisect.report import document, explanation, markdown, markup
-from tvmbisect.report.answer import answer
-from tvmbisect.report.evidence import evidence, reproduction
-from tvmbisect.units import count
+from tvmbisect.report import document, markdown, markup
+from tvmbisect.results.result import Result
+from tvmbisect.util.units import count
 
 ROOM = 65_000
-"""GitHub takes 65,536 characters. Counting bytes is safer, and the rest is for the marker."""
+"""The most bytes in a comment. GitHub takes 65,536 characters, and the hidden marker needs some."""
 _MOST_RESULTS = 4
 _SEPARATOR = len("\n\n")
 
 
 def render(results: Sequence[Result], logs: Sequence[str], artifact_url: str | None) -> str:
-    """`logs[i]` is the bisect log of `results[i]`."""
+    """Return the comment's Markdown. `logs[i]` is the bisect log of `results[i]`."""
     searches = list(zip(results, logs, strict=True))[:_MOST_RESULTS]
     footer = _footer(len(results) - len(searches), artifact_url)
     share = (ROOM - _size(footer)) // max(len(searches), 1)
@@ -24,12 +22,9 @@ def render(results: Sequence[Result], logs: Sequence[str], artifact_url: str | N
 
 
 def _search(result: Result, log: str, room: int) -> list[str]:
-    """The sections that fit, most important first. The log gets what is left."""
-    opening, *lists = answer(result)
-    parts = [opening, *explanation.sections(result), *lists, *evidence(result)]
-    parts += reproduction(result)
+    """Return the sections that fit in `room` bytes, most important first, and then the log."""
     kept = []
-    for piece in (markdown.title(result, level=3), *markup.sections(parts, level=4)):
+    for piece in markdown.pieces(result, level=3, with_details=False):
         if _size(piece) <= room:
             kept.append(piece)
             room -= _size(piece)

@@ -1,4 +1,4 @@
-"""A report before it has a format. Strings here are raw: each format escapes them as it writes."""
+"""The parts of a report, in no format yet. Strings are raw: each format escapes them."""
 
 import re
 from collections.abc import Sequence
@@ -7,8 +7,11 @@ from pathlib import PurePosixPath
 from typing import Literal
 from urllib.parse import quote
 
-from tvmbisect.printable import printable
+from tvmbisect.util.printable import printable
+from tvmbisect.util.units import count
 from tvmbisect.verdict.model import Verdict
+
+_LONGEST_LIST = 15
 
 
 @dataclass(frozen=True)
@@ -20,14 +23,14 @@ class Code:
 class Link:
     label: str | Code
     url: str
-    """Already checked and quoted, by `link`."""
+    """The address, which `link` has checked and quoted."""
 
 
 @dataclass(frozen=True)
-class Log:
+class LogLink:
     label: str
     path: str
-    """Relative to the run's folder."""
+    """The log's path, relative to the run's folder."""
 
     @property
     def stays_inside(self) -> bool:
@@ -40,9 +43,9 @@ class Badge:
     verdict: Verdict
 
 
-Span = str | Code | Link | Log | Badge
+Span = str | Code | Link | LogLink | Badge
 Line = Sequence[Span]
-"""Its spans are written with a space between them."""
+"""A line of text, whose spans are written with a space between them."""
 
 
 @dataclass(frozen=True)
@@ -83,26 +86,35 @@ class Section:
 
 
 def link(label: str | Code, url: str | None) -> Span:
-    """A link if `url` is a web address, else the label alone."""
+    """Return a link if `url` is a web address, else the label alone."""
     address = printable(url or "")
     if not re.fullmatch(r"https?://\S{1,500}", address):
         return label
     return Link(label, quote(address, safe="%/:?#=&+,;~"))
 
 
-def cut(lines: Sequence[Line], limit: int) -> list[Line]:
-    left_out = len(lines) - limit
-    return [*lines[:limit], [f"and {left_out:,} more"]] if left_out > 1 else list(lines)
+def cut(lines: Sequence[Line]) -> list[Line]:
+    left_out = len(lines) - _LONGEST_LIST
+    return [*lines[:_LONGEST_LIST], [f"and {left_out:,} more"]] if left_out > 1 else list(lines)
+
+
+def listing(title: str, lines: Sequence[Line]) -> list[Section]:
+    """Return a section with the first lines as bullets, or no section if there are none."""
+    return [Section(title, [Bullets(cut(lines))])] if lines else []
+
+
+def files_changed(names: Sequence[str], where: str = "") -> list[Section]:
+    return listing(f"{count(len(names), 'file')} changed{where}", [[Code(name)] for name in names])
 
 
 def facts(*rows: tuple[str, Line]) -> list[Block]:
-    """The rows that have something to say, if any do."""
+    """Return a list of the labelled facts that are not empty, or no block if all are."""
     filled = [(label, line) for label, line in rows if any(line)]
     return [Facts(filled)] if filled else []
 
 
 def table(headers: Sequence[str], rows: Sequence[Sequence[Line]]) -> list[Block]:
-    """The columns that have something to say, if any do."""
+    """Return a table of the columns that are not empty, or no block if all are."""
     kept = [column for column in range(len(headers)) if any(any(row[column]) for row in rows)]
     narrowed = [[row[column] for column in kept] for row in rows]
     return [Table([headers[column] for column in kept], narrowed)] if kept else []

@@ -1,37 +1,40 @@
-"""Why the answer can be believed, and how to get it again."""
+"""Builds the sections of a report that give the evidence, and say how to repeat the search."""
 
 from collections import defaultdict
 
-from tvmbisect.record.result import Result, Share
 from tvmbisect.report import document, probes
-from tvmbisect.report.answer import LONGEST_LIST
 from tvmbisect.report.document import Bullets, Code, Line, Section, Verbatim
-from tvmbisect.report.wording import cross_check, culprit_noun, number, percent, revision
+from tvmbisect.report.wording import (
+    cross_check,
+    culprit_noun,
+    measurements,
+    number,
+    percent,
+    revision,
+    under_upstreams_flags,
+)
+from tvmbisect.results.result import Result, Share
 
 
 def evidence(result: Result) -> list[Section]:
     rate, threshold = result.failure_rate, result.threshold
+    limit = [] if threshold is None else [number(threshold), result.unit, "separates good from bug"]
     blocks = document.facts(
-        *_proof(result),
+        *_culprit_and_parent(result),
         ("Failure rate", [] if rate is None else [f"{rate:.0%} of runs where the bug is present"]),
-        (
-            "Threshold",
-            [] if threshold is None else [number(threshold), result.unit, "divides good from bug"],
-        ),
+        ("Threshold", limit),
+        ("Measured", [measurements(result)]),
         *(("Step", _step(step)) for step in result.steps or ()),
         *_confirmation(result),
         *_patches(result),
     )
-    notes = document.cut([[note] for note in result.notes], LONGEST_LIST)
-    repairs = document.cut([_with_code(repair) for repair in result.repairs], LONGEST_LIST)
+    ruled_out = [Bullets([[one] for one in result.ruled_out])] if result.ruled_out else []
     return _filled(
         Section("Evidence", blocks),
-        Section(
-            "Ruled out", [Bullets([[one] for one in result.ruled_out])] if result.ruled_out else []
-        ),
+        Section("Ruled out", ruled_out),
         Section("The error", [Verbatim(text) for text in (result.error, result.traceback) if text]),
-        Section("Notes", [Bullets(notes)] if notes else []),
-        Section("Repairs of the recipe", [Bullets(repairs)] if repairs else []),
+        *document.listing("Notes", [[note] for note in result.notes]),
+        *document.listing("Repairs of the build recipe", list(map(_with_code, result.repairs))),
     )
 
 
@@ -40,8 +43,8 @@ def details(result: Result) -> list[Section]:
     settings = {**searched, "profile": result.profile, **result.environment}
     environment = [(name, [Code(value)]) for name, value in settings.items() if value]
     return _filled(
-        Section("Probes", probes.table(result.probes)),
-        Section("Checks beside the search", probes.table(result.checks)),
+        Section("Probes", probes.table(result.probes, result.unit)),
+        Section("Other checks", probes.table(result.checks, result.unit)),
         Section("Environment", document.facts(*environment)),
     )
 
@@ -72,7 +75,7 @@ def _step(step: Share) -> Line:
     return [Code(revision(step.culprit)), f"makes {step.share:.0%} of the difference"]
 
 
-def _proof(result: Result) -> list[tuple[str, Line]]:
+def _culprit_and_parent(result: Result) -> list[tuple[str, Line]]:
     if not result.culprit:
         return []
     return [
@@ -85,9 +88,8 @@ def _proof(result: Result) -> list[tuple[str, Line]]:
 def _confirmation(result: Result) -> list[tuple[str, Line]]:
     if (confirmation := result.confirmation) is None:
         return []
-    differ = "also differ" if confirmation.faithful else "were not shown to differ"
     return [
-        ("Upstream's flags", [f"The commit and its parent {differ} under them"]),
+        ("Upstream's flags", [under_upstreams_flags(confirmation)]),
         ("Cross-check", [cross_check(result.kind, confirmation)]),
     ]
 
@@ -99,6 +101,6 @@ def _patches(result: Result) -> list[tuple[str, Line]]:
             commits[patch][probe.commit] = [Code(revision(probe.commit))]
     rows: list[tuple[str, Line]] = []
     for patch, where in commits.items():
-        shown = [span for line in document.cut([*where.values()], LONGEST_LIST) for span in line]
+        shown = [span for line in document.cut([*where.values()]) for span in line]
         rows.append(("Patch", [Code(patch), "was applied at", *shown]))
     return rows

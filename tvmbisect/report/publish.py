@@ -1,11 +1,10 @@
 """Sends a run's results to GitHub: to an issue, or to the summary of an Actions step."""
 
+from tvmbisect.events import Progress
 from tvmbisect.github import actions, comments
 from tvmbisect.github.client import GitHub
-from tvmbisect.progress import Progress
-from tvmbisect.record.result import Results
-from tvmbisect.record.trial import Trial
 from tvmbisect.report import comment, markdown, replay, trial
+from tvmbisect.results.result import Results, Trial
 
 
 def comment_for(run: Results, case: str) -> str:
@@ -14,20 +13,20 @@ def comment_for(run: Results, case: str) -> str:
 
 
 def post_case(run: Results, case: str, issue: str, progress: Progress) -> str:
-    """Return the comment's URL."""
-    return comments.post(
-        GitHub.from_environment(progress=progress), issue, case, comment_for(run, case)
-    )
+    case_id = next((result.case_id for result in run.results if result.case == case), "") or case
+    github = GitHub.from_environment(progress=progress)
+    return comments.post(github, issue, case_id, comment_for(run, case))
 
 
-def post_trial(tried: Trial, issue: str, progress: Progress) -> None:
-    """Each patch has a comment of its own, beside the case's."""
-    github, subject = GitHub.from_environment(progress=progress), f"{tried.case} with {tried.patch}"
-    progress.say(f"posted {comments.post(github, issue, subject, trial.render(tried))}")
+def post_trial(tried: Trial, issue: str, progress: Progress, case_id: str) -> None:
+    """Post the outcome of trying a patch. Each patch has a comment of its own."""
+    github, subject = GitHub.from_environment(progress=progress), f"{case_id} with {tried.patch}"
+    url = comments.post(github, issue, subject, trial.render(tried))
+    progress.say(f"posted {url}")
 
 
 def check_posting(issue: str, progress: Progress) -> None:
-    """Raises if the token is refused. Without one the search goes on, and can be posted later."""
+    """Raise if the token cannot post. With no token only warn, as results can be posted later."""
     github = GitHub.from_environment(progress=progress)
     if github.connection.has_token:
         progress.step(github.check_can_post(issue))

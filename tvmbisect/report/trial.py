@@ -1,20 +1,18 @@
-"""The report on a patch that was tried. It is also the comment."""
+"""Writes the report on a patch that was tried, which also serves as the comment for an issue."""
 
 from pathlib import Path
 
-from tvmbisect.files import write_text
-from tvmbisect.record.trial import Trial
 from tvmbisect.report import document, markup, probes
-from tvmbisect.report.answer import LONGEST_LIST
-from tvmbisect.report.document import Bullets, Code, Line, Section
+from tvmbisect.report.document import Code, Section
 from tvmbisect.report.wording import one_line, revision
-from tvmbisect.units import count
+from tvmbisect.results.result import Trial
+from tvmbisect.util.files import write_text
 
 _SAYS = {
-    "cures": "The patch cures the bug",
-    "does_not_cure": "The patch does not cure the bug",
+    "cures": "The patch fixes the bug",
+    "does_not_cure": "The patch does not fix the bug",
     "untestable": "The patch could not be tested",
-    "no_bug": "There is no bug to cure",
+    "no_bug": "There is no bug to fix",
 }
 
 
@@ -26,21 +24,14 @@ def render(trial: Trial) -> str:
     facts = document.facts(
         ("Patch", [Code(trial.patch)]),
         ("Commit", [Code(trial.commit), trial.without_patch.title]),
-        ("Without it", probes.verdict(trial.without_patch)),
-        ("With it", probes.verdict(trial.with_patch)),
-        ("Both also had", [Code(name) for name in trial.without_patch.patches]),
+        ("Without the patch", probes.verdict(trial.without_patch)),
+        ("With the patch", probes.verdict(trial.with_patch)),
+        ("Also applied to both", [Code(name) for name in trial.without_patch.patches]),
     )
-    lists: dict[str, list[Line]] = {
-        "Notes": [[note] for note in trial.notes],
-        f"{count(len(trial.files), 'file')} changed": [[Code(name)] for name in trial.files],
-    }
-    sections = [
-        Section(title, [Bullets(document.cut(lines, LONGEST_LIST))])
-        for title, lines in lists.items()
-        if lines
-    ]
+    notes = document.listing("Notes", [[note] for note in trial.notes])
+    sections = [Section("", facts), *notes, *document.files_changed(trial.files)]
     title = markup.heading(3, f"{one_line(trial.case, 100)} · {headline(trial)}")
-    return markup.join([title, *markup.sections([Section("", facts), *sections], level=4)])
+    return markup.join([title, *markup.sections(sections, level=4)])
 
 
 def write_trial(trial: Trial, folder: Path) -> None:

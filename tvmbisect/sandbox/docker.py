@@ -16,23 +16,18 @@ from docker.types import Mount as Bind
 from requests import RequestException
 
 import docker
-from tvmbisect.cache import Cache
 from tvmbisect.errors import MachineTrouble
-from tvmbisect.files import write_text
-from tvmbisect.options import Backend
-from tvmbisect.progress import Progress
+from tvmbisect.events import Progress
 from tvmbisect.sandbox.images import Images
-from tvmbisect.sandbox.model import (
-    QUIT_GRACE_SECONDS,
-    USER,
-    Finished,
-    Job,
-    OutputListener,
-)
-from tvmbisect.sandbox.network import proxy_settings
+from tvmbisect.sandbox.model import QUIT_GRACE_SECONDS, USER, Job, OutputListener
 from tvmbisect.sandbox.transcript import Transcript
 from tvmbisect.spec.config import Docker
+from tvmbisect.spec.options import Backend
+from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.model import Toolchain
+from tvmbisect.util.files import write_text
+from tvmbisect.util.proxies import proxy_settings
+from tvmbisect.verdict.model import Run
 
 _PLACES = {"TOOLCHAIN": "/opt/toolchain", "SITE": "/opt/site"}  # as in docker/
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
@@ -61,7 +56,7 @@ def _engine() -> Iterator[None]:
                 " or use --backend local. Docker from a snap sees few folders outside /home.",
             ) from error
         raise MachineTrouble(
-            f"the Docker engine does not answer as it should: {error}",
+            f"a request to the Docker engine failed: {error}",
             "Start it, check DOCKER_HOST and your access to its socket, or use --backend local.",
         ) from error
 
@@ -98,7 +93,7 @@ class DockerSandbox:
                 container.start()
                 is_unseen = container.wait()["StatusCode"]
             except APIError as error:
-                cause = f"the Docker engine has no NVIDIA GPU to give: {error.explanation}"
+                cause = f"the Docker engine cannot provide an NVIDIA GPU: {error.explanation}"
                 raise MachineTrouble(cause, _GPU_REMEDY) from error
             finally:
                 container.remove(force=True)
@@ -116,7 +111,7 @@ class DockerSandbox:
             for container in self._client.containers.list(all=True, filters={"label": label}):
                 container.remove(force=True)
 
-    def run(self, job: Job, listener: OutputListener | None = None) -> Finished:
+    def run(self, job: Job, listener: OutputListener | None = None) -> Run:
         with _engine(), self._container(job, interactive=False) as container:
             chunks = container.attach(stdout=True, stderr=True, stream=True)
             container.start()
@@ -130,11 +125,11 @@ class DockerSandbox:
                     transcript.ends_within(QUIT_GRACE_SECONDS)
                     container.kill()
             exit_code = container.wait()["StatusCode"]
-            self._client.ping()  # an engine that shuts down kills the job, which is no verdict
-            output = transcript.text()
-            if exit_code and _INIT_REFUSED.fullmatch(output.strip()):
-                raise self._confinement_refused(output.strip())
-            return Finished(output, exit_code, timed_out, seconds, transcript.is_cut)
+            self._client.ping()  # if the engine shut down and killed the job, there is no verdict
+            run = transcript.as_run(exit_code, timed_out, seconds)
+            if exit_code and _INIT_REFUSED.fullmatch(run.output.strip()):
+                raise self._confinement_refused(run.output.strip())
+            return run
 
     def interact(self, job: Job) -> int:
         with _engine(), self._container(job, interactive=True) as container:
@@ -189,7 +184,7 @@ class DockerSandbox:
             container.remove(force=True)
 
     def _confinement_refused(self, message: str) -> MachineTrouble:
-        """Explain the refusal. Dropping the two options would give a repro more rights."""
+        """Explain that Docker refuses the security options, which are too important to drop."""
         is_snap = self._info.get("DockerRootDir", "").startswith("/var/snap/")
         culprit = (
             "Docker is installed as a snap, whose AppArmor profile"
@@ -203,7 +198,7 @@ class DockerSandbox:
         )
 
     def _passwd_file(self, uid: int, gid: int, home: str) -> Path:
-        """The image has no name for our uid, and some programs fail without one."""
+        """Write a passwd file that names our uid, since some programs fail for a nameless user."""
         path = self._cache.folder("users") / f"{uid}-{gid}"
         if not path.exists():
             write_text(path, f"root:x:0:0::/root:/bin/sh\n{USER}:x:{uid}:{gid}::{home}:/bin/sh\n")

@@ -1,4 +1,4 @@
-"""The layered image: base, installers, each conda layer, then the Python packages."""
+"""Builds a job's Docker image in layers: base, installers, conda packages, Python packages."""
 
 import io
 import json
@@ -16,23 +16,22 @@ from docker.errors import APIError, BuildError, DockerException, ImageNotFound
 from docker.models.images import Image
 
 import docker
-from tvmbisect import shipped
-from tvmbisect.cache import Cache
 from tvmbisect.errors import MachineTrouble
-from tvmbisect.files import digest
-from tvmbisect.progress import Progress
-from tvmbisect.sandbox.labels import FINISHED, Origin
-from tvmbisect.sandbox.network import ca_bundle, image_proxy_settings
+from tvmbisect.events import Progress
 from tvmbisect.spec.config import Docker
-from tvmbisect.toolchain.failures import package_error
-from tvmbisect.toolchain.installers import SOCKS_BRIDGE
+from tvmbisect.store.cache import Cache
+from tvmbisect.store.disk.images import FINISHED, LayerOrigin
+from tvmbisect.toolchain.installers import SOCKS_BRIDGE, package_error
 from tvmbisect.toolchain.local_packages import local_path, moved
 from tvmbisect.toolchain.model import Toolchain
+from tvmbisect.util import shipped
+from tvmbisect.util.files import digest
+from tvmbisect.util.proxies import ca_bundle, image_proxy_settings
 
 _CONTAINERD_STORE = ["driver-type", "io.containerd.snapshotter.v1"]
 
 _Context = Mapping[str, str | Path]
-"""The files of a build, by name: a text, or a path of the host's that is named for its content."""
+"""The files of an image build, by name. Each is a text, or a path named after its content."""
 
 
 class Images:
@@ -66,7 +65,6 @@ class Images:
 
     @cached_property
     def _base(self) -> Image:
-        """The configured base image, pulled if it is not there."""
         name = self._settings.base_image
         try:
             return self._client.images.get(name)
@@ -95,7 +93,7 @@ class Images:
         except (APIError, tarfile.TarError, LookupError) as error:
             self._progress.say(
                 f"the engine cannot export {self._settings.base_image}, so builds from Docker's"
-                f" classic image store will be misses: {error}"
+                f" classic image store cannot be reused: {error}"
             )
             return self.base_id
 
@@ -148,7 +146,7 @@ class Images:
         return image
 
     def _layer(self, kind: str, parent: str, files: _Context, **arguments: str) -> str:
-        """`arguments` say only where things come from, so they are no part of the tag."""
+        """Build an image layer unless it exists, and return its tag, which ignores `arguments`."""
         dockerfile = (shipped.DOCKER / f"{kind}.Dockerfile").read_text()
         files = {**files, "Dockerfile": dockerfile}
         tag = f"tvmbisect:{kind}-{digest(parent, files)}"
@@ -157,15 +155,15 @@ class Images:
             self._keep_in_makers_cache(tag)
             if not self._client.images.list(tag):
                 self._progress.step(f"building the image's {kind} layer")
-                origin = Origin(str(self._cache.root), tag, parent)
+                origin = LayerOrigin(str(self._cache.root), tag, parent)
                 files = {**files, "Dockerfile": origin.added_to(dockerfile)}
                 self._build(tag, files, {"PARENT": parent, **arguments})
         return tag
 
     def _keep_in_makers_cache(self, tag: str) -> None:
-        """Caches share an engine's images, and it is the maker's `gc` that removes one."""
+        """Stop the cache that built an image from removing it while this cache uses it."""
         for image in self._client.api.images(tag):
-            maker = Origin.of(image["Labels"]).cache
+            maker = LayerOrigin.of(image["Labels"]).cache
             if maker and maker != str(self._cache.root) and Path(maker).is_dir():
                 with suppress(OSError):  # it may be another user's
                     self._cache.hold(f"{maker} {tag}", Cache(Path(maker)).using(tag))
@@ -190,7 +188,7 @@ class Images:
 
 
 def _pip_options(index: str) -> str:
-    """pip passes over a plain HTTP index unless it is told to trust the host."""
+    """Return pip's options for an index. pip ignores plain HTTP unless told to trust the host."""
     url = urlsplit(index)
     trust = f" --trusted-host={url.netloc.rpartition('@')[2]}" if url.scheme == "http" else ""
     return f"--index-url={index}{trust}" if index else ""

@@ -1,4 +1,4 @@
-"""Runs jobs on this machine. It keeps runs reproducible, and is no security boundary."""
+"""Runs jobs on this machine. It keeps runs reproducible, and is not a security boundary."""
 
 import io
 import os
@@ -13,20 +13,16 @@ from pathlib import Path
 
 import psutil
 
-from tvmbisect.cache import Cache
 from tvmbisect.errors import MachineTrouble
-from tvmbisect.options import Backend
-from tvmbisect.progress import Progress
-from tvmbisect.sandbox.model import (
-    QUIT_GRACE_SECONDS,
-    Finished,
-    Job,
-    OutputListener,
-)
-from tvmbisect.sandbox.network import CA_VARIABLES, ca_bundle, proxy_settings
+from tvmbisect.events import Progress
+from tvmbisect.sandbox.model import QUIT_GRACE_SECONDS, Job, OutputListener
 from tvmbisect.sandbox.prefixes import Prefixes
 from tvmbisect.sandbox.transcript import Transcript
+from tvmbisect.spec.options import Backend
+from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.model import Toolchain
+from tvmbisect.util.proxies import CA_VARIABLES, ca_bundle, proxy_settings
+from tvmbisect.verdict.model import Run
 
 _SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
 _SLOT_VARIABLE = "TVMBISECT_SLOT"
@@ -58,7 +54,7 @@ class LocalSandbox:
     def sweep(self, slot: Path) -> None:
         _end_stragglers(slot)
 
-    def run(self, job: Job, listener: OutputListener | None = None) -> Finished:
+    def run(self, job: Job, listener: OutputListener | None = None) -> Run:
         self._prefixes.restore(job.toolchain)
         env, places = self._environment(job), self.places(job)
         with _contained(job, env) as process:
@@ -70,12 +66,12 @@ class LocalSandbox:
             timed_out = not _ends_within(process, job.timeout)
             seconds = time.monotonic() - started
             if timed_out:
-                _signal_group(process, signal.SIGQUIT)
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGQUIT)
                 transcript.ends_within(QUIT_GRACE_SECONDS)
-        output = transcript.text()
+        run = transcript.as_run(_shell_code(process.returncode), timed_out, seconds)
         process.stdout.close()
-        exit_code = _shell_code(process.returncode)
-        return Finished(output, exit_code, timed_out, seconds, transcript.is_cut)
+        return run
 
     def interact(self, job: Job) -> int:
         folder = job.mounts["WORK"].path
@@ -123,13 +119,11 @@ def _ends_within(process: subprocess.Popen[bytes], seconds: float | None) -> boo
     return process.returncode is not None
 
 
-def _signal_group(process: subprocess.Popen[bytes], number: int) -> None:
-    with suppress(ProcessLookupError):
-        os.killpg(process.pid, number)
-
-
 def _end_stragglers(slot: Path, session: int | None = None) -> None:
-    """Daemons leave the session and `env -i` drops the variable, so look for either."""
+    """Kill a job's leftover processes, found by their session or by the slot's variable.
+
+    Both are needed, because a daemon leaves the session and `env -i` drops the variable.
+    """
     entry = os.fsencode(f"\0{_SLOT_VARIABLE}={slot}\0")
 
     def as_straggler(pid: int) -> psutil.Process | None:
@@ -149,7 +143,7 @@ def _end_stragglers(slot: Path, session: int | None = None) -> None:
 
 
 def _environment_of(pid: int) -> bytes:
-    """Unparsed: psutil takes several times as long, for every process on the machine."""
+    """Read a process's raw environment, several times faster than psutil would parse it."""
     with io.FileIO(f"/proc/{pid}/environ") as file:
         return file.readall()
 

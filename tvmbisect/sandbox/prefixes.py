@@ -1,4 +1,4 @@
-"""Toolchains installed on this machine, each in a folder of its own."""
+"""Installs toolchains on this machine, each in a folder of its own."""
 
 import json
 import os
@@ -9,17 +9,16 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from tvmbisect.cache import Cache
-from tvmbisect.files import digest, empty_folder, remove, write_text
-from tvmbisect.progress import Progress
-from tvmbisect.sandbox.listing import entries_under
+from tvmbisect.events import Progress
+from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.conda import install_lock
 from tvmbisect.toolchain.model import Toolchain
 from tvmbisect.toolchain.pip import run_uv
+from tvmbisect.util.files import digest, empty_folder, entries_under, remove, write_text
 
 _TESTS = r"/sites/\w+/.*/tests?/"
 _COMPLETE = ".complete"
-"""Lists what was installed."""
+"""The file that marks an installation as finished, and lists the installed files."""
 
 
 class Prefixes:
@@ -37,18 +36,18 @@ class Prefixes:
         return {"TOOLCHAIN": str(prefix), "SITE": str(site)}
 
     def restore(self, toolchain: Toolchain) -> None:
-        """Undo what a job wrote here, as by `pip install`: nothing makes these read-only."""
+        """Undo a job's changes to the installed toolchain, such as those of a `pip install`."""
         prefix, site = map(Path, self.places(toolchain).values())
         for folder in (prefix, site):
             if _is_as_installed(folder):
                 continue
-            # With no mark, another run has found the damage first.
+            # If the list of files is gone, another run has found the damage first.
             with (
                 self._cache.lock(f"{folder.parent.name}-{folder.name}"),
                 suppress(FileNotFoundError),
             ):
                 found = _listing(folder)
-                if not (listed := (folder / _COMPLETE).read_text()):  # by an older tvmbisect
+                if not (listed := (folder / _COMPLETE).read_text()):  # older releases left it empty
                     _compile(site, _python_of(prefix))
                     write_text(folder / _COMPLETE, json.dumps(found))
                 elif (installed := json.loads(listed)).items() <= found.items():
@@ -59,10 +58,10 @@ class Prefixes:
                     remove(folder / _COMPLETE)  # so that it is installed again
 
     def _once(self, kind: str, key: str, install: Callable[[Path], None]) -> Path:
-        """In place, with a mark at the end, since a conda prefix cannot be renamed."""
+        """Install a toolchain or its packages once, in place, since a conda prefix cannot move."""
         self._cache.keep(f"{kind}-{key}")
         folder = self._cache.folder(kind) / key
-        if (folder / _COMPLETE).exists():  # asked many times a probe, and a lock is dear
+        if (folder / _COMPLETE).exists():  # checked often, and the lock is slow
             return folder
         with self._cache.lock(f"{kind}-{key}"):
             if not (folder / _COMPLETE).exists():
@@ -105,14 +104,14 @@ def _python_of(prefix: Path) -> str:
 
 
 def _compile(site: Path, python: str) -> None:
-    """Repros write no bytecode. Packages hold files that do not compile, which is no error."""
+    """Precompile installed packages, since repros write no bytecode. Errors are ignored."""
     command = [python, "-I", "-m", "compileall", "-qq", "-j0", "-x", _TESTS, str(site)]
     with suppress(FileNotFoundError):  # a toolchain need not have a Python
         subprocess.run(command, capture_output=True)
 
 
 def _listing(folder: Path) -> dict[str, str]:
-    """Without bytecode, which builds leave behind and Python checks against its source."""
+    """Describe each installed file, except bytecode, which Python checks against its source."""
     start = len(str(folder)) + 1
     return {
         entry.path[start:]: _stamp(entry)
@@ -122,7 +121,7 @@ def _listing(folder: Path) -> dict[str, str]:
 
 
 def _stamp(entry: os.DirEntry[str]) -> str:
-    """Not the time of change, which a new hard link from the package cache moves."""
+    """Describe a file by mode, size and mtime. Its ctime would change with each new hard link."""
     if entry.is_dir(follow_symlinks=False):
         return "folder"
     stat = entry.stat(follow_symlinks=False)

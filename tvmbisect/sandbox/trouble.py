@@ -5,9 +5,9 @@ import shutil
 import signal
 from pathlib import Path
 
-from tvmbisect.download import NETWORK_REMEDY
 from tvmbisect.errors import MachineTrouble
-from tvmbisect.sandbox.model import Finished
+from tvmbisect.store.downloads import NETWORK_REMEDY
+from tvmbisect.verdict.model import Run
 
 KILLED = "killed, most likely for memory"
 
@@ -32,15 +32,15 @@ _MISSING_TOOL = re.compile(
 
 
 class MissingTool(MachineTrouble):
-    """The build could not even start."""
+    """A build could not start, because cmake, Ninja or the compiler is missing."""
 
     def __init__(self, cause: str, remedy: str = "", output: str = "") -> None:
         super().__init__(cause, remedy)
         self.output = output
 
 
-def check_repro(finished: Finished, folder: Path, *, network: bool, is_bug: bool = False) -> None:
-    """The messages of a run that `is_bug`, by the case's own word, are no trouble."""
+def check_repro(finished: Run, folder: Path, *, network: bool, is_bug: bool = False) -> None:
+    """Raise if a run met a full disk or no network, unless `is_bug` says that this is the bug."""
     is_full = shutil.disk_usage(folder).free < _LEAST_FREE_BYTES
     output = "" if is_bug else finished.output
     if is_full or _FULL_DISK.search(output):
@@ -52,8 +52,8 @@ def check_repro(finished: Finished, folder: Path, *, network: bool, is_bug: bool
         raise MachineTrouble(f"the network is down: {found[0]}", NETWORK_REMEDY)
 
 
-def trouble_in_repro(finished: Finished) -> str:
-    """What ended a run, if that was more likely the machine than the commit. Else nothing."""
+def trouble_in_repro(finished: Run) -> str:
+    """Say what ended a run if the machine is the likely cause, or else return an empty string."""
     if finished.timed_out or finished.exit_code == 0:
         return ""
     if finished.exit_code == 128 + signal.SIGKILL:
@@ -62,7 +62,7 @@ def trouble_in_repro(finished: Finished) -> str:
     return next((m[0] for m in (_KILLED.search(ending), _NO_CONNECTION.search(ending)) if m), "")
 
 
-def check_build(finished: Finished, folder: Path) -> None:
+def check_build(finished: Run, folder: Path) -> None:
     if finished.exit_code == 0:
         return
     check_repro(finished, folder, network=True)
@@ -75,6 +75,6 @@ def check_build(finished: Finished, folder: Path) -> None:
         raise MissingTool(cause, "Install it, or add it to the recipe's packages.", finished.output)
 
 
-def _ending(finished: Finished) -> str:
-    """A program may complain on the way, and go on."""
+def _ending(finished: Run) -> str:
+    """Return the last lines of a run's output. An earlier error may not have been fatal."""
     return "\n".join(finished.output.rstrip().rsplit("\n", _LAST_LINES)[-_LAST_LINES:])

@@ -20,7 +20,7 @@ _REMEDY = "Give the output of git bisect log."
 
 
 @dataclass(frozen=True)
-class Entry:
+class LoggedMark:
     side: Side
     revision: str
     place: str
@@ -28,19 +28,18 @@ class Entry:
 
 @dataclass(frozen=True)
 class BisectLog:
-    entries: tuple[Entry, ...]
+    entries: tuple[LoggedMark, ...]
     is_for_fix: bool
-    """Whether its terms say that the new side is the one without the bug."""
+    """Whether the log's terms say that the new side is the one without the bug."""
 
     def ends(self) -> dict[str, tuple[str, str]]:
-        """Its first revision of each side, as a case's keys, each with its place."""
         keys = {"old": "bad", "new": "good"} if self.is_for_fix else {"old": "good", "new": "bad"}
         sided = (entry for entry in reversed(self.entries) if entry.side != "skip")
         return {keys[entry.side]: (entry.revision, entry.place) for entry in sided}
 
 
 def read_bisect_log(path: Path) -> BisectLog:
-    entries: list[Entry] = []
+    entries: list[LoggedMark] = []
     terms: dict[str, Side] = {}
     hashes: list[str] = []
     for number, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):
@@ -55,16 +54,18 @@ def read_bisect_log(path: Path) -> BisectLog:
             revisions = (
                 hashes[-len(revisions) :] if 0 < len(revisions) <= len(hashes) else revisions
             )
-            entries = [Entry("old" if n else "new", one, place) for n, one in enumerate(revisions)]
+            entries = [
+                LoggedMark("old" if n else "new", one, place) for n, one in enumerate(revisions)
+            ]
         elif verb == "terms" and len(words) == 2:
             terms = {words[0]: "new", words[1]: "old"}
         elif words and (side := (_USUAL_TERMS | terms | _SKIP).get(verb)):
-            entries += [Entry(side, revision, place) for revision in words]
+            entries += [LoggedMark(side, revision, place) for revision in words]
         else:
             raise BadInput(f"{place}: cannot replay {line!r}", _REMEDY)
         hashes = []
     if not entries:
-        raise BadInput(f"{path}: it marks no revision", _REMEDY)
+        raise BadInput(f"{path}: the log marks no revision", _REMEDY)
     new = next((term for term, side in terms.items() if side == "new"), "")
     return BisectLog(tuple(entries), bool(re.match("fix|work|pass|good|fast", new)))
 
@@ -75,11 +76,11 @@ def _words_of(line: str, place: str) -> list[str]:
             return words
     except ValueError as error:
         raise BadInput(f"{place}: {error}", _REMEDY) from error
-    raise BadInput(f"{place}: {line[:80]!r} is no git bisect command", _REMEDY)
+    raise BadInput(f"{place}: {line[:80]!r} is not a git bisect command", _REMEDY)
 
 
 def _read_start(words: list[str]) -> tuple[dict[str, Side], list[str]]:
-    """Its terms, and its revisions: the new one, then the old ones."""
+    """Parse the arguments of `git bisect start` into its terms and revisions, the new one first."""
     terms: dict[str, Side] = {}
     revisions = []
     remaining = takewhile(lambda word: word != "--", words)

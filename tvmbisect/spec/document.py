@@ -1,4 +1,4 @@
-"""YAML as text: every scalar stays as typed, and every value remembers its line.
+"""Reads YAML so that every scalar stays as it was typed, and every value remembers its line.
 
 `0.10`, `0123456`, `2021-01-15` and `ON` are therefore strings. The models convert what they need.
 """
@@ -10,9 +10,8 @@ from pathlib import Path
 import yaml
 
 from tvmbisect.errors import BadInput
-from tvmbisect.spec.slips import INVISIBLE, find_slip
 from tvmbisect.spec.text import MAX_BYTES, read_text
-from tvmbisect.units import show_size
+from tvmbisect.util.units import show_size
 
 MAX_DEPTH = 32
 MAX_VALUES = 20_000  # counted with aliases expanded
@@ -25,6 +24,31 @@ _ODD_LINE_END = re.compile(r"[\x85\u2028\u2029]")  # YAML breaks a line here, an
 _PULL_AS_COMMENT = re.compile(r"(good|bad|fixed|cherry_pick|since|until) *: +#\d+\b")
 _QUOTE_IT = "Put the value in straight quotes."
 
+INVISIBLE = re.compile("[\u00a0\u200b\u202f\ufeff]")
+
+_KEY = r"^ *(?:- +)?[\w.-]+"
+_MISTAKES = (
+    (r"^\s*(```|~~~)", "the line is a Markdown fence", "Remove it."),
+    (r"\t", "YAML does not allow a tab here", "Use spaces."),
+    (INVISIBLE.pattern, "the line holds a non-breaking or invisible space", "Use ordinary spaces."),
+    ("[\u2018\u201c-\u201e]", "YAML does not understand curly quotes", "Use straight quotes."),
+    (rf"{_KEY}\uff1a", "the colon is a full-width one", "Type ': ' instead."),
+    (r"^ *[\w.-]+:[^\s/:]", "there is no space after the colon", "Write 'key: value'."),
+    (r"^ *[\w.-]+ *=", "YAML does not set keys with '='", "Write 'key: value'."),
+    (
+        rf"{_KEY}: +[^\s'\"\[{{#][^#]*:( |$)",
+        "the value holds a colon",
+        "Put it in straight quotes.",
+    ),
+)
+_REMEDIES = {
+    "unknown escape": "Use single quotes: they keep backslashes as they are.",
+    "another document": "Remove this '---', and give each case a file of its own.",
+    "quoted scalar": "Close the quote that opens on this line.",
+    "flow": "Close the bracket, and quote any item that holds ': ' or starts with a symbol.",
+}
+_USUAL_REMEDY = "Check the indentation, and quote any value that starts with a symbol."
+
 
 @dataclass
 class Document:
@@ -33,7 +57,7 @@ class Document:
     data: object = None
 
     def place(self, location: Location) -> str:
-        """`file:line` of a value, or of the nearest thing that encloses it."""
+        """Return the `file:line` of a value, or of the nearest value that encloses it."""
         known: Location = ()
         for part in location:
             if (*known, part) in self.lines:
@@ -62,14 +86,14 @@ class _Reader:
             self._check_events()
             root = yaml.compose(self.text, yaml.BaseLoader)
         except yaml.YAMLError as error:
-            raise self._error(*find_slip(self.text, error)) from error
+            raise self._error(*explain_syntax_error(self.text, error)) from error
         if root is None:
             raise self._error(0, "the file is empty", "Write one 'key: value' a line.")
         self.document.data = self._value(root, ())
         return self.document
 
     def _check_events(self) -> None:
-        """Walk the events first, since composing a deep document overflows the stack."""
+        """Check limits and tags first, since composing a deep file overflows the stack."""
         depth = line = 0
         try:
             for seen, event in enumerate(yaml.parse(self.text, yaml.BaseLoader)):
@@ -112,7 +136,9 @@ class _Reader:
         if node.style:
             return text
         if _CURLY_QUOTATION.search(text):
-            remedy = "Use straight quotes, or if these are meant, put straight ones round it all."
+            remedy = (
+                "Use straight quotes, or if these are meant, put straight ones around the value."
+            )
             raise self._error(line, f"{text:.60} has curly quotes", remedy)
         return None if text in ("", "~", "null") else text
 
@@ -151,3 +177,25 @@ class _Reader:
 
     def _error(self, line: int, cause: str, remedy: str) -> BadInput:
         return BadInput(f"{self.document.path}:{line + 1}: {cause}", remedy)
+
+
+def explain_syntax_error(text: str, error: yaml.YAMLError) -> tuple[int, str, str]:
+    """Return the zero-based line, cause and remedy of a YAML error, which PyYAML may see late."""
+    if isinstance(error, yaml.reader.ReaderError):
+        cause = f"control character U+{error.character:04X} is not allowed"
+        return text.count("\n", 0, error.position), cause, "Remove it."
+    assert isinstance(error, yaml.MarkedYAMLError) and error.problem_mark
+    lines = text.split("\n")
+    cause = ", ".join(filter(None, [error.context, error.problem]))
+    number = error.problem_mark.line
+    if error.context_mark and re.search("simple key|quoted scalar, found unexpected", cause):
+        number = error.context_mark.line
+    suspects = [number]
+    if "mapping values" in cause:  # the line before may have run on into this one
+        suspects += [n for n in range(number) if lines[n].strip()[:1] not in ("", "#")][-1:]
+    for suspect in suspects:
+        for pattern, mistake, remedy in _MISTAKES:
+            if re.search(pattern, lines[suspect]):
+                return suspect, mistake, remedy
+    remedy = next((_REMEDIES[sign] for sign in _REMEDIES if sign in cause), _USUAL_REMEDY)
+    return number, cause, remedy

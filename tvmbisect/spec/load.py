@@ -1,50 +1,58 @@
-"""From paths and command-line flags to validated cases, each with its config."""
+"""Turns paths and command-line flags into validated cases, each with its config."""
 
 import os
 import re
+import shlex
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
+from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import yaml
 from pydantic import BaseModel, ValidationError
 
-from tvmbisect import shipped
 from tvmbisect.errors import BadInput
-from tvmbisect.files import digest
-from tvmbisect.redact import secrets_in
 from tvmbisect.spec.case import Case, split_test_id
-from tvmbisect.spec.config import Config, Settings
+from tvmbisect.spec.config import Config, Settings, over_shipped
 from tvmbisect.spec.document import Document, read_document
-from tvmbisect.spec.extending import over_shipped
 from tvmbisect.spec.messages import explain
-from tvmbisect.spec.requirements import locate_requirement
 from tvmbisect.spec.scripts import check_syntax, is_cpp, is_named_as_test, needs_pytest
-from tvmbisect.spec.values import locate_repo
+from tvmbisect.spec.values import locate_repo, locate_requirement
+from tvmbisect.util import shipped
+from tvmbisect.util.files import digest
+from tvmbisect.util.redact import secrets_in
 
 CONFIG_NAME = "bisect.yaml"
 M = TypeVar("M", bound=BaseModel)
-Origin = Literal["file", "object", "flags"]
+CaseOrigin = Literal["file", "object", "flags"]
 _REPROS = ("script", "run", "test")
 # A Python that is named by its path brings its own pytest.
 _RUNS_PYTEST = re.compile(r"(?<![\w./-])(python3? +-m +pytest|(?<!-m )pytest)(?![\w./-])")
+_TAKES_VALUE = re.compile(r"-[cnopW]|--(?!verbose|quiet|exitfirst|showlocals|no-|disable-)[\w-]+")
+_TAKES_FILE = ("--deselect", "--ignore", "--ignore-glob")
+_LONGEST_NAME = 80
+
+
+class _Namesake(Case):
+    """A command whose name needs a digest, since another in the call runs the same tests."""
 
 
 @dataclass(frozen=True)
 class Overrides:
-    """What the command line says about every case."""
+    """The settings from the command line that apply to every case."""
 
     config: Path | None = None
     keys: dict[str, Any] = field(default_factory=dict)
-    """Case keys, which replace the file's. `files` and `env` add to them."""
+    """Case keys that replace the file's values, except that `files` and `env` add to them."""
     docker: dict[str, str] = field(default_factory=dict)
-    """Keys of the config's `docker` section, likewise."""
+    """Keys that replace the values in the config's `docker` section."""
     forwarded: frozenset[str] = frozenset()
     """The variables in `keys` whose values came from the caller's environment."""
     defaults: Mapping[str, tuple[str, str]] = field(default_factory=dict)
-    """For a case that lacks these keys: each one's value, and where that was given."""
+    """Values for the keys that a case lacks, each with the place where it was given."""
 
     @property
     def forwarded_values(self) -> set[str]:
@@ -56,15 +64,22 @@ class Spec:
     """A case, with everything that is needed to run it."""
 
     path: Path
-    """Its file. A case that was given as an object has a made-up one."""
+    """The case's file. A case that was given as an object or a command has a made-up path."""
     case: Case
     config: Config
     repo: str
     places: dict[str, str] = field(default_factory=dict)
     """Where each key of the case was written, for error messages."""
     overrides: Overrides = field(default_factory=Overrides)
-    origin: Origin = "file"
+    origin: CaseOrigin = "file"
     uses_pytest: bool = False
+    command_id: str = ""
+    """A name such as `case-0f20c9b0`, if the case is a command with no file or script."""
+
+    @property
+    def stored_name(self) -> str:
+        """The name under which marks, comments and `watch` state are kept."""
+        return self.command_id or self.name
 
     @property
     def name(self) -> str:
@@ -72,17 +87,16 @@ class Spec:
 
     @property
     def test_id(self) -> str:
-        """What follows the path of a bare script, to select one of its tests."""
+        """The `::test_y` after the path of a script that is given as a case, or an empty string."""
         return f"::{self.case.select}" if self.case.select and is_script(self.path) else ""
 
     @property
     def folder(self) -> Path:
-        """What the case's paths are relative to."""
         return self.path.parent.resolve()
 
     @cached_property
     def secrets(self) -> frozenset[str]:
-        """These values of the case, its flags and its config must appear in no output."""
+        """The values in the case, its flags and its config that must not appear in any output."""
         case, config = self.case, self.config
         found = self.overrides.forwarded_values | case.secrets | secrets_in(case.cmake)
         envs = [config.downstream.env, *(needs.env for needs in config.wheels.values())]
@@ -90,15 +104,20 @@ class Spec:
 
 
 def layer_secrets(layer: Settings) -> set[str]:
-    """Return the values in a recipe's layer whose names say that they are secret."""
     commands = [layer.build or "", layer.proof or "", *layer.after, *layer.smoke]
     return secrets_in(layer.env | layer.env_without_gpu | layer.cmake, commands)
 
 
 def find_cases(sources: Sequence[Path | Case]) -> list[Path | Case]:
-    """Each folder is replaced by the case files in it."""
+    """Expand folders into their case files, drop duplicates, and make sure that names differ."""
+    found = [source for given in sources for source in _cases_in(given)]
+    sharing = defaultdict(set)
+    for source in found:
+        sharing[name_of(source)].add(_command_id(source))
     by_name: dict[str, Path | Case] = {}
-    for source in (found for given in sources for found in _cases_in(given)):
+    for source in found:
+        if isinstance(source, Case) and len(sharing[name_of(source)]) > 1:
+            source = _Namesake.model_construct(source.model_fields_set, **dict(source))
         first = by_name.setdefault(name_of(source), source)
         if _identity(first) != _identity(source):
             cause = f"{path_of(first)} and {path_of(source)} have the same name"
@@ -107,15 +126,20 @@ def find_cases(sources: Sequence[Path | Case]) -> list[Path | Case]:
 
 
 def case_of_flags(command: str | None) -> Case:
-    """For a command line that names no case. The flags fill in the rest."""
+    """Make an incomplete case for a command that has no case file. The flags fill in the rest."""
     return Case.model_construct({"run"}, bad="", run=command)
 
 
 def path_of(source: Path | Case) -> Path:
-    """An object stands where its script does, or else in the current folder."""
+    """Return a case's file. For a `Case` object, that is its script or a made-up path."""
     if isinstance(source, Path):
         return split_test_id(source)[0]
-    return source.script or Path(f"case-{digest(source.run, source.test, source.args)[:8]}")
+    if source.script:
+        return source.script
+    tests = _name_of_tests(source)
+    if tests and not isinstance(source, _Namesake):
+        return Path(tests)
+    return Path(_command_id(source).replace("case", tests or "case"))
 
 
 def name_of(source: Path | Case) -> str:
@@ -123,8 +147,39 @@ def name_of(source: Path | Case) -> str:
     return path_of(source).stem + (f"::{test}" if test else "")
 
 
+def _command_id(source: Path | Case) -> str:
+    if isinstance(source, Case) and not source.script:
+        return f"case-{digest(source.run, source.test, source.args)[:8]}"
+    return ""
+
+
+def _name_of_tests(case: Case) -> str:
+    """Return a name such as `test_x::test_y-k-conv`, or nothing if the case runs no tests."""
+    command = case.run or ""
+    if found := _RUNS_PYTEST.search(command):
+        command = command[found.end() :]
+    elif not (case.test or is_bare_test(command)):
+        return ""
+    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    try:
+        words = list(takewhile(lambda word: word.strip(lexer.punctuation_chars), lexer))
+    except ValueError:  # the shell will report the unclosed quote
+        return ""
+    tests, filters = [], ""
+    for before, word in pairwise(["", case.test or "", *words, *case.args]):
+        if before in ("-k", "-m"):
+            filters += f"{before}-{word}"
+        elif re.fullmatch(r"[^-].*\.py(::.*)?", word):
+            file, test = split_test_id(word)
+            tests += [] if before in _TAKES_FILE else [file.stem + f"::{test}" * bool(test)]
+        elif re.match(r"(?!-).*[A-Za-z]", word):  # a folder, or an option's value
+            tests += [] if _TAKES_VALUE.fullmatch(before) else [Path(word).name]
+    name = ("+".join(tests) or "pytest") + filters
+    return re.sub(r"[^\w:+\[\]-]+", "_", name)[:_LONGEST_NAME]
+
+
 def names_cases(path: Path) -> bool:
-    """Whether it is a case file, a script, or a folder of cases."""
     file = path_of(path)
     if os.path.isdir(file):  # noqa: PTH112 (raises on a name that is too long)
         return any(map(_is_case_file, file.iterdir()))
@@ -152,8 +207,9 @@ def load_spec(source: Path | Case, overrides: Overrides) -> Spec:
         key: document.place((key,)) if origin == "file" else f"Case.{key}" for key in dict(case)
     }
     places |= flags | ({} if case.repo else {"repo": f"{config_path}: repo"})
+    uses_pytest = _uses_pytest(case, path.parent)
     return Spec(
-        path, case, config, repo, places, overrides, origin, _uses_pytest(case, path.parent)
+        path, case, config, repo, places, overrides, origin, uses_pytest, _command_id(source)
     )
 
 
@@ -177,18 +233,18 @@ def load_config(path: Path) -> Config:
     try:
         config.check_uses_end()
     except ValueError as error:
-        raise BadInput(f"{path}: beside the shipped config, {error}") from error
+        raise BadInput(f"{path}: when merged with the shipped config, {error}") from error
     return config
 
 
 @cache
 def shipped_config() -> Config:
-    """Read at every start, so without the slow checks that a user's file gets."""
+    """Load the shipped config, without the slow checks that a user's file gets."""
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     return Config.model_validate(yaml.load(shipped.CONFIG.read_bytes(), loader))
 
 
-def _origin_of(source: Path | Case) -> Origin:
+def _origin_of(source: Path | Case) -> CaseOrigin:
     if isinstance(source, Path):
         return "file"
     return "object" if "bad" in source.model_fields_set else "flags"
@@ -198,7 +254,9 @@ def _document_of(source: Path | Case, overrides: Overrides) -> Document:
     path, has_bad = path_of(source), "bad" in {*overrides.keys, *overrides.defaults}
     if isinstance(source, Case):
         if _origin_of(source) == "flags" and not has_bad:
-            raise BadInput("a command alone is no case", "Add --bad REV, and --good REV if known.")
+            raise BadInput(
+                "the command has no bad revision", "Add --bad REV, and --good REV if known."
+            )
         return Document(path, data=source.model_dump(exclude_unset=True))
     if not is_script(path):
         return read_document(path)
@@ -212,7 +270,7 @@ def _document_of(source: Path | Case, overrides: Overrides) -> Document:
 
 
 def _overridden(own: dict[str, Any], keys: Mapping[str, Any]) -> dict[str, Any]:
-    dropped = {"fixed"} if {"good", "bad"} <= keys.keys() else set()  # it is of the old range
+    dropped = {"fixed"} if {"good", "bad"} <= keys.keys() else set()  # it belongs to the old range
     dropped |= {*_REPROS, "select", "args"} if "run" in keys else set()
     data = {key: value for key, value in own.items() if key not in dropped} | dict(keys)
     if "files" in keys and (files := own.get("files")):
@@ -233,13 +291,13 @@ def _uses_pytest(case: Case, folder: Path) -> bool:
 
 
 def file_given_to_python(command: str) -> str:
-    """If that is all of the command, as in `python3 test_x.py`."""
+    """Return the file in a command that is only `python3 FILE.py`, or else an empty string."""
     whole = re.fullmatch(r"\s*python3? +(\w[\w./-]*\.py)\s*", command)
     return whole[1] if whole else ""
 
 
 def is_bare_test(command: str) -> bool:
-    """Whether it begins with a test, as in `run: test_x.py::test_y`."""
+    """Tell whether a command begins with a test's name, as in `run: test_x.py::test_y`."""
     first = re.match(r"""\s*['"]?(\w[\w./-]*\.py)(::|['"\s]|$)""", command)
     return bool(first and (first[2] == "::" or is_named_as_test(Path(first[1]))))
 
@@ -253,7 +311,7 @@ def _validate(model: type[M], document: Document, flags: dict[str, str]) -> M:
 
 
 def _relative_to_here(keys: Mapping[str, Any]) -> dict[str, Any]:
-    """A path on the command line is relative to the current folder, not to the case."""
+    """Resolve the paths in command-line flags against the current folder, not the case's."""
     locators = {"repo": locate_repo, "pip": locate_requirement, "files": _locate_file}
     located = dict(keys)
     for key in keys.keys() & locators.keys():

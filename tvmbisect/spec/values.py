@@ -1,10 +1,11 @@
-"""The kinds of value that cases and configs share."""
+"""The types of value that cases and configs share, with their validation."""
 
 import os
 import re
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Self, TypeVar
 
+from packaging.requirements import InvalidRequirement, Requirement
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -17,15 +18,25 @@ from pydantic import (
     model_validator,
 )
 
-from tvmbisect.spec.requirements import locate_requirement
 from tvmbisect.spec.text import read_diff
-from tvmbisect.units import parse_duration, parse_size
+from tvmbisect.util.units import parse_duration, parse_size
 
 FORMAT = 1
 T = TypeVar("T")
 
+_LOCAL = re.compile(
+    r"(?:(?P<name>[\w.-]+) *@ *)?"
+    r"(?P<path>[./~].*?|[\w.-]+/.*?|[^\s:]+\.(?:whl|tar\.gz))"
+    r"(?P<extras>\[[\w ,.-]*\])?"
+)
+_DECLARED_NAME = {
+    "pyproject.toml": r"^\[(?:project|tool\.poetry)\]\s*\n(?:(?!\[).*\n)*?name *= *.([\w.-]+)",
+    "setup.cfg": r"^\[metadata\]\s*\n(?:(?!\[).*\n)*?name *= *([\w.-]+)",
+    "setup.py": r"""\bsetup\((?:[^()]|\([^()]*\))*?\bname *= *["']([\w.-]+)["']""",
+}
 
-class Model(BaseModel):
+
+class StrictModel(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
     @model_validator(mode="before")
@@ -55,7 +66,7 @@ def check_revision(text: str) -> str:
 
 
 def check_issue(text: str) -> str:
-    """`OWNER/REPO#N`, from that or from the issue's URL."""
+    """Normalise an issue's URL or `OWNER/REPO#N` to the latter form."""
     pattern = (
         r"(?:https?://[^/]+/)?(\w[\w.-]*/[\w.-]*\w[\w.-]*)(?:#|/issues/|/pull/)(\d+)(?:[/#?].*)?"
     )
@@ -65,7 +76,7 @@ def check_issue(text: str) -> str:
 
 
 def locate_repo(text: str, folder: Path) -> str:
-    """URLs and package names as they are; paths made absolute."""
+    """Make a repository's path absolute. URLs and package names are only checked."""
     if text.startswith("-"):
         raise ValueError(f"{text!r} looks like an option; give a git URL, a path or pypi:NAME")
     if package := re.fullmatch(r"(pypi(?:-source)?):\s*(.*)", text, re.IGNORECASE):
@@ -91,7 +102,7 @@ def _existing(path: Path, info: ValidationInfo) -> Path:
 
 def _file(path: Path) -> Path:
     if not path.is_file():
-        raise ValueError(f"{path} is not a file; name one")
+        raise ValueError(f"{path} is not a file; give the path of a file")
     return path
 
 
@@ -146,17 +157,17 @@ Variables = dict[Annotated[str, shaped(r"[A-Za-z_]\w*", "NAME")], Text]
 CMakeOptions = dict[Annotated[str, shaped(r"\w[\w.+-]*(:\w+)?", "USE_SORT, without -D")], Text]
 
 
-class Patch(Model):
-    """A change that makes a stretch testable. It is applied wherever it applies cleanly."""
+class Patch(StrictModel):
+    """A change that makes broken commits testable. It is applied wherever it applies cleanly."""
 
     file: ExistingFile | None = None
-    """A diff, as `git diff` writes it."""
+    """The file with the patch, as `git diff` writes it."""
     cherry_pick: Revision | None = None
-    """A commit whose change to apply."""
+    """A commit whose change is the patch."""
     since: Revision | None = None
-    """Apply only to this commit and its descendants."""
+    """The first commit to patch. Only it and its descendants get the patch."""
     until: Revision | None = None
-    """Do not apply to this commit or its descendants."""
+    """The first commit not to patch. Neither it nor its descendants get the patch."""
     _diff: bytes = b""
 
     @model_validator(mode="after")
@@ -168,7 +179,7 @@ class Patch(Model):
 
     @property
     def diff(self) -> bytes:
-        """Read with the case, so that it travels to a cluster's workers."""
+        """The content of the patch file. It is read with the case, so that it reaches workers."""
         return self._diff
 
 
@@ -180,3 +191,27 @@ Patches = Many[
         ),
     ]
 ]
+
+
+def locate_requirement(text: str, folder: Path) -> str:
+    """Check a pip requirement, and turn a local path into `name @ file:///...`."""
+    if local := _LOCAL.fullmatch(text):
+        path = (folder / os.path.expanduser(local["path"])).resolve()  # noqa: PTH111
+        if not path.exists():
+            raise ValueError(f"{path} does not exist; give a project's folder or a wheel")
+        return f"{local['name'] or _name_of(path)}{local['extras'] or ''} @ {path.as_uri()}"
+    try:
+        Requirement(text)
+    except InvalidRequirement as error:
+        raise ValueError(f"{text!r} is not a requirement; write it as numpy<2") from error
+    return text
+
+
+def _name_of(path: Path) -> str:
+    if path.is_file():
+        return re.split(r"-\d", path.name)[0]
+    for file, pattern in _DECLARED_NAME.items():
+        text = (path / file).read_text(errors="replace") if (path / file).is_file() else ""
+        if found := re.search(pattern, text, re.MULTILINE):
+            return found[1]
+    raise ValueError(f"{path} does not declare its package's name; write NAME @ PATH")

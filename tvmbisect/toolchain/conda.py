@@ -8,13 +8,13 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from pathlib import Path
 
-from tvmbisect import shipped
-from tvmbisect.cache import Cache
-from tvmbisect.files import digest
-from tvmbisect.progress import Progress
+from tvmbisect.events import Progress
+from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.installers import run_installer
 from tvmbisect.toolchain.model import CondaLock
 from tvmbisect.toolchain.pins import PinnedToolchain, closest_toolchain, package_name, pin_of
+from tvmbisect.util import shipped
+from tvmbisect.util.files import digest
 
 _SUBDIRS = {"x86_64": "linux-64", "aarch64": "linux-aarch64", "arm64": "linux-aarch64"}
 _MOST_PINS_NAMED = 5
@@ -28,9 +28,10 @@ def solve_layers(
     *,
     pins_file: Path | None = shipped.PINS,
 ) -> tuple[CondaLock, ...]:
-    """A later spec for a package replaces an earlier one, in the layer where that stood.
+    """Solve each layer of conda specs on top of the one before, and return a lock for each.
 
-    If the first layer is a toolchain of `pins_file`, its pins are kept wherever the specs allow.
+    A later spec for a package replaces an earlier one, in the earlier one's layer. If the first
+    layer is a toolchain of `pins_file`, its pins are kept wherever the specs allow.
     """
     layers = [layer for layer in layers if layer]
     tested = closest_toolchain(pins_file, layers[0]) if pins_file and layers else None
@@ -50,9 +51,9 @@ def solve_layers(
 
 
 def spec_as_of(cache: Cache, channel: str, name: str, day: date, progress: Progress) -> str | None:
-    """Such as `git<=2.25.0`: the newest version that the channel had by the end of `day`.
+    """Return a spec such as `git<=2.25.0` for the newest version in the channel on `day`.
 
-    None if it had no such package then, or does not date its packages.
+    Return None if the channel had no such package then, or does not date its packages.
     """
     if not re.fullmatch(r"\w[\w.-]*", name, re.ASCII):
         return None
@@ -100,7 +101,7 @@ def _solve(
             progress.say(f"{tested.name} is pinned for {tested.subdir} only, not for {subdir}")
         elif tested:
             for remark in _departures(lock, pins, answer["available"]):
-                progress.say(f"{tested.name} leaves the tested packages {remark}")
+                progress.say(f"{tested.name} differs from its tested packages {remark}")
         return lock
 
     key = digest(channel, subdir, specs, [record["fn"] for record in below], *sorted(pins))
@@ -108,14 +109,14 @@ def _solve(
 
 
 def _departures(lock: CondaLock, pins: set[str], available: list[str]) -> Iterable[str]:
-    """Which pins the lock has left, and why."""
+    """Describe the pinned packages that the solver replaced, grouped by the reason."""
     chosen = {record["name"]: pin_of(record) for record in lock}
     by_reason: dict[str, list[str]] = {}
     for pin in sorted(pins):
         name = package_name(pin)
         if chosen.get(name, pin) != pin:
-            reason = "to fit those asked for" if name in available else "that the channel lacks"
-            by_reason.setdefault(reason, []).append(f"{pin} gives way to {chosen[name]}")
+            reason = "to fit the request" if name in available else "that the channel lacks"
+            by_reason.setdefault(reason, []).append(f"{pin} is replaced by {chosen[name]}")
     for reason, changes in by_reason.items():
         more = f", and {extra} more" if (extra := len(changes) - _MOST_PINS_NAMED) > 0 else ""
         yield f"{reason}: {', '.join(changes[:_MOST_PINS_NAMED])}{more}"

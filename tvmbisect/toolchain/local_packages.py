@@ -1,4 +1,4 @@
-"""Python packages on this machine (`name @ file://...`), whose content may change at any time."""
+"""Snapshots local Python packages (`name @ file://...`), whose content may change at any time."""
 
 import os
 import re
@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from tvmbisect.cache import Cache
 from tvmbisect.errors import BadInput
-from tvmbisect.files import digest, replacing, sha256_of
+from tvmbisect.store.cache import Cache
+from tvmbisect.util.files import digest, replacing, sha256_of
 
 _FILE_URL = re.compile(r"(?<=[@ ])file:[^\s#]+")
 _MADE_BY_RUNS = ("__pycache__", "tvmbisect-runs", "tvmbisect-state")
@@ -25,7 +25,7 @@ def moved(requirement: str, path: Path) -> str:
 
 
 def frozen(requirement: str, cache: Cache) -> str:
-    """A local package is copied to a path that is named for its content, and so enters keys."""
+    """Point a requirement for a local package at a copy whose path is a hash of its content."""
     if not (source := local_path(requirement)):
         return requirement
     copies = cache.folder("local-packages").resolve()
@@ -48,10 +48,10 @@ def frozen(requirement: str, cache: Cache) -> str:
                     scratch.mkdir()
                     for name, path in files.items():
                         (scratch / name).parent.mkdir(parents=True, exist_ok=True)
-                        shutil.copy2(path, scratch / name)  # by times, builds spot stale output
+                        shutil.copy2(path, scratch / name)  # builds go by the mtimes
     except (FileNotFoundError, PermissionError) as error:
         cause = f"cannot read the package {requirement}: {error}"
-        raise BadInput(cause, "Check its path in pip.") from error
+        raise BadInput(cause, "Check the path given for it under 'pip'.") from error
     return moved(requirement, copies / key / source.name)
 
 

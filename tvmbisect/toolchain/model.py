@@ -1,9 +1,11 @@
+"""Describes the conda and Python packages that a job runs with."""
+
 import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from tvmbisect.files import digest
+from tvmbisect.util.files import digest
 
 CondaLock = list[dict[str, Any]]
 """The repodata records of one solved environment."""
@@ -11,8 +13,10 @@ CondaLock = list[dict[str, Any]]
 
 @dataclass(frozen=True)
 class Toolchain:
+    """The exact conda and Python packages with which a revision is built and tested."""
+
     layers: tuple[CondaLock, ...] = ()
-    """Each holds the one before it, plus a feature. None at all: the tools already there."""
+    """The conda locks, each adding a feature to the last. With none, system tools are used."""
     pip: tuple[str, ...] = ()
     """Pinned Python packages, complete with their dependencies."""
     index: str = ""
@@ -30,12 +34,11 @@ class Toolchain:
         return self.layers[-1] if self.layers else []
 
     def versions(self) -> dict[str, str]:
-        """Of every package, conda's and pip's, by name."""
         conda = {record["name"]: record["version"] for record in self.records}
         return conda | dict(map(name_and_version, self.pip))
 
 
 def name_and_version(pin: str) -> tuple[str, str]:
-    """A package that is given by its URL has that for a version."""
+    """Split a pin into its name and version. A package given by URL has the URL as its version."""
     name, version, *_ = *re.split("==| @ ", pin, maxsplit=1), ""
     return name, version

@@ -12,11 +12,26 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
-from tvmbisect.cache import Cache
-from tvmbisect.files import digest
-from tvmbisect.progress import Progress
-from tvmbisect.toolchain.failures import UndatedIndex
-from tvmbisect.toolchain.installers import run_installer
+from tvmbisect.events import Progress
+from tvmbisect.store.cache import Cache
+from tvmbisect.toolchain.installers import UndatedIndex, run_installer
+from tvmbisect.util.files import digest
+
+_PIP_NAMES = {
+    "antlr4": "antlr4-python3-runtime",
+    "attr": "attrs",
+    "bs4": "beautifulsoup4",
+    "cv2": "opencv-python-headless",
+    "google": "protobuf",
+    "mpl_toolkits": "matplotlib",
+    "paddle": "paddlepaddle",
+    "pkg_resources": "setuptools",
+    "PIL": "pillow",
+    "pytorch": "torch",
+    "skimage": "scikit-image",
+    "sklearn": "scikit-learn",
+    "yaml": "pyyaml",
+}
 
 
 def run_uv(*args: str, stdin: str = "", cache: Cache | None = None) -> str:
@@ -25,12 +40,11 @@ def run_uv(*args: str, stdin: str = "", cache: Cache | None = None) -> str:
 
 
 def say_undated(index: str, cache: Cache, progress: Progress) -> None:
-    """Once in a run."""
     if (mark := f"undated-{digest(index)}") not in cache.recalled:
         cache.recalled[mark] = True
         progress.say(
             f"{index} gives no upload times, so Python packages are the newest that fit,"
-            " not those of each revision's day. Old revisions may fail with them: if so, pin them"
+            " not those of each revision's date. Old revisions may fail with them: if so, pin them"
             " with the case's pip, or set the config's index to one that gives times."
         )
 
@@ -45,7 +59,7 @@ class PipResolver:
     def pins(
         self, requirements: Sequence[str], as_of: datetime | None, extra: Sequence[str] = ()
     ) -> tuple[str, ...]:
-        """`requirements` as of a date, with `extra` at versions that depend on the Python alone."""
+        """Pin `requirements` as of a date, and `extra` at versions that do not depend on it."""
         dated = self._resolve(requirements, as_of)
         if not extra:
             return dated
@@ -93,3 +107,8 @@ class PipResolver:
 
 def _name(requirement: str) -> str:
     return canonicalize_name(Requirement(requirement).name)
+
+
+def package_of(module: str) -> str:
+    """Guess which Python package provides a module."""
+    return _PIP_NAMES.get(module, module.strip("_"))

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import dropwhile, pairwise, takewhile
 from typing import Literal
 
-from tvmbisect.verdict.output import spoken_lines
+from tvmbisect.verdict.output import printed_lines
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -19,7 +19,7 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 
 _QUOTED = "['\"`\u2018]([^'\"`\u2018\u2019]+)['\"\u2019]"
 _ABSENT = "No such file or directory"
-_PLACE = r"[^\s:]+(?::\d+){1,2}"
+_PLACE = r"[^\s:][^:]*(?::\d+){1,2}"
 _LINKER = r"(?:\S*[/-])?(?:ld(?:\.\w+)?|mold|collect2)"
 _COMPILER = r"(?:\S*[/-])?(?:gcc|g\+\+|cc|c\+\+|cc1|cc1plus|clang|clang\+\+)(?:-\d+)?"
 _SHELL = r"(?:\S+: (?:line )?\d+|\S*sh|g?make(?:\[\d+\])?): "
@@ -33,14 +33,17 @@ _HEADINGS: dict[_Kind, str] = {
 }
 
 # These are matched at the start of a line, because a warning may quote anything further on.
+LINKER_ERROR = _any_of(
+    rf"{_LINKER}: (?!warning|.*: (?:warning: |in function ))",
+    r"[^\s:][^:]*(?::\S+)?: (?:undefined reference to|multiple definition of) [`'\u2018]",
+)
 _COMPILER_ERROR = _any_of(
     rf"(?:{_PLACE}|[^\s:]+\(\d+\)|<[\w -]+>|{_COMPILER}): "
     r"(?:(?:fatal |catastrophic |internal compiler )?error(?: #\S+)?|sorry, unimplemented):",
     r"(?:fatal )?error: .*(?:'-\w|in backend)",  # clang on its flags, with no name in front
     r"(?:nvcc|ptxas|nvlink) (?:\S+, line \d+; )?(?:fatal|error) *:",
     r"[^\s:]+\.(?:pyx|pxd|pxi):\d+:\d+: ",
-    rf"{_LINKER}: (?!warning|.*: (?:warning: |in function ))",
-    r"\S+: (?:undefined reference to|multiple definition of) [`'\u2018]",
+    LINKER_ERROR.pattern,
 )
 _DIAGNOSTIC_ENDING = _any_of(
     r"[ \d+]*\|.*|[ ~]*\^[ ~]*$",  # echoed source, and the carets under it
@@ -102,7 +105,6 @@ _MODULE = _any_of(
 
 
 def first_error(output: str) -> str:
-    """One line that says why the build stopped."""
     return re.sub(r"\$SRC/|\$TOOLCHAIN/bin/|^error: ", "", _Log.of(output).reason())
 
 
@@ -111,11 +113,11 @@ def closing_compiler_error(output: str) -> str:
     last = output.rstrip().rpartition("\n")[2]
     if not (_DIAGNOSTIC_ENDING.match(last) or _COMPILER_ERROR.match(last)):
         return ""
-    return next(filter(_COMPILER_ERROR.match, spoken_lines(output)), "")
+    return next(filter(_COMPILER_ERROR.match, printed_lines(output)), "")
 
 
 def is_compiler_error(output: str) -> bool:
-    """Whether the source was refused by a tool that another toolchain has in another version."""
+    """Tell whether a compiler or cmake rejected the source, so that another version might not."""
     log = _Log.of(output)
     reason = log.reason()
     if _MACHINE.search(reason):
@@ -126,7 +128,7 @@ def is_compiler_error(output: str) -> bool:
 
 
 def missing_paths(output: str) -> list[str]:
-    """Headers as included, and files or folders as named. The tree's start with `$SRC/`."""
+    """List the headers, files and folders that a build missed. The tree's start with `$SRC/`."""
     log = _Log.of(output)
     programs = _commands(log)
     paths = [
@@ -144,12 +146,11 @@ def missing_paths(output: str) -> list[str]:
 
 
 def missing_modules(output: str) -> list[str]:
-    """Top-level Python modules. A missing `a.b` gives nothing, since `a` itself was found."""
+    """List the top-level Python modules that a build missed. A missing `a.b` is not listed."""
     return _once(_captures(_MODULE, _Log.of(output).said))
 
 
 def missing_programs(output: str) -> list[str]:
-    """Programs that were looked for on PATH. One that was named by its path is a missing path."""
     log = _Log.of(output)
     by_cmake = _captures(_CMAKE_PROGRAM, [error.text for error in log.cmake_errors])
     return _once(name for name in [*map(str.lower, by_cmake), *_commands(log)] if "/" not in name)
@@ -176,7 +177,7 @@ class _Section:
 
     @property
     def text(self) -> str:
-        """A message of cmake's, which it wraps over several lines, as one."""
+        """The section's cmake message, unwrapped into one line."""
         ends = ("Call Stack", "Tried extensions", "It fails with the following output")
         lines = [line.strip() for line in self.body]
         words = takewhile(lambda line: not line.startswith(ends), lines)
@@ -185,7 +186,6 @@ class _Section:
 
     @property
     def folder(self) -> str:
-        """Where a relative path in a message of cmake's starts."""
         for line in [self.heading, *self.body]:
             if lists := re.search(r"(?:^|\s)(\S*)CMakeLists\.txt:", line):
                 return lists[1] if lists[1].startswith("$") else posixpath.join("$SRC", lists[1])
@@ -199,7 +199,7 @@ class _Log:
     @classmethod
     def of(cls, output: str) -> "_Log":
         sections = [_Section("plain", "")]
-        for line in spoken_lines(output):
+        for line in printed_lines(output):
             kind = next((k for k, start in _HEADINGS.items() if re.match(start, line)), None)
             if kind:
                 sections.append(_Section(kind, line))
@@ -215,7 +215,7 @@ class _Log:
 
     @property
     def said(self) -> list[str]:
-        """What the programs that cmake, Ninja and the shell started have printed."""
+        """The lines printed by the programs that cmake, Ninja and the shell started."""
         return [line for section in self.sections for line in section.printed]
 
     def reason(self) -> str:
@@ -245,7 +245,7 @@ def _first_error_line(lines: list[str]) -> str | None:
 
 
 def _commands(log: _Log) -> list[str]:
-    """What a shell, env or Python's subprocess could not start."""
+    """List the commands that a shell, env or Python's subprocess could not start."""
     raised = [line for frame, line in pairwise(log.said) if frame.endswith("in _execute_child")]
     return [*_captures(_COMMAND, log.said), *_captures(_PYTHON_FILE, raised)]
 
@@ -256,7 +256,7 @@ def _captures(pattern: re.Pattern[str], lines: Iterable[str]) -> Iterator[str]:
 
 
 def _normal(path: str) -> str:
-    """`$SRC/python/../version.py` is `$SRC/version.py`."""
+    """Normalise a path, so that `$SRC/python/../version.py` becomes `$SRC/version.py`."""
     root, _, rest = path.partition("/")
     return f"{root}/{posixpath.normpath(rest)}" if root.startswith("$") and rest else path
 

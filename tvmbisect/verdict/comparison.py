@@ -1,4 +1,4 @@
-"""Wrong results: a file that the repro writes, against the one that it wrote at the good end."""
+"""Detects wrong results by comparing a file that the repro writes with the good revision's."""
 
 import re
 from collections.abc import Iterator
@@ -32,13 +32,13 @@ class Comparison:
         if not written:
             return Judgement("other", f"the repro wrote nothing to {self.file}")
         if self.reference is None:
-            return Judgement("other", f"the good end wrote no {self.file} to compare with")
+            return Judgement("other", f"the good revision wrote no {self.file} to compare with")
         if written == self.reference or not (how := self._difference(self.reference, written)):
             return Judgement("good")
-        return Judgement("bug", f"{self.file} differs from the good end's: {how}")
+        return Judgement("bug", f"{self.file} differs from the good revision's: {how}")
 
     def _difference(self, wanted: bytes, found: bytes) -> str:
-        """Empty if there is none beyond the tolerances."""
+        """Describe how two files differ beyond the tolerances, or return an empty string."""
         if (arrays := _as_arrays(wanted)) and (others := _as_arrays(found)):
             if arrays.keys() != others.keys():
                 return f"it has the arrays {', '.join(others)}, not {', '.join(arrays)}"
@@ -46,13 +46,13 @@ class Comparison:
             return next((f"in {name}, {how}" if name else how for name, how in hows if how), "")
         if (text := _as_text(wanted)) and (other := _as_text(found)):
             return self._between_texts(text, other)
-        return "its bytes do (tolerances apply to .npy, .npz and text)"
+        return "the bytes differ (tolerances apply only to .npy, .npz and text)"
 
     def _between_texts(self, wanted: str, found: str) -> str:
         # numpy pads its columns to the widest number, and wraps the lines between its brackets.
         spacing = re.compile(r"\s+" if "[" in wanted else r"[^\S\n]+")
         if _words(wanted, spacing) != _words(found, spacing):
-            return "its text does, beside the numbers"
+            return "the text around the numbers differs"
 
         def pairs() -> Iterator[tuple[str, str]]:
             matches = zip(_NUMBER.finditer(wanted), _NUMBER.finditer(found), strict=True)
@@ -61,7 +61,7 @@ class Comparison:
         if self.rtol is self.atol is None:
             for one, other in pairs():
                 if one != other and all(text.lstrip("+-").isdigit() for text in (one, other)):
-                    return f"it has {other} for {one}"
+                    return f"it has {other} instead of {one}"
         numbers = np.fromiter(pairs(), np.dtype((np.longdouble, 2)))
         return self._between(numbers[:, 0], numbers[:, 1])
 
@@ -74,7 +74,7 @@ class Comparison:
             if (is_wrong := self._differing(theirs, ours)).any():
                 first = int(is_wrong.argmax())
                 wrong += int(is_wrong.sum())
-                example = example or f"such as {ours[first]} for {theirs[first]}"
+                example = example or f"such as {ours[first]} instead of {theirs[first]}"
         return f"{wrong} of {wanted.size} values, {example}" if wrong else ""
 
     def _differing(self, wanted: Array, found: Array) -> NDArray[np.bool_]:
@@ -90,12 +90,12 @@ class Comparison:
 
 
 def _words(text: str, spacing: re.Pattern[str]) -> str:
-    """Return the text with a null, which `_as_text` lets no text have, for each number."""
+    """Remove a text's spacing and replace each number with a null, which no text contains."""
     return spacing.sub("", _NUMBER.sub("\0", text))
 
 
 def _as_arrays(content: bytes) -> dict[str, Array]:
-    """Empty unless numpy saved it. Pickled objects are code, and are never loaded."""
+    """Load the arrays of a file that numpy saved. Other files, and pickled objects, give none."""
     if not content.startswith((b"\x93NUMPY", b"PK\x03\x04")):
         return {}
     try:
@@ -111,6 +111,6 @@ def _as_arrays(content: bytes) -> dict[str, Array]:
 
 
 def _as_text(content: bytes) -> str:
-    """Empty unless it is text with a number. Raw values often happen to be valid UTF-8."""
+    """Decode a file that is text with a number in it. Any other file gives an empty string."""
     text = content.decode(errors="replace")
     return text if _NUMBER.search(text) and not _NOT_TEXT.search(text) else ""

@@ -1,22 +1,29 @@
 """Reads failures out of a run: Python's tracebacks, TVM's C++ ones, crashes and failed builds."""
 
+import ast
 import re
 import signal
+import warnings
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise, takewhile
 from pathlib import PurePosixPath
 
-from tvmbisect.ansi import strip_ansi
-from tvmbisect.verdict.build_log import closing_compiler_error, first_error
+from tvmbisect.util.ansi import strip_ansi
+from tvmbisect.verdict.build_log import LINKER_ERROR, closing_compiler_error, first_error
 from tvmbisect.verdict.failure import TIMEOUT, Failure, Frame, gist
 from tvmbisect.verdict.messages import with_cause
 from tvmbisect.verdict.model import Run
-from tvmbisect.verdict.output import CHAINING, TRACEBACK, lines_with_echoes, spoken_lines
+from tvmbisect.verdict.output import (
+    CHAINING,
+    TRACEBACK,
+    lines_with_echoes,
+    printed_lines,
+    without_side_errors,
+)
 from tvmbisect.verdict.pytest_output import collection_error
-from tvmbisect.verdict.side_errors import without_side_errors
-from tvmbisect.verdict.statements import statements_by_line
 
 _CRASH = "Fatal Python error"
 _LAST_LINES = 20
@@ -25,7 +32,9 @@ _CRASH_STACK = re.compile(r"(Current thread|Stack|Thread) .*most recent call fir
 _FRAME = re.compile(r'\s*File "(.+)", line (\d{1,9})(?:,? in (.+))?')
 _EXCEPTION = re.compile(r"(?:[\w<>]+\.)*([A-Za-z_]\w*)(?::\s*(.*))?$")
 _NATIVE_PLACE = re.compile(r'(?<![\w.+-])([\w.+-]+\.(?:cc|cpp|cu|c|h|hpp))(?::|", line )\d+')
-_OWN_PLACE = re.compile(r"(?:^|from )(?:\$WORK/|\./)?([^\s:]+):(\d{1,9})", re.MULTILINE)
+_OWN_PLACE = re.compile(
+    r"(?m)^(?:(?:In file included| +) from )?(?:\$WORK/|\./)?([^:\n]+):(\d{1,9})"
+)
 _NATIVE_STACK = re.compile(r'\s*(\[bt\]|\d+: |at \S+:\d+|File "|-{5}|Stack trace|\w+Error:\s*$|$)')
 _INSTALLED = re.compile(r"\$SITE/([^/]*)")
 _PYTHON_ITSELF = re.compile(r"<|\$(TOOLCHAIN|GUEST)/|.*/lib/python3")
@@ -34,26 +43,28 @@ _WORDS_FOLLOW = re.compile(r"(?:what\(\)|most recent call last\)|\.\w+:\d+):\s*$
 # The second half is for a crash handler of TVM's own, which shows only the C stack.
 _IMPORTING = re.compile(r'File "<frozen importlib|\b(?:PyImport_Import\w*|_dl_init|call_init)\b')
 _COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>")
-_LONGEST_MESSAGE = 200  # lines, for TVM's C++ stack comes before the words
-_FARTHEST_CAUSE = 2000  # lines, for a dump of the IR or other tests' output may lie between
+_LONGEST_MESSAGE = 200  # lines, since TVM's C++ stack comes before the message
+_FARTHEST_CAUSE = 2000  # lines, since a dump of the IR or other tests' output may lie between
 
 
 @dataclass(frozen=True)
 class Reader:
+    """Extracts failures from a run's output, and locates them in the repro and in TVM."""
+
     test_file: str | None = None
-    """The repro's name, where it is a file of the tree."""
+    """The name of the repro's file, if the repro is a test in the revision's own tree."""
     packages: tuple[str, ...] = ()
-    """The installed Python packages that are under test. Frames of any other are passed over."""
+    """The installed Python packages under test. Stack frames in other packages are ignored."""
     files: Mapping[str, bytes] = field(default_factory=dict, repr=False, hash=False)
     """The content of the repro's own files, by their paths in its folder."""
     origins: Mapping[str, Sequence[int]] = field(default_factory=dict, repr=False, hash=False)
-    """For a file that is run with lines left out: the number that each line has in `files`."""
+    """For each file that is run with lines removed, the original number of each remaining line."""
 
     def tracebacks(self, run: Run) -> list[Failure]:
         return list(self._tracebacks(run.output))
 
     def ending(self, run: Run) -> Failure | None:
-        """How the run ended, if that was a failure whatever its tracebacks say."""
+        """Return the failure of a run that did not build, timed out or was killed by a signal."""
         if not run.built:
             error = first_error(run.output)
             return Failure("build failed", error, files=tuple(_NATIVE_PLACE.findall(error)[:1]))
@@ -64,30 +75,31 @@ class Reader:
         return None
 
     def stack_of(self, frames: str) -> tuple[Frame, ...]:
-        """The repro's calls in a stack that is written as a traceback is."""
+        """Extract the repro's own calls from a stack that is formatted like a traceback."""
         return self.tracebacks(Run(f"{TRACEBACK}\n{frames}Error\n"))[0].stack
 
     def plain_exit(self, run: Run) -> Failure:
         if error := closing_compiler_error(strip_ansi(run.output)):
             return self._not_compiled(error, run.output)
-        last = collection_error(run.output) or _last_words(spoken_lines(run.output))
+        last = collection_error(run.output) or _last_words(printed_lines(run.output))
         return Failure(f"exit {run.exit_code}", last, files=tuple(_NATIVE_PLACE.findall(last)))
 
     def _not_compiled(self, error: str, output: str) -> Failure:
-        """The repro's line is the error's own, or the one that included or instantiated it."""
+        """Describe a compile error, at the repro's line that has, includes or instantiates it."""
         leading = strip_ansi(output).partition(error)[0] + error
         places = [(path, int(line)) for path, line in _OWN_PLACE.findall(leading)]
         own = [(path, line) for path, line in places if path in self.files][-1:]
         stack = tuple(Frame(PurePosixPath(path).name, "", None, line) for path, line in own)
         site = f"{stack[0].file}:{stack[0].line}" if stack else None
         message, files = re.sub(r"\$(?:WORK|SITE|SRC)/", "", error), _NATIVE_PLACE.findall(error)
-        return Failure("does not compile", message, site, tuple(files[:1]), stack)
+        kind = "does not link" if LINKER_ERROR.match(error) else "does not compile"
+        return Failure(kind, message, site, tuple(files[:1]), stack)
 
     def _tracebacks(self, output: str) -> Iterator[Failure]:
         lines: list[str] = []
-        echoes: dict[int, str] = {}  # the first line of source under each spoken line
-        for line, is_spoken in lines_with_echoes(output):
-            if is_spoken:
+        echoes: dict[int, str] = {}  # the first line of source under each printed line
+        for line, is_printed in lines_with_echoes(output):
+            if is_printed:
                 lines.append(line)
             else:
                 echoes.setdefault(len(lines) - 1, line.strip())
@@ -113,7 +125,7 @@ class Reader:
         before: list[str],
         after: list[str],
     ) -> Failure:
-        """`before` and `after` are the lines round its traceback."""
+        """Describe an exception. `before` and `after` are the lines around its traceback."""
         following = after[: _LONGEST_MESSAGE - 1]
         message, native = _message(exception[2], following)
         message = with_cause(message, before, after, self._own_words)
@@ -138,7 +150,7 @@ class Reader:
         frames: Sequence[tuple[str, str | None]],
         native: Sequence[str],
     ) -> Failure:
-        """`frames` are lines of a stack, outermost first, each with the source echoed under it."""
+        """Locate a failure from its stack lines, given outermost first with their source."""
         site: str | None = None
         files: list[str] = []
         stack: list[Frame] = []
@@ -163,7 +175,7 @@ class Reader:
         return Failure(kind, message, site, (*files, *native), _in_any_python(stack))
 
     def _own_frame(self, path: str, function: str, echo: str | None, line: int) -> Frame:
-        """Without the file, only the number tells two lines apart that read the same."""
+        """Identify a repro's frame by its statement, or by line number if the source is unknown."""
         file = PurePosixPath(path.removeprefix("$WORK/"))
         if statement := self._statements.get(str(file), {}).get(line):
             return Frame(file.name, function, statement, None)
@@ -185,7 +197,7 @@ class Reader:
 
 
 def last_traceback(output: str) -> str:
-    """From the last traceback or crash report to the end. Without one, the last lines."""
+    """Return the output from its last traceback or crash report on, or else its last lines."""
     lines = without_side_errors(strip_ansi(output)).splitlines() or output.splitlines()
     starts = [n for n, line in enumerate(lines) if line.startswith((TRACEBACK, _CRASH))]
     shown = lines[starts[-1] :] if starts else lines[-_LAST_LINES:]
@@ -193,13 +205,13 @@ def last_traceback(output: str) -> str:
 
 
 def _is_in_work(path: str) -> bool:
-    """Until 3.9, Python shows a script's path as it was typed."""
+    """Tell whether a path is one of the repro's files. Before 3.9, Python shows it as typed."""
     is_relative = path.endswith(".py") and not path.startswith(("/", "$", "<"))
     return is_relative or path.startswith(("$WORK/", "<stdin>"))
 
 
 def _in_any_python(stack: list[Frame]) -> tuple[Frame, ...]:
-    """Without the depth of a recursion, and with comprehensions inlined as they are from 3.12."""
+    """Normalise a stack: collapse recursion, and inline comprehensions as Python 3.12 does."""
     inlined: list[Frame] = []
     for frame in stack:
         is_inlined = inlined and frame.function in _COMPREHENSIONS
@@ -208,7 +220,7 @@ def _in_any_python(stack: list[Frame]) -> tuple[Frame, ...]:
 
 
 def _message(first: str | None, following: list[str]) -> tuple[str, list[str]]:
-    """An exception's words, and the C++ files that they name. They may begin on a later line."""
+    """Return an exception's message, which may start on a later line, and its C++ files."""
     if first is None or (first and not first.endswith(TRACEBACK)):
         return first or "", _NATIVE_PLACE.findall(first or "")
     block = list(takewhile(lambda line: not line.startswith(_NEXT_TRACEBACK), following))
@@ -233,7 +245,7 @@ def _abort_message(lines: list[str]) -> tuple[str, list[str]]:
 
 
 def _chained(failure: Failure, earlier: Failure | None, between: list[str]) -> Failure:
-    """A repro that catches an error and raises its own says the same whatever it caught."""
+    """Add a caught error's message to the repro's own, which is the same whatever it caught."""
     is_chained = any(line.startswith(CHAINING) for line in between)
     if not (earlier and is_chained) or failure.files or earlier.message in failure.message:
         return failure
@@ -242,7 +254,7 @@ def _chained(failure: Failure, earlier: Failure | None, between: list[str]) -> F
 
 
 def _introduced(message: str, lines: list[str]) -> str:
-    """A check that has no words also ends in a colon, but after a space."""
+    """Return the line after a message that ends in a colon. A bare check, ending ` :`, has none."""
     if not re.search(r"\S:$", message):
         return ""
     shown = next((after for line, after in pairwise(lines) if line.endswith(message)), "")
@@ -252,3 +264,27 @@ def _introduced(message: str, lines: list[str]) -> str:
 
 def _last_words(lines: list[str]) -> str:
     return next((line.strip() for line in reversed(lines) if line.strip()), "")
+
+
+def statements_by_line(source: bytes) -> dict[int, str]:
+    """Map each line of a Python file to the text of its statement, numbering any duplicates.
+
+    Versions of Python blame different lines of one statement, so all its lines get the same text.
+    Source that does not parse gives an empty map.
+    """
+    try:
+        with warnings.catch_warnings(action="ignore"):  # such as of an escape in a string
+            nodes = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.stmt)]
+    except (SyntaxError, ValueError, RecursionError):
+        return {}
+    lines = source.splitlines()
+    seen: Counter[str] = Counter()
+    by_line: dict[int, str] = {}
+    for node in sorted(nodes, key=lambda node: node.lineno):
+        end = node.end_lineno or node.lineno
+        if body := getattr(node, "body", None):  # what is inside has names of its own
+            end = max(node.lineno, body[0].lineno - 1)
+        text = b" ".join(b" ".join(lines[node.lineno - 1 : end]).split()).decode(errors="replace")
+        seen[text] += 1
+        by_line |= dict.fromkeys(range(node.lineno, end + 1), f"{text} #{seen[text]}")
+    return by_line

@@ -1,10 +1,10 @@
-"""Reads what pytest says of a run that has no traceback to go by."""
+"""Reads pytest's summary, for runs that have no traceback."""
 
 import re
 from collections import Counter
 from dataclasses import dataclass
 
-from tvmbisect.ansi import strip_ansi
+from tvmbisect.util.ansi import strip_ansi
 
 _TOTALS = re.compile(
     r"^=* ?(no tests (?:ran|collected)|\d+(?:/\d+)? [a-z][a-z ,()\d]{0,200}?)"
@@ -21,20 +21,19 @@ _UNITTEST = re.compile(
 )
 _ERROR = re.compile(r"^E {3}(\w+(?:Error|Exception)\b.*)", re.MULTILINE)
 _LAST_CHARACTERS = 100_000
-NO_TEST_RAN = "no test ran"
 
 
 @dataclass(frozen=True)
-class Outcomes:
-    """From pytest's short summary. Tests are named without their files, which may move."""
+class PytestOutcomes:
+    """The results in pytest's short summary. Tests are named without their files, which move."""
 
     passed: frozenset[str] = frozenset()
     failed: frozenset[str] = frozenset()
     excuses: tuple[str, ...] = ()
-    """One for each test that was skipped, or failed as expected. A skip's does not name it."""
+    """The reason for each skipped or xfailed test. A skip's reason does not name its test."""
 
     @classmethod
-    def read(cls, output: str) -> "Outcomes":
+    def read(cls, output: str) -> "PytestOutcomes":
         text = _ending(output)
         found = _OUTCOME.findall(text)
         skips = [why for times, why in _SKIPPED.findall(text) for _ in range(int(times))]
@@ -45,21 +44,27 @@ class Outcomes:
         )
 
 
-def why_untested(output: str, with_bug: Outcomes) -> str:
-    """Empty unless tests were to run, and those that matter did not. They may exit 0 even so."""
-    text, outcomes = _ending(output), Outcomes.read(output)
+def ran_no_test(output: str) -> bool:
+    return bool(_totals_without_result(_ending(output), PytestOutcomes.read(output)))
+
+
+def why_untested(output: str, with_bug: PytestOutcomes) -> str:
+    """Say why the tests that matter did not run, even if pytest exited 0. Empty if they ran."""
+    text, outcomes = _ending(output), PytestOutcomes.read(output)
     if totals := _totals_without_result(text, outcomes):
         reason = _REASON.search(text)
-        return f"{NO_TEST_RAN} ({totals})" + (f": {reason[1][:200]}" if reason else "")
+        return f"no test ran ({totals})" + (f": {reason[1][:200]}" if reason else "")
     missed = sorted(with_bug.failed - outcomes.passed)
     new_excuses = [*(Counter(outcomes.excuses) - Counter(with_bug.excuses))]
     if outcomes.passed and missed and new_excuses:
-        return f"{missed[0]}, which fails at the bad end, gave no result: {new_excuses[0][:200]}"
+        return (
+            f"{missed[0]}, which fails at the bad revision, gave no result: {new_excuses[0][:200]}"
+        )
     return ""
 
 
 def collection_error(output: str) -> str:
-    """The exception that kept pytest from importing a file."""
+    """Return the exception that kept pytest from importing a file, if there was one."""
     text = _ending(output)
     errors = (
         _ERROR.findall(text) if "ERROR collecting" in text or "ImportError while" in text else []
@@ -67,7 +72,7 @@ def collection_error(output: str) -> str:
     return errors[-1] if errors else ""
 
 
-def _totals_without_result(text: str, outcomes: Outcomes) -> str:
+def _totals_without_result(text: str, outcomes: PytestOutcomes) -> str:
     if totals := _TOTALS.findall(text):
         has_none = any(map(_HAS_NOT_RUN.search, totals)) and not any(map(_HAS_RUN.search, totals))
         return totals[-1] if has_none else ""

@@ -1,0 +1,368 @@
+"""Verifies a culprit, by ruling out other causes of the change in outcome."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from tvmbisect.bisection.finding import Finding, verdicts_across
+from tvmbisect.build.diagnosis import may_depend_on_flags
+from tvmbisect.build.plan import Plan
+from tvmbisect.build.planner import ChangeConflicts
+from tvmbisect.errors import Unavailable
+from tvmbisect.history.graph import Graph
+from tvmbisect.history.model import Step, short
+from tvmbisect.history.protocol import History
+from tvmbisect.oracle.protocol import Answer, Oracle, runs_to_rule_out, settle
+from tvmbisect.probe.model import Request
+from tvmbisect.results.result import Confirmation
+from tvmbisect.spec.case import Profile
+from tvmbisect.util.units import count
+from tvmbisect.verdict.failure import Failure
+from tvmbisect.verdict.metric import FEWEST_SAMPLES
+
+_FEWEST_ROUNDS = 2
+_UNSEEN_RATE = 0.5  # assumed for a bug that seemed reliable, and then does not show
+_AGAIN = "run again"
+_MOST_NAMED = 12
+# A recipe's other keys tune the fast profile, or show up as packages and patches.
+_RECIPE_KEYS = {
+    *("inputs", "exclude", "cmake", "targets", "build", "after", "outputs", "parts"),
+    *("env", "env_without_gpu", "links"),
+}
+
+
+@dataclass(frozen=True)
+class Verification:
+    doubt: str = ""
+    """The reason why the commit cannot be blamed. It is empty if the commit is verified."""
+    other_candidates: tuple[str, ...] = ()
+    ruled_out: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class SearchAgain:
+    """A shortcut of the search, such as reusing runs or unity builds, caused the change."""
+
+    doubt: str
+    template: Request
+    """The next search makes its requests from this template, which lacks the shortcut."""
+
+
+@dataclass(frozen=True)
+class Boundary:
+    """A commit and its parent, between which a search saw the verdict change."""
+
+    step: Step
+    parent: Request
+    child: Request
+    oracle: Oracle
+    history: History
+    plan: Callable[[Request], Plan]
+    """Returns the build plan of a request, or raises `Unavailable`."""
+    rate: float = 1
+    """The fraction of runs that show the bug at a revision that has it."""
+    bug: Failure | None = None
+
+    def ask(self) -> list[Answer]:
+        """Recall the answers on the parent and the child. In a submodule, they count as checks."""
+        return self.oracle.ask([self.parent, self.child], _AGAIN if self.child.pins else "")
+
+    def rests_on_person(self) -> bool:
+        return any(answer.is_by_person for answer in self.ask())
+
+    def both(self, **changes: Any) -> "Boundary":
+        parent, child = replace(self.parent, **changes), replace(self.child, **changes)
+        return replace(self, parent=parent, child=child)
+
+    def differs(self, purpose: str) -> bool:
+        wanted = zip((self.parent, self.child), verdicts_across(self.step.kind), strict=True)
+        return all(
+            settle(self.oracle, request, purpose, self.rate).verdict == verdict
+            for request, verdict in wanted
+        )
+
+    def differs_under_faithful(self) -> bool:
+        return self.both(profile="faithful").differs("with upstream's flags")
+
+
+def verify(boundary: Boundary) -> Verification | SearchAgain:
+    notes = (*_added_check(boundary), *_rewording(boundary))
+    if boundary.rests_on_person():
+        return _verify_manual(boundary)
+    ruled_out: tuple[str, ...] = ()
+    check_profile = partial(_check_profile, seen=boundary.ask())
+    boundary = _with_same_repairs(boundary)
+    for check in (_check_repairs, _check_again, _check_patches, _check_environment, check_profile):
+        checked = check(boundary)
+        if isinstance(checked, SearchAgain):
+            return checked
+        if checked.doubt:
+            return replace(checked, notes=notes + checked.notes)
+        notes, ruled_out = notes + checked.notes, ruled_out + checked.ruled_out
+    return Verification(notes=notes, ruled_out=ruled_out)
+
+
+def verify_ambiguity(finding: Finding, oracle: Oracle, bad_end: Request) -> SearchAgain | None:
+    """Ask for a new search if this one failed because the machine changed while it ran."""
+    anew = bad_end.restarted()
+    if any(answer.has_stalled for answer in finding.answers.values()):
+        return SearchAgain(
+            "A commit that was testable at first now keeps failing with another error.", anew
+        )
+    if any(answer.is_measured or answer.is_by_person for answer in finding.answers.values()):
+        return None
+    again = replace(bad_end, series="verification")
+    [answer] = oracle.ask([again], _AGAIN)
+    # A flaky bug is no reason to restart the search, but another error in its place is.
+    while answer.verdict == "other" and not answer.deciding.is_trouble:
+        if len(answer.judgements) >= _FEWEST_ROUNDS:
+            doubt = f"When run again, {short(bad_end.revision)} failed with another error"
+            return SearchAgain(f"{doubt}: {answer.deciding.summary}.", anew)
+        [answer] = oracle.ask_again([again], _AGAIN)
+    return None
+
+
+def confirm(boundary: Boundary, bad_end: Request) -> Confirmation:
+    """Rerun the pair with upstream's flags, and revert the break or apply the fix at `bad_end`."""
+    step, boundary = boundary.step, _with_same_repairs(boundary)
+    confirmation = Confirmation(faithful=boundary.differs_under_faithful(), revert="untestable")
+    is_break = step.kind == "break"
+    cure = boundary.history.diff(
+        *((step.child, step.parent) if is_break else (step.parent, step.child))
+    )
+    if cure is None:
+        return confirmation
+    cured = replace(bad_end, changes=(cure,))
+    try:
+        boundary.plan(cured)
+    except ChangeConflicts:
+        return confirmation.model_copy(update={"revert": "conflicts"})
+    except Unavailable:
+        return confirmation
+    purpose = "with the culprit reverted" if is_break else "with the fix"
+    verdict = settle(boundary.oracle, cured, purpose, boundary.rate).verdict
+    revert = {"good": "cures", "bug": "does_not_cure"}.get(verdict, "untestable")
+    return confirmation.model_copy(update={"revert": revert})
+
+
+def yanked_first(boundary: Boundary) -> list[str]:
+    """Note whether a yanked release before the culprit already has the change."""
+    step = boundary.step
+    before, after = verdicts_across(step.kind)
+    unknown: list[str] = []
+    for version in boundary.history.yanked_within(step):
+        request = replace(boundary.child, revision=version)
+        verdict = settle(boundary.oracle, request, "yanked", boundary.rate).verdict
+        if verdict == after:
+            return [f"The {step.kind} is already in {version}, which was yanked."]
+        unknown = [] if verdict == before else [*unknown, version]
+    doubt = f"The {step.kind} may already be in {', '.join(unknown)}: yanked, and not testable."
+    return [doubt] if unknown else []
+
+
+def _verify_manual(boundary: Boundary) -> Verification | SearchAgain:
+    """Repeat the automatic runs, and list what else changed. A person is not asked twice."""
+    if not all(a.is_by_person for a in boundary.ask()) and (again := _check_again(boundary)).doubt:
+        return again
+    old, new = boundary.plan(boundary.parent), boundary.plan(boundary.child)
+    others = [
+        differences(old, new, boundary.step, boundary.child.profile),
+        "the patches" * (old.patch_digests != new.patch_digests),
+        "the repairs" * (old.repairs != new.repairs),
+    ]
+    notes = [f"Blaming {short(boundary.step.child)} rests on a person's verdict, not on a run."]
+    if named := ", ".join(filter(None, others)):
+        notes.append(f"Also changed at this commit, and not ruled out: {named}.")
+    return Verification(notes=tuple(notes))
+
+
+def _with_same_repairs(boundary: Boundary) -> Boundary:
+    """Give the commit and its parent every recipe repair that either needed."""
+    plans = boundary.plan(boundary.parent), boundary.plan(boundary.child)
+    needed = {repair.subject: repair for plan in plans for repair in plan.repairs}
+    return boundary.both(repairs=tuple(needed.values()))
+
+
+def _check_repairs(boundary: Boundary) -> Verification:
+    if not (repairs := boundary.child.repairs):
+        return Verification()
+    if boundary.differs("with the same recipe repairs"):
+        return Verification(ruled_out=("Recipe repairs: the commit and its parent had the same.",))
+    return Verification(
+        f"{short(boundary.step.child)} behaves like its parent when both get the same repairs of"
+        f" the recipe, so one of these may be the cause: {'; '.join(map(str, repairs))}."
+    )
+
+
+def _check_again(boundary: Boundary) -> Verification | SearchAgain:
+    """Rerun the commit and its parent, with the changed files left out of the unity build."""
+    asked = boundary.child
+    paths = touched(boundary.plan(boundary.parent), boundary.plan(boundary.child))
+    separate = tuple(sorted({*asked.no_unity_files, *paths}))
+    again = boundary.both(series="verification", no_unity_files=separate)
+    sides = (boundary.parent, again.parent), (boundary.child, again.child)
+    is_rebuilt = any(boundary.plan(old).key != boundary.plan(new).key for old, new in sides)
+    if not (rounds := rounds_to_verify(again)):
+        how = "rebuilt without unity builds of the changed files" if is_rebuilt else "run again"
+        doubt = f"{short(asked.subject)} no longer differed from its parent when both were {how}."
+        kept = separate if is_rebuilt else asked.no_unity_files
+        return SearchAgain(doubt, replace(asked.restarted(), no_unity_files=kept))
+    chance = (
+        "A one-off failure, or files left by earlier runs: the commit and its parent each ran"
+        f" {count(rounds, 'more time')}, alternately, in clean folders."
+    )
+    unity = "The unity build: the culprit's files were also compiled one by one."
+    return Verification(ruled_out=(chance, *([unity] if is_rebuilt else [])))
+
+
+def touched(parent: Plan, child: Plan) -> list[str]:
+    old, new = parent.tree, child.tree
+    return Graph(new.repository).changed_paths(old.sha, new.sha) if old and new else []
+
+
+def rounds_to_verify(boundary: Boundary) -> int:
+    """Run the pair alternately. Return how many rounds showed that they differ, or else 0."""
+    pair, rounds = [boundary.parent, boundary.child], 1
+    answers = boundary.oracle.ask(pair, _AGAIN)
+    while True:
+        clean, buggy = answers if boundary.step.kind == "break" else answers[::-1]
+        rounds = max(rounds, min(len(answer.judgements) for answer in answers))
+        is_wrong = clean.verdict == "bug" and not clean.is_measured
+        if is_wrong or rounds >= _rounds_needed(clean, buggy, boundary.rate):
+            return rounds if (clean.verdict, buggy.verdict) == ("good", "bug") else 0
+        answers, rounds = boundary.oracle.ask_again(pair, _AGAIN), rounds + 1
+
+
+def _rounds_needed(clean: Answer, buggy: Answer, rate: float) -> int:
+    if buggy.is_measured:  # noise gets a longer chance to even out
+        has_changed = (clean.verdict, buggy.verdict) == ("good", "bug")
+        return FEWEST_SAMPLES if has_changed else 3 * FEWEST_SAMPLES
+    tally = buggy.tally()
+    if not (tally.decisive and clean.tally().decisive):
+        return _FEWEST_ROUNDS
+    seen = tally.bug / tally.decisive if tally.bug else _UNSEEN_RATE
+    return max(_FEWEST_ROUNDS, runs_to_rule_out(rate if rate < 1 else seen))
+
+
+def _check_patches(boundary: Boundary) -> Verification:
+    old, new = boundary.plan(boundary.parent), boundary.plan(boundary.child)
+    if not (old.patches or new.patches):
+        return Verification()
+    unequal = {name for name, _ in old.patch_digests ^ new.patch_digests}
+    uneven = sorted(
+        ({*old.patches} - {*new.patches, *new.contained})
+        | ({*new.patches} - {*old.patches, *old.contained})
+        | (unequal & {*old.patches} & {*new.patches})
+    )
+    if not uneven:
+        return Verification(ruled_out=("Patches: the commit and its parent have the same.",))
+    kept = tuple(one for one in boundary.child.backports if one.name not in uneven)
+    if boundary.both(without_patches=tuple(uneven), backports=kept).differs("without a patch"):
+        return Verification(
+            ruled_out=(f"Patches: the two still differ without {', '.join(uneven)}.",)
+        )
+    return Verification(
+        f"Only one of {short(boundary.step.child)} and its parent gets {', '.join(uneven)}, which"
+        " may be the cause: without it, the two were not seen to differ.",
+        other_candidates=tuple(commit for commit in new.picked if commit not in old.picked),
+    )
+
+
+def _check_environment(boundary: Boundary) -> Verification:
+    parent, child = boundary.parent, boundary.child
+    old, new = boundary.plan(parent), boundary.plan(child)
+    if not (changes := differences(old, new, boundary.step, child.profile)):
+        return Verification(
+            ruled_out=("Recipe and packages: the commit and its parent share them.",)
+        )
+    if new.tree is None:
+        return Verification(notes=(f"Also changed between these two releases: {changes}.",))
+    in_childs = replace(boundary, parent=replace(parent, environment_of=child.revision))
+    in_parents = replace(boundary, child=replace(child, environment_of=parent.revision))
+    if any(one.differs("with the same recipe and packages") for one in (in_childs, in_parents)):
+        return Verification(
+            notes=(f"The environment also changes here ({changes}), but that is not the cause.",),
+            ruled_out=("Recipe and packages: the two still differ when they are given the same.",),
+        )
+    return Verification(
+        f"The environment also changes at {short(child.revision)} ({changes}), which may be the"
+        " cause. Pin these versions in the case, or fix the recipe."
+    )
+
+
+def _check_profile(boundary: Boundary, seen: Sequence[Answer]) -> Verification | SearchAgain:
+    """Rule out the fast profile, since compiler and linker flags affect how a library loads."""
+    is_optimised = any(build.fallback for build in boundary.plan(boundary.child).builds)
+    fails_smoke = any(may_depend_on_flags(answer.smoke_failure) for answer in seen)
+    is_at_import = is_optimised and (fails_smoke or bool(boundary.bug and boundary.bug.at_import))
+    built_with = {answer.profile for answer in seen}
+    if len(built_with) == 1 and not (is_at_import and "fast" in built_with):
+        return Verification()
+    if boundary.differs_under_faithful():
+        return Verification(
+            ruled_out=("The fast profile: the two differ with upstream's flags too.",)
+        )
+    if len(built_with) > 1:
+        return Verification(
+            f"Only one of {short(boundary.step.child)} and its parent builds with the fast"
+            " profile. With upstream's flags they do not differ. Use --profile faithful."
+        )
+    return SearchAgain(
+        f"With upstream's flags, {short(boundary.child.subject)} does not differ from its parent.",
+        replace(boundary.child, profile="faithful"),
+    )
+
+
+def _rewording(boundary: Boundary) -> list[str]:
+    return [
+        "Next to the change, the error is worded differently than at the bad revision. Check that"
+        f" it is the same bug: {answer.deciding.summary}"
+        for answer in boundary.ask()
+        if answer.deciding.reworded
+    ]
+
+
+def _added_check(boundary: Boundary) -> list[str]:
+    if not (boundary.bug and (quotes := boundary.bug.quotes())):
+        return []
+    step, quote = boundary.step, quotes[0]
+    before, after = (boundary.history.has_text(side, quote) for side in (step.parent, step.child))
+    if step.kind == "break" and after and not before:
+        added = f"The culprit added the check that fires ({quote!r})."
+        return [f"{added} It may only have exposed an older defect."]
+    if step.kind == "fix" and before and not after:
+        return [f"The fix removed the check that fired ({quote!r})."]
+    return []
+
+
+def differences(old: Plan, new: Plan, step: Step, profile: Profile) -> str:
+    before, after = _facts(old, profile), _facts(new, profile)
+    changes = [
+        f"{name} {before.get(name, 'absent')} to {after.get(name, 'absent')}"
+        for name in sorted(before.keys() | after.keys())
+        if before.get(name) != after.get(name)
+        and (before.get(name), after.get(name)) != (step.parent, step.child)
+    ]
+    more = len(changes) - _MOST_NAMED
+    return ", ".join(changes[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+
+
+def _facts(plan: Plan, profile: Profile) -> dict[str, str]:
+    toolchains = [*(build.toolchain for build in plan.builds), plan.toolchain]
+    facts = {name: version for one in toolchains for name, version in one.versions().items()}
+    for component in plan.components:
+        owner = f"{component.part}'s" if component.part else "the recipe's"
+        settings = component.resolved[profile].settings
+        for key, value in settings.model_dump(include=_RECIPE_KEYS).items():
+            facts |= _flattened(f"{owner} {key}", value)
+    return facts
+
+
+def _flattened(name: str, value: Any) -> dict[str, str]:
+    if isinstance(value, dict):
+        return {f"{name} {key}": repr(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return {f"{name} {item!r}": "present" for item in value}
+    return {name: repr(value)} if value else {}

@@ -1,1 +1,0 @@
-"""What the cache and its images take on disk, and making that less."""

@@ -1,0 +1,118 @@
+"""The interface through which a search gets the verdict on a request."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from tvmbisect.probe.model import Observation, Request
+from tvmbisect.search.decide import CONFIDENCE
+from tvmbisect.search.model import Tally
+from tvmbisect.spec.case import Profile
+from tvmbisect.verdict.failure import gist
+from tvmbisect.verdict.metric import FEWEST_SAMPLES
+from tvmbisect.verdict.model import Judgement, Verdict
+
+_MOST_UNDECIDED = 20  # in a row
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The judgements on all the runs of one request."""
+
+    judgements: tuple[Judgement, ...]
+    profile: Profile = "fast"
+    """The profile that was really used, which differs from the request's after a fallback."""
+    smoke_failure: str = ""
+    observations: tuple[Observation, ...] = field(default=(), compare=False, repr=False)
+    """The run behind each judgement. A person's verdict has none."""
+
+    @property
+    def observation(self) -> Observation:
+        return self.observations[self.judgements.index(self.deciding)]
+
+    @property
+    def is_by_person(self) -> bool:
+        return self.judgements[0].by_person
+
+    @property
+    def is_measured(self) -> bool:
+        """True if the verdicts come from a metric, which noise can push either way."""
+        return any(judgement.value is not None for judgement in self.judgements)
+
+    @property
+    def deciding(self) -> Judgement:
+        """Pick the judgement that decides: any that shows the bug, or the majority for a metric."""
+        votes = Counter(judgement.verdict for judgement in self._counted)
+        is_outvoted = self.is_measured and votes["bug"] < votes["good"]
+        order = [*(["good", "bug"] if is_outvoted else ["bug", "good"]), "other", "unbuildable"]
+        verdict = min(votes, key=order.index)
+        alike = [judgement for judgement in self._counted if judgement.verdict == verdict]
+        return sorted(alike, key=lambda j: j.level or 0)[len(alike) // 2 if self.levels else 0]
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.deciding.verdict
+
+    @property
+    def has_stalled(self) -> bool:
+        """True if the revision once passed or showed the bug, and now keeps doing neither."""
+        decided = [judgement.verdict in ("good", "bug") for judgement in self._counted]
+        return any(decided) and not any(decided[-_MOST_UNDECIDED:])
+
+    @property
+    def levels(self) -> list[float]:
+        return [judgement.level for judgement in self.judgements if judgement.level is not None]
+
+    def tally(self) -> Tally:
+        votes = Counter(judgement.verdict for judgement in self._counted)
+        obstacle = " ".join(gist(self.deciding.summary))
+        runs = votes["good"], votes["bug"], votes["other"]
+        return Tally(*runs, votes["unbuildable"] > 0, obstacle, self.is_by_person)
+
+    @property
+    def _counted(self) -> Sequence[Judgement]:
+        """Discount the passes of a commit that may have a flaky bug with another message."""
+        unmatched = [j for j in self.judgements if j.reworded and j.verdict == "other"]
+        if not unmatched:
+            return self.judgements
+        return [unmatched[0] if j.verdict == "good" else j for j in self.judgements]
+
+
+class Oracle(Protocol):
+    """Gives verdicts. `purpose` says why a run is needed, unless it is for the search itself."""
+
+    def width(self) -> int:
+        """Return how many requests can be worked on at once."""
+
+    def knows(self, request: Request) -> bool:
+        """Return True if `ask` needs no new run. This must be quick, and may wrongly say no."""
+
+    def ask(self, requests: Sequence[Request], purpose: str = "") -> list[Answer]:
+        """Answer each request, from stored runs if there are any."""
+
+    def ask_again(self, requests: Sequence[Request], purpose: str = "") -> list[Answer]:
+        """Answer each request after running it once more."""
+
+
+def settle(oracle: Oracle, request: Request, purpose: str = "", rate: float = 1) -> Answer:
+    """Repeat a request until its verdict is not due to noise, or to a bug that shows at `rate`."""
+    [answer] = oracle.ask([request], purpose)
+    while _is_in_doubt(answer, rate):
+        [answer] = oracle.ask_again([request], purpose)
+    return answer
+
+
+def _is_in_doubt(answer: Answer, rate: float) -> bool:
+    tally = answer.tally()
+    if answer.is_by_person:
+        return False
+    if answer.is_measured:
+        return tally.decisive > 0 and tally.runs < FEWEST_SAMPLES
+    return tally.good > 0 and not tally.bug and tally.runs < runs_to_rule_out(rate)
+
+
+def runs_to_rule_out(rate: float) -> int:
+    """Return how many passes show that a bug which appears at `rate` is absent."""
+    return math.ceil(math.log(1 - CONFIDENCE) / math.log(max(1 - rate, 1e-9)))

@@ -1,0 +1,215 @@
+"""Returns one case's stored observations, and runs the repro where there are none."""
+
+import platform
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+
+from tvmbisect.build.plan import Plan
+from tvmbisect.errors import MachineTrouble, Unavailable
+from tvmbisect.history.model import short
+from tvmbisect.probe.executor import Assignment, Executor
+from tvmbisect.probe.model import Observation, Request
+from tvmbisect.probe.observations import Observations
+from tvmbisect.probe.repro import Repro
+from tvmbisect.probe.session import Session
+from tvmbisect.probe.workspace import Shell
+from tvmbisect.spec.load import Spec
+from tvmbisect.store.local import RebuildPolicy
+from tvmbisect.util.files import digest
+from tvmbisect.verdict.model import Run
+
+_MOST_SPOILED = 3  # consecutive runs of a request that was observed before
+
+
+def lasting_trouble(revision: str, summary: str) -> MachineTrouble:
+    return MachineTrouble(
+        f"{short(revision)} keeps running into {summary}",
+        "If memory ran out, raise docker.memory in the config. If this failure is the bug,"
+        " set 'expect: kill' in the case or pass --match.",
+    )
+
+
+@dataclass
+class _RequestState:
+    """Holds what this call has learned about one request. None of it is stored."""
+
+    plan: Plan | Unavailable | None = None
+    spoiled: list[Observation] = field(default_factory=list)
+    """The runs that machine trouble spoiled, which say nothing about the commit."""
+    has_run: bool = False
+    is_outdated: bool | None = None
+    """If true, the stored run failed for lack of something that a repair can now supply."""
+
+
+class Runner:
+    """Runs one case's repro. A request that names no repairs gets those that it needs."""
+
+    def __init__(self, spec: Spec, session: Session) -> None:
+        self.spec = spec
+        self.repro = Repro.read(spec)
+        self.progress = session.progress
+        self._session = session
+        builds = session.builds(spec)
+        self._repairs = builds.known_repairs
+        self._executor = Executor(spec, self.repro, builds, session.cache, session.progress)
+        self._no_repro = self.repro.with_only("true")
+        self._states: dict[Request, _RequestState] = defaultdict(_RequestState)
+
+    def width(self) -> int:
+        return self._session.workers.width()
+
+    def plan(self, request: Request) -> Plan | None:
+        """Return a request's plan, or None if its source, recipe or packages are unavailable."""
+        plan = self._plan_or_error(request)
+        return None if isinstance(plan, Unavailable) else plan
+
+    def require_plan(self, request: Request) -> Plan:
+        """Return a request's plan, or raise the `Unavailable` that says why there is none."""
+        if isinstance(plan := self._plan_or_error(request), Unavailable):
+            raise plan
+        return plan
+
+    def has_observed(self, request: Request) -> bool:
+        """Tell whether a request has observations. Most are ruled out without planning them."""
+        is_unavailable = request in self._states and not self.plan(request)
+        may_have = is_unavailable or request.subject in self._stored(request).revisions
+        return may_have and bool(self.known(request))
+
+    def known(self, request: Request) -> list[Observation]:
+        """Return a request's observations so far, oldest first, without running anything."""
+        if isinstance(plan := self._plan_or_error(request), Unavailable):
+            return [Observation(Run(f"error: {plan.cause}", 1, built=False))]
+        state, match = self._states[request], {*self.spec.case.match}
+        stored = self._stored(request).under(self._key(request, plan))
+        usable = [o for o in stored if o.run.searched_for is None or match <= {*o.run.searched_for}]
+        if usable and state.is_outdated is None:
+            state.is_outdated = request.repairs is None and self._executor.could_repair(
+                self._with_known_repairs(request), usable[-1]
+            )
+        return [] if state.is_outdated else usable or state.spoiled
+
+    def ensure(self, requests: Sequence[Request], good_end: Request | None = None) -> None:
+        """Run each of these requests that has never been observed."""
+        while unseen := [request for request in dict.fromkeys(requests) if not self.known(request)]:
+            self.observe(unseen[: self.width()], good_end)
+
+    def observe(self, requests: Sequence[Request], good_end: Request | None = None) -> None:
+        """Run each request once more. After a timeout, `good_end` shows if the machine is slow."""
+        self._session.check_budget()
+        self._execute(requests, good_end)
+
+    def repeat(self, request: Request, good_end: Request | None) -> None:
+        """Run a failed request a second time, even if the budget is spent."""
+        self._execute([request], good_end)
+
+    def recheck_failure(self, request: Request, good_end: Request | None) -> None:
+        """Rerun a request that failed in an earlier call. If it passes now, forget that failure."""
+        has_passed = any(observation.run.exited_cleanly for observation in self.known(request))
+        if not (has_passed or self._states[request].has_run):
+            self._execute([request], good_end, is_recheck=True)
+
+    def only_building(self, request: Request) -> Request:
+        return replace(request, repro=self._no_repro, control=None)
+
+    def shell(self, request: Request) -> AbstractContextManager[Shell]:
+        """Build a request, with the repairs that it needs, for a person to look at."""
+        built = request if self.known(request) else self.only_building(request)
+        self.ensure([built])
+        repairs = self.require_plan(built).repairs
+        return self._executor.shell(replace(request, repairs=repairs))
+
+    def _plan_or_error(self, request: Request) -> Plan | Unavailable:
+        state = self._states[request]
+        if state.plan is None:
+            try:
+                state.plan = self._executor.plan(self._with_known_repairs(request))
+            except Unavailable as error:
+                state.plan = error
+        return state.plan
+
+    def _execute(
+        self, requests: Sequence[Request], good_end: Request | None, *, is_recheck: bool = False
+    ) -> None:
+        distrusts_cache = is_recheck or self._session.options.fresh
+        pairs = [(self._assign(r, good_end, distrusts_cache), r) for r in requests if self.plan(r)]
+        asked, work = dict(pairs), [assignment for assignment, _ in pairs]
+        for assignment, outcome in self._session.workers.execute(self._executor, work):
+            request = asked[assignment]
+            if isinstance(outcome, Unavailable):
+                self._states[request].plan = outcome
+                continue
+            if assignment.may_repair:
+                self._repairs.add(self._repairs_key(request), outcome.repairs)
+            self._keep(request, outcome, is_recheck=is_recheck)
+
+    def _keep(self, request: Request, observation: Observation, *, is_recheck: bool) -> None:
+        run, state = observation.run, self._states[request]
+        state.plan = self._executor.plan(replace(request, repairs=observation.repairs))
+        state.is_outdated = False
+        state.has_run |= run.built or observation.build_seconds > 0
+        if run.trouble:
+            state.spoiled.append(observation)
+            # Its earlier runs hide the trouble from the search, which would ask again for ever.
+            is_hidden = not all(one.run.trouble for one in self.known(request))
+            if is_hidden and len(state.spoiled) >= _MOST_SPOILED:
+                raise lasting_trouble(request.subject, f"trouble with the machine: {run.trouble}")
+            return
+        state.spoiled = []
+        earlier = [one.run for one in self.known(request)]
+        now_builds = run.built and not any(one.built for one in earlier)
+        # Only a recheck forgets a failure. Within one call, each failure of a flaky bug counts.
+        replaces = bool(earlier) and (now_builds or (is_recheck and run.exited_cleanly))
+        key = self._key(request, state.plan)
+        self._stored(request).add(request.subject, key, observation, replaces=replaces)
+
+    def _assign(
+        self, request: Request, good_end: Request | None, distrusts_cache: bool
+    ) -> Assignment:
+        """Describe a run for a worker. A repeat keeps its repairs; a failed build gets a retry."""
+        earlier = self.known(request)
+        may_repair = request.repairs is None and not any(one.run.built for one in earlier)
+        return Assignment(
+            request if may_repair else self._with_known_repairs(request),
+            self._runnable(good_end),
+            may_repair,
+            self._repairs.all() if may_repair else (),
+            self._runnable(_control_of(request)),
+            RebuildPolicy(self._session.started if distrusts_cache else 0, 2 if earlier else 0),
+            is_repeat=bool(earlier),
+        )
+
+    def _runnable(self, request: Request | None) -> Request | None:
+        return self._with_known_repairs(request) if request and self.plan(request) else None
+
+    def _with_known_repairs(self, request: Request) -> Request:
+        if request.repairs is not None:
+            return request
+        return replace(request, repairs=self._repairs.of(self._repairs_key(request)))
+
+    def _key(self, request: Request, plan: Plan) -> str:
+        control, tools = _control_of(request), request.instrumentation
+        extras = (
+            tools and tools.key,
+            request.series_key,
+            control and self._executor.plan(control).key,
+        )
+        key = digest(plan.key, *extras) if any(extras) else plan.key
+        index = self.spec.config.index  # its packages may differ from others of the same version
+        return digest(key, index) if index and plan.toolchain.pip else key
+
+    def _repairs_key(self, request: Request) -> str:
+        # `match` counts, since the failure that it names is the bug, and must not be repaired.
+        repro = request.repro or self.repro
+        return digest(self._executor.plan(request).key, repro.key, self.spec.case.match)
+
+    def _stored(self, request: Request) -> Observations:
+        repro = request.repro or self.repro
+        # Timings from another machine cannot be compared with this one's.
+        key = digest(repro.key, repro.case.metric and platform.node())
+        return self._session.observations(key, repro.private_values)
+
+
+def _control_of(request: Request) -> Request | None:
+    return Request(request.control, request.profile) if request.control else None

@@ -1,0 +1,412 @@
+"""Finds the commit that broke or fixed a case. `_Search._bisect` has the steps in order."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+
+from tvmbisect.bisection.blocked import BlockedSearch
+from tvmbisect.bisection.descend import Bisector, Bump
+from tvmbisect.bisection.finding import Finding, interpret
+from tvmbisect.bisection.narrow import narrowed_so_far
+from tvmbisect.bisection.rewording import search_through_rewordings
+from tvmbisect.bisection.slowdown import divide
+from tvmbisect.bisection.verify import (
+    Boundary,
+    SearchAgain,
+    confirm,
+    verify,
+    verify_ambiguity,
+    yanked_first,
+)
+from tvmbisect.errors import EXPECTED, BadInput, Error, as_error
+from tvmbisect.events import Progress
+from tvmbisect.history.model import Range, Step, short
+from tvmbisect.oracle.automatic import AutomaticOracle
+from tvmbisect.oracle.calibration import (
+    Calibration,
+    calibrate,
+    describe_end,
+    raise_trouble,
+    recalibrate,
+    uncalibrated,
+    with_good_end,
+)
+from tvmbisect.oracle.manual import Asker, ManualOracle, Undone
+from tvmbisect.oracle.marks import Marks
+from tvmbisect.oracle.protocol import Oracle
+from tvmbisect.oracle.yanked import try_yanked
+from tvmbisect.probe.model import Request
+from tvmbisect.results.events import SearchWithdrawn
+from tvmbisect.results.result import Result
+from tvmbisect.search.decide import outward, strides
+from tvmbisect.search.model import Floats
+from tvmbisect.spec.bisect_log import BisectLog
+from tvmbisect.util.units import count
+from tvmbisect.verdict.failure import Failure
+from tvmbisect.verdict.judge import Judge
+from tvmbisect.workflows.case import OpenCase
+from tvmbisect.workflows.costs import CostEstimator, question_costs
+from tvmbisect.workflows.hints import gather_hints
+from tvmbisect.workflows.mark import marks_of
+from tvmbisect.workflows.provenance import source_range
+from tvmbisect.workflows.search_log import (
+    Ambiguous,
+    BadEnds,
+    CulpritFound,
+    Ending,
+    NoGoodVersion,
+    SearchLog,
+    Stopped,
+)
+
+VERIFYING = "verifying"
+_MOST_SEARCHES = 4
+_NOISY = "Repeated runs do not point to one commit: the change is gradual, or too noisy."
+_GRADUAL = "The slowdown is gradual: no single commit causes a tenth of it."
+_NEVER_REPEATS = "Each suspect behaved like its parent when it was run again."
+
+
+@dataclass(frozen=True)
+class Guidance:
+    confirm: bool = False
+    ask: Asker | None = None
+    log: BisectLog | None = None
+    paths: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class FinishedSearch:
+    result: Result
+    ending: Ending
+    calibration: Calibration | None
+    progress: Progress
+    """Events that are sent through this carry the search's number."""
+
+    @property
+    def error(self) -> Error | None:
+        return self.ending.error if isinstance(self.ending, Stopped) else None
+
+    def withdraw(self) -> None:
+        """Remove the search from the run's results, since it found nothing to report."""
+        self.progress.send(SearchWithdrawn())
+
+
+def search_case(case: OpenCase, guidance: Guidance) -> Iterator[FinishedSearch]:
+    """Run the searches that a case asks for: one from each good end, or outward if it has none."""
+    if guidance.ask and not case.good_ends:
+        raise BadInput("--ask needs both ends", "Give good, or pass --good.")
+    searcher = Searcher(case, marks_of(case, guidance.log), guidance, case.yanked_beside_bad())
+    if not (case.good or case.spec.case.needs_good_end or guidance.ask):
+        yield from _search_both_ways(case, searcher)
+    for good in case.good_ends:
+        yield searcher.between(good, case.bad)
+
+
+@dataclass(frozen=True)
+class Searcher:
+    case: OpenCase
+    marks: Marks
+    guidance: Guidance = field(default_factory=Guidance)
+    yanked: Sequence[str] = ()
+    """These releases are tried in place of a bad end that passes."""
+
+    def between(self, good: str, bad: str) -> FinishedSearch:
+        while True:
+            search = _Search(self, log := SearchLog(self.case, good, bad))
+            try:
+                return _finish(log, partial(search.between, good))
+            except Undone:
+                log.progress.send(SearchWithdrawn())
+
+    def outward(self, bad: str, around: Callable[[str], Sequence[str]]) -> FinishedSearch:
+        """Search from the first good revision of those that `around` lists for the bad end."""
+        search = _Search(self, log := SearchLog(self.case, None, bad))
+        return _finish(log, partial(search.outward, around))
+
+
+def _finish(log: SearchLog, search: Callable[[], Ending]) -> FinishedSearch:
+    try:
+        ending = search()
+    except EXPECTED as error:
+        ending = Stopped(as_error(error))
+    return FinishedSearch(log.finish(ending), ending, log.calibration, log.progress)
+
+
+def _search_both_ways(case: OpenCase, searcher: Searcher) -> Iterator[FinishedSearch]:
+    """Look for the break and the fix. The second is reported only if it has a good version too."""
+    releases_around = cache(case.history.releases_around)
+
+    def either_way(bad: str) -> list[str]:
+        older, newer = releases_around(bad)
+        return outward(older, [] if case.fixed else newer)
+
+    yield (first := searcher.outward(case.bad, either_way))
+    if first.error or not first.result.good or case.fixed:
+        return
+    older, newer = releases_around(first.result.bad or case.bad)
+    way, others = ("newer", newer) if first.result.good in older else ("older", older)
+    is_cheap = not case.runner.require_plan(Request(case.bad)).builds
+    if not (tried := outward(others, []) if is_cheap else strides(others)):
+        return
+    second = searcher.outward(case.bad, lambda _: tried)
+    if isinstance(second.ending, NoGoodVersion):
+        second.withdraw()
+        case.progress.say(f"{case.spec.name}: no {way} version that was tried passes")
+    else:
+        yield second
+
+
+class _Search:
+    def __init__(self, searcher: Searcher, log: SearchLog) -> None:
+        self._case, self._marks, self._guidance = searcher.case, searcher.marks, searcher.guidance
+        self._runner, self._history = searcher.case.runner, searcher.case.history
+        self._untried_yanked = searcher.yanked
+        self._log = log
+
+    def between(self, good: str) -> Ending:
+        span = self._log.choose_range(good)
+        if self._guidance.ask:
+            return self._ask_between(good, span)
+        self._marks.check_order(span)
+        try:
+            calibration = calibrate(self._runner, good, self._log.bad)
+        except EXPECTED:  # a slowdown's measurements so far are worth showing
+            if (start := uncalibrated(self._runner, good, self._log.bad)).judge.metric:
+                measured = [end for end in start.ends if self._runner.known(end)]
+                self._log.recorder.judging(start, span).ask(measured)
+            raise
+        self._log.add_ends(calibration, span)
+        if not calibration.mismatch:
+            return self._bisect(calibration, span)
+        return self.between(good) if self._move_to_yanked(calibration) else _bad_ends(calibration)
+
+    def outward(self, around: Callable[[str], Sequence[str]]) -> Ending:
+        at_bad = calibrate(self._runner, None, self._log.bad)
+        self._log.add_ends(at_bad, None)
+        if at_bad.mismatch:
+            return self.outward(around) if self._move_to_yanked(at_bad) else _bad_ends(at_bad)
+        tried = [one for one in around(at_bad.bad) if self._marks.get(one) in (None, "good")]
+        for revision in tried:
+            if not (calibration := with_good_end(self._runner, at_bad, revision)):
+                self._log.recorder.judging(at_bad).ask([at_bad.request(revision)])
+                continue
+            span = self._log.choose_range(revision)
+            self._log.add_ends(calibration, span)
+            if not isinstance(ending := self._bisect(calibration, span), BadEnds):
+                return ending
+        self._log.note(*self._doubtful_passes(at_bad, tried))
+        return NoGoodVersion(
+            f"The repro passes at no other version, with {count(len(tried), 'version')} tried."
+            " If you know of a revision without the bug, give it with --good."
+        )
+
+    def _bisect(self, calibration: Calibration, span: Range) -> Ending:
+        """Search between two ends that are known to be good and bad."""
+        self._marks.check_order(span)
+        paths = self._guidance.paths
+        prior, notes = gather_hints(self._case, calibration, span, self._log.probes, paths)
+        self._log.note(*notes)
+        for _ in range(_MOST_SEARCHES):
+            finding, bisector = self._narrow(calibration, span, prior)
+            template = replace(calibration.request_template, backports=finding.backports)
+            ending: Ending | SearchAgain
+            if not finding.step:
+                ending = self._explain_no_commit(calibration, finding, bisector.oracle)
+            elif largest := self._largest_step(calibration, span, template, finding, bisector):
+                ending = self._verify(calibration, template, *largest)
+            else:
+                return self._give_up(span, _GRADUAL)
+            if not isinstance(ending, SearchAgain):
+                return ending
+            # One of the search's shortcuts misled it, so it starts again without that one.
+            calibration = self._restart(calibration, span, ending)
+            if calibration.mismatch:
+                return _bad_ends(calibration)
+        return self._give_up(span, _NEVER_REPEATS)
+
+    def _narrow(
+        self, calibration: Calibration, span: Range, prior: Floats
+    ) -> tuple[Finding, Bisector]:
+        """Narrow the range as far as possible: through merges, rewordings and broken commits."""
+        costs = partial(question_costs if self._guidance.ask else CostEstimator, self._case)
+
+        def bisector_for(wordings: Sequence[Failure] | None) -> Bisector:
+            judged = calibration if wordings is None else calibration.accepting(wordings)
+            oracle = self._oracle(judged, span)
+            return Bisector(self._history, oracle, costs, self._pins, self._log.progress)
+
+        def find(wordings: Sequence[Failure] | None) -> Finding:
+            return bisector_for(wordings).find(span, calibration.request, prior)
+
+        try:
+            finding, wordings = search_through_rewordings(
+                find, self._history, calibration.judge.bug
+            )
+        except EXPECTED:
+            candidates = [calibration.request(revision) for revision in span.revisions]
+            so_far = narrowed_so_far(candidates, bisector_for(None).oracle, prior)
+            self._log.add_finding(interpret(self._history, span, so_far))
+            raise
+        self._log.add_finding(finding)
+        bisector = bisector_for(wordings)
+        if not self._guidance.ask:  # it would take many more questions
+            finding = BlockedSearch(bisector, calibration.request, self._runner.plan).search(
+                finding
+            )
+            self._log.add_finding(finding)
+        return finding, bisector
+
+    def _explain_no_commit(
+        self, calibration: Calibration, finding: Finding, oracle: Oracle
+    ) -> Ending | SearchAgain:
+        conclusion = finding.conclusion
+        if conclusion.outcome == "good_end_has_it":
+            [answer] = oracle.ask(calibration.ends[:1])
+            said = describe_end("good", calibration.ends[0].revision, answer)
+            return BadEnds(f"{said} It passed at first, so the bug is flaky. Try another --good.")
+        for position, answer in finding.answers.items():
+            if conclusion.low < position < conclusion.high:
+                raise_trouble(finding.span.revisions[position], answer)
+        if again := verify_ambiguity(finding, oracle, calibration.bad_end):
+            return again
+        if conclusion.outcome == "unclear":
+            return Ambiguous(_NOISY)
+        errors = "; ".join(dict.fromkeys(one.summary for one in finding.blockers if one.summary))
+        if self._runner.require_plan(calibration.bad_end).tree:
+            kind, remedy = "commits", "To test them, add a fix for that to the case's patches."
+        else:
+            kind, remedy = "releases", "To test them, change the repro so that it runs there."
+        failure = f"fail with another error: {errors[:600]}" if errors else "cannot be tested"
+        return Ambiguous(f"The {kind} next to the change {failure.rstrip('.')}. {remedy}")
+
+    def _largest_step(
+        self,
+        calibration: Calibration,
+        span: Range,
+        template: Request,
+        finding: Finding,
+        bisector: Bisector,
+    ) -> tuple[Finding, Bisector] | None:
+        """Pick a slowdown's largest step, or None if it is gradual. Other bugs pass through."""
+        metric, answers = calibration.judge.metric, finding.answers.values()
+        if not metric or any(one.is_by_person and one.tally().decisive for one in answers):
+            return finding, bisector
+        division = divide(bisector, span, template.at, metric, finding)
+        self._log.shares = division.shares
+        self._log.note(*division.notes)
+        if not division.largest:
+            return None
+        self._log.add_finding(division.largest)
+        return division.largest, replace(bisector, oracle=division.oracle)
+
+    def _verify(
+        self, calibration: Calibration, template: Request, finding: Finding, bisector: Bisector
+    ) -> CulpritFound | Ambiguous | SearchAgain:
+        """Rule out other causes of the change, and follow it into a submodule if it is a bump."""
+        log, step, rate = self._log, finding.step, finding.conclusion.rate
+        assert step
+        parent, child = template.at(step.parent), template.at(step.child)
+        if finding.backports:
+            blocked = [replace(side, backports=()) for side in (parent, child)]
+            unpatched = [request for request in log.probes.of_search() if request in blocked]
+            log.probes.set_aside(unpatched, "without the backport")
+        plan, bug = self._runner.require_plan, calibration.judge.bug
+        boundary = Boundary(step, parent, child, bisector.oracle, self._history, plan, rate, bug)
+        log.progress.step(f"{VERIFYING} {short(step.child)}")
+        if isinstance(verified := verify(boundary), SearchAgain):
+            return verified
+        log.note(*verified.notes)
+        if verified.doubt:
+            return Ambiguous(verified.doubt, [step.child, *verified.other_candidates])
+        is_by_person = boundary.rests_on_person()
+        if self._guidance.confirm and not is_by_person:
+            log.confirmation = confirm(boundary, template.at(calibration.bad))
+            if not log.confirmation.faithful:
+                reason = f"With upstream's flags, {short(step.child)} behaves as its parent does."
+                return Ambiguous(f"{reason} Search again with --profile faithful.", [step.child])
+
+        def doubt_inside(inner: Step, old: Request, new: Request) -> str:
+            return verify(replace(boundary, step=inner, parent=old, child=new)).doubt
+
+        bump = Bump()
+        if self._guidance.ask or not is_by_person:  # else no run is known to tell the two apart
+            bump = replace(bisector, doubt=doubt_inside).follow_bump(parent, child, step.kind, rate)
+        log.note(*bump.notes, *yanked_first(boundary))
+        log.add_environment(child)
+        return CulpritFound(
+            boundary,
+            self._history.describe(step.child),
+            self._history.first_release(step.child),
+            source_range(self._runner, boundary),
+            bump.submodule,
+            verified.ruled_out,
+            is_by_person,
+        )
+
+    def _restart(self, calibration: Calibration, span: Range, again: SearchAgain) -> Calibration:
+        log = self._log
+        log.progress.say(f"{again.doubt} Searching again.")
+        log.finding = None
+        log.note(again.doubt)
+        log.probes.set_aside(log.probes.of_search(), "before the search was restarted")
+        template = replace(again.template, repairs=None, backports=())
+        log.add_ends(calibration := recalibrate(self._runner, calibration, template), span)
+        return calibration
+
+    def _give_up(self, span: Range, reason: str) -> Ambiguous:
+        self._log.finding = None
+        steps = span.steps() if span.kind == "break" else span.steps()[::-1]
+        return Ambiguous(reason, self._history.with_merged_sides(steps, span.oldest_first()[0]))
+
+    def _move_to_yanked(self, given: Calibration) -> bool:
+        """Return True if the bad end passes, and a yanked release beside it is now the bad end."""
+        versions = [one for one in self._untried_yanked if self._marks.get(one) in (None, "bug")]
+        self._untried_yanked = ()
+        log, yanked = self._log, try_yanked(self._runner, given, versions)
+        for trial in yanked.trials:
+            log.recorder.judging(trial).ask([trial.bad_end], "yanked")
+        if yanked.bad:
+            log.progress.say(yanked.notes[0])
+            passing = [one for one in log.probes.of_search() if one.revision == log.bad]
+            log.probes.set_aside(passing, "given as bad")
+            log.bad = yanked.bad
+        log.note(*yanked.notes)
+        return bool(yanked.bad)
+
+    def _ask_between(self, good: str, span: Range) -> Ending:
+        """Search by a person's verdicts. No calibration is needed, since they know the bug."""
+        start = replace(uncalibrated(self._runner, good, self._log.bad), judge=Judge())
+        self._log.calibration, oracle = start, self._oracle(start, span)
+        [at_bad], [at_good] = (oracle.ask([end]) for end in start.ends[::-1])
+        if (at_good.verdict, at_bad.verdict) == ("good", "bug"):
+            return self._bisect(start, span)
+        said = f"{describe_end('good', good, at_good)} {describe_end('bad', start.bad, at_bad)}"
+        return BadEnds(f"{said} To undo an answer: tvmbisect mark CASE REV forget")
+
+    def _oracle(self, calibration: Calibration, span: Range) -> Oracle:
+        oracle: Oracle
+        if ask := self._guidance.ask:
+            oracle = ManualOracle(self._runner, self._history, self._marks, ask)
+        else:
+            oracle = AutomaticOracle(self._runner, calibration.judge, calibration.good_end)
+            oracle = self._marks.ahead_of(oracle, calibration.ends)
+        return self._log.recorder.recording(oracle, span)
+
+    def _doubtful_passes(self, calibration: Calibration, tried: Sequence[str]) -> list[str]:
+        for request in map(calibration.request, tried):
+            probe = self._log.probes[request]
+            if probe.verdict == "other" and self._runner.known(request)[-1].run.exited_cleanly:
+                said = f"{short(probe.commit)} exits 0, but prints {probe.summary}."
+                return [f"{said} If that is harmless, pass it as --good."]
+        return []
+
+    def _pins(self, request: Request) -> Mapping[str, str]:
+        plan = self._runner.plan(request)
+        return plan.tree.submodules if plan and plan.tree else {}
+
+
+def _bad_ends(calibration: Calibration) -> BadEnds:
+    advice = calibration.advice
+    said = f"{calibration.mismatch} {advice.text}" if advice else calibration.mismatch
+    scan = "To see what other revisions do, run tvmbisect scan with the same arguments."
+    return BadEnds(said if advice and advice.is_sure else f"{said} {scan}")

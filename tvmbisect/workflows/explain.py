@@ -1,0 +1,135 @@
+"""Explains a search's result with the culprit's hunks, the compiler pass and a small repro."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from tvmbisect.errors import EXPECTED, Unavailable, as_error
+from tvmbisect.explaining.hunks import reduce_diff
+from tvmbisect.explaining.passes import find_pass
+from tvmbisect.explaining.shrink import shrink_repro
+from tvmbisect.explaining.subject import CannotApply, Found, SameBug, Sides, Subject
+from tvmbisect.oracle.automatic import AutomaticOracle
+from tvmbisect.oracle.calibration import Calibration
+from tvmbisect.probe.inputs import files_beside
+from tvmbisect.probe.model import Request
+from tvmbisect.results.events import Explained
+from tvmbisect.results.explanation import Explanation, Part
+from tvmbisect.results.result import Result
+from tvmbisect.spec.load import Spec
+from tvmbisect.util.files import as_filename
+from tvmbisect.verdict.failure import TIMEOUT
+from tvmbisect.workflows.bisect import FinishedSearch
+from tvmbisect.workflows.case import OpenCase
+from tvmbisect.workflows.search_log import CulpritFound, Stopped
+
+# The parts that need no build go first, so that a short budget has something to show.
+_SEARCHES: dict[Part, Callable[[Subject], Iterator[Found]]] = {
+    "pass": find_pass,
+    "repro": shrink_repro,
+    "hunks": reduce_diff,
+}
+PARTS = tuple(_SEARCHES)
+# A run that lacks a statement, a pass or a hunk may never end, so it gets a shorter timeout.
+_SLOWEST, _LEAST_SECONDS = 10, 30
+
+
+def explain(
+    case: OpenCase, searched: FinishedSearch, parts: Sequence[Part], folder: str
+) -> FinishedSearch:
+    """Add an explanation to a search's result. If that is stopped, the parts so far are kept."""
+    if searched.error or not (searched.calibration and searched.result.error):
+        return searched
+    result, progress = searched.result, searched.progress
+    explained: dict[Part, object] = {}
+    why_not: dict[Part, str] = {}
+
+    def announce(files: Mapping[str, bytes], withdrawn: Collection[str] = ()) -> None:
+        nonlocal result
+        masked = [path for path, text in files.items() if progress.redact(text) != text]
+        notes = [f"{one} has *** in place of a secret. Put that back to use it." for one in masked]
+        result = result.model_copy()
+        result.explanation = Explanation.model_validate({**explained, "why_not": why_not})
+        result.notes = list(dict.fromkeys([*result.notes, *notes]))
+        progress.send(Explained(result, files, withdrawn))
+
+    try:
+        subject = _subject(case, searched, searched.calibration, folder)
+        for part in (part for part in PARTS if part in parts):
+            written: set[str] = set()
+            try:
+                for found in _SEARCHES[part](subject):
+                    explained[part] = found.part
+                    announce(found.files)
+                    written.update(found.files)
+            except (CannotApply, Unavailable) as error:
+                explained[part] = None
+                why_not[part] = f"{error.cause}." if isinstance(error, Unavailable) else str(error)
+                announce({}, written)
+    except EXPECTED as error:
+        return replace(searched, result=result, ending=Stopped(as_error(error)))
+    return replace(searched, result=result)
+
+
+def folder_for(spec: Spec, result: Result, out: Path | None, is_only: bool) -> str:
+    """Choose a subfolder that overwrites neither another result's files nor the case's."""
+    case = spec.case
+    named = [spec.path, case.script, *case.files, *files_beside(case, spec.folder)]
+    own = [path.resolve() for path in filter(None, [*named, *(p.file for p in case.patches)])]
+    folder = "" if is_only else f"{as_filename(spec.name)}.{result.kind}/"
+    while out and any(path.is_relative_to((out / folder).resolve()) for path in own):
+        folder += "explanation/"
+    return folder
+
+
+def _subject(
+    case: OpenCase, searched: FinishedSearch, calibration: Calibration, folder: str
+) -> Subject:
+    runner, judge, repro = case.runner, calibration.judge, case.runner.repro
+    ending = searched.ending
+    boundary = (
+        ending.boundary if isinstance(ending, CulpritFound) and not ending.is_by_person else None
+    )
+    searching = AutomaticOracle(runner, judge, calibration.good_end)
+    buggy, clean = calibration.bad_end, calibration.good_end
+    if clean and (not searched.result.good or searching.ask([clean])[0].verdict != "good"):
+        clean = None
+    ends = nearest = Sides(buggy, clean)
+    if boundary:
+        pair = boundary.child, boundary.parent
+        nearest = Sides(*(pair if boundary.step.kind == "break" else pair[::-1]))
+    seen = [answer.observation for answer in searching.ask([nearest.buggy, ends.buggy])]
+    failures = (
+        ()
+        if repro.case.needs_good_end
+        else tuple(filter(None, (judge.failure(o.run) for o in seen)))
+    )
+    is_hang = any(failure.kind == TIMEOUT for failure in failures)
+    enough = max(_SLOWEST * round(max(one.run.seconds for one in seen)), _LEAST_SECONDS)
+    if not (is_hang or judge.metric) and enough < repro.case.timeout:
+        repro = replace(repro, case=repro.case.model_copy(update={"timeout": enough}))
+
+    def pinned(request: Request) -> Request:
+        """Pin the profile and repairs, so that an experiment cannot start a slow rebuild."""
+        profile, repairs = searching.ask([request])[0].profile, runner.require_plan(request).repairs
+        request = replace(request, profile=profile, repairs=repairs, may_fall_back=False)
+        return replace(request, series="explain", repro=repro)
+
+    nearest, ends = (
+        Sides(pinned(sides.buggy), sides.clean and pinned(sides.clean)) for sides in (nearest, ends)
+    )
+    return Subject(
+        searched.result,
+        boundary.step if boundary else None,
+        nearest,
+        ends,
+        repro,
+        SameBug(judge, failures),
+        lambda same_bug: AutomaticOracle(
+            runner, same_bug, calibration.good_end if is_hang else None
+        ),
+        runner.require_plan,
+        case.history,
+        runner.progress,
+        folder,
+    )
