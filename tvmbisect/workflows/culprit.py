@@ -70,7 +70,7 @@ class CulpritCheck:
             return doubt
         if not isinstance(checks := self._spot_check(finding, cure), SpotChecks):
             return checks
-        if cure.has_failed:
+        if cure.has_failed and not self._avoids_compiling:
             if isinstance(plain := check_without_unity(verified.boundary), SearchAgain):
                 return plain
             self.log.note(*plain.notes)
@@ -129,8 +129,8 @@ class CulpritCheck:
         assert step
         new_builds = None
         if cure.outcome not in ("cures", "does_not_cure"):
-            is_from_store = self.log.case.session.options.store and not self.confirm
-            new_builds = 0 if is_from_store else _EXTRA_BUILDS - (cure.outcome == "untestable")
+            spare = _EXTRA_BUILDS - (cure.outcome == "untestable")
+            new_builds = 0 if self._avoids_compiling else spare
         at, bad = partial(self._request, finding), self.calibration.bad
         checks = spot_check(self.bisector, finding, at, bad, new_builds)
         if checks.good:
@@ -224,9 +224,14 @@ class CulpritCheck:
         at, plan = partial(self._request, finding), self.log.case.runner.require_plan
         return Curer(self.bisector, at, self.calibration.bad, plan, self._objection)
 
+    @property
+    def _avoids_compiling(self) -> bool:
+        """Whether a store is in use, where even one build would be a cold one."""
+        return bool(self.log.case.session.options.store) and not self.confirm
+
     def _objection(self, cured: Plan) -> str:
-        case = self.log.case
-        if self.confirm or not case.session.options.store:
+        if not self._avoids_compiling:
             return ""
-        is_stored = {build.key for build in cured.builds} <= case.builds.stored_builds().keys()
+        stored = self.log.case.builds.stored_builds()
+        is_stored = all(build.key in stored for build in cured.builds)
         return "" if is_stored else _NOT_STORED
