@@ -68,3 +68,9 @@ ctypes.CDLL(shutil.copy({str(library)!r}, os.environ["BUILD"]))
     result = toy.bisect(*commits).result
     assert result["error"] == "SIGSEGV (in Fuse::Run)"
     assert 'case.py", line 3' in result["traceback"]
+
+
+def test_a_commit_is_not_blamed_for_a_bug_that_only_the_fixed_seed_hid_before_it(toy):
+    hidden = SEEDED.format("os.environ['PYTHONHASHSEED'] != '0'")
+    commits = toy.history((2, GOOD), (2, hidden), (2, SEEDED.format("True")))
+    assert toy.bisect(commits[0], commits[-1]).result["culprit"] == commits[2]

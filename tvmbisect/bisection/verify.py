@@ -15,7 +15,7 @@ from tvmbisect.oracle.protocol import UNSEEN_RATE, Answer, Oracle, runs_to_rule_
 from tvmbisect.probe.model import Request
 from tvmbisect.spec.case import Profile
 from tvmbisect.util.units import count
-from tvmbisect.verdict.failure import Failure
+from tvmbisect.verdict.failure import WRONG_OUTPUT, Failure
 from tvmbisect.verdict.metric import FEWEST_SAMPLES
 
 _FEWEST_ROUNDS = 2
@@ -182,15 +182,30 @@ def _check_repairs(boundary: Boundary) -> Verification:
 
 def _check_again(boundary: Boundary) -> Verification | SearchAgain:
     """Run the pair afresh, with the culprit's files compiled as upstream compiles them."""
-    rebuilt = _rebuilt_as_upstream(boundary)
-    if not (rounds := rounds_to_verify(rebuilt.boundary.both(series="verification"))):
+    rebuilt = _rebuilt_as_upstream(_with_any_seed_without_bug(boundary))
+    afresh = rebuilt.boundary.both(series="verification")
+    if not (rounds := rounds_to_verify(afresh)):
+        clean = afresh.parent if boundary.step.kind == "break" else afresh.child
+        [answer] = boundary.oracle.ask([clean], _AGAIN)
+        may_be_seed = answer.verdict == "bug" and not answer.is_measured
+        seed = (clean if may_be_seed else boundary.child).hash_seed
+        template = replace(rebuilt.boundary.child.restarted(), hash_seed=seed)
         doubt = f"{short(boundary.child.subject)} no longer differed from its parent when both were"
-        return SearchAgain(f"{doubt} {rebuilt.how}.", rebuilt.boundary.child.restarted())
+        return SearchAgain(f"{doubt} {rebuilt.how}.", template)
     chance = (
         "A one-off failure, or files left by earlier runs: the commit and its parent each ran"
         f" {count(rounds, 'more time')}, alternately, in clean folders."
     )
     return Verification(ruled_out=(chance, *rebuilt.ruled_out), notes=rebuilt.notes)
+
+
+def _with_any_seed_without_bug(boundary: Boundary) -> Boundary:
+    """Free the hash seed of the side that passes, since the fixed one may hide the bug there."""
+    if boundary.bug and boundary.bug.kind == WRONG_OUTPUT:  # the reference has the fixed seed
+        return boundary
+    if boundary.step.kind == "break":
+        return replace(boundary, parent=replace(boundary.parent, hash_seed="random"))
+    return replace(boundary, child=replace(boundary.child, hash_seed="random"))
 
 
 @dataclass(frozen=True)
