@@ -100,3 +100,15 @@ def test_the_real_orcjit_is_accepted_but_not_the_ffi_that_pip_installs_with_it(t
     refused = toy.bisect(*without_ffi, repro=repro)
     assert refused.code == 2
     assert "loaded $SITE/tvm_ffi/" in " ".join(refused.stderr.split())
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        '"$(readlink -f "$(command -v python3)")" -c pass',
+        "valgrind() { bash -c '! type python3 | grep $GUEST'; }; valgrind",
+    ],
+)
+def test_a_command_that_needs_pythons_own_binary_gets_no_wrapper(toy, run):
+    case = toy.case(None, None, run=run)
+    assert toy.cli("check", case, "--at", *toy.history((1, GOOD))).code == 0

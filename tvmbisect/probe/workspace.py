@@ -26,7 +26,11 @@ from tvmbisect.verdict.model import Run
 
 _GUEST = Path(__file__).parent / "guest"
 _LOADED, _INSTRUMENTATION = ".loaded", ".instrumentation.py"
-_PYTHON_PROGRAMS = ("python", "python3", "pytest")  # note_loaded.sh has the same
+_PYTHON_PROGRAMS = ("python", "python3", "pytest")
+# These need Python's real binary: gdb refuses a script, and Valgrind would check only its shell.
+_NEEDS_BINARY = re.compile(
+    r"\b(?:gdb|lldb|valgrind)\b|\b(?:which|command -v|type -[pP])\s+(?:python|pytest)"
+)
 _LOADER_OBJECT = re.compile(r"\tobject=(/.*) \[\d+\]$", re.MULTILINE)
 _TEST_DATA = ".tvm_test_data"  # in the home folder, where old TVMs download to in any case
 _KEPT = ("src", "src.index", "src.key", "src.plan", "build", "build.key", "before", "before.key")
@@ -173,7 +177,12 @@ def _watching(repro: Repro) -> dict[str, str]:
     texts = [repro.case.run or "", *repro.case.env, repro.files[script].content if script else ""]
     needs_log = any("LD_DEBUG" in str(text) for text in texts)
     log = "" if needs_log else "$LOADER_LOGS/log"
-    return {"BASH_ENV": "$GUEST/note_loaded.sh", "TVMBISECT_LOADER_LOG": log}
+    needs_binary = any(_NEEDS_BINARY.search(str(text)) for text in texts)
+    return {
+        "BASH_ENV": "$GUEST/note_loaded.sh",
+        "TVMBISECT_LOADER_LOG": log,
+        "TVMBISECT_WRAPPED": "" if needs_binary else " ".join(_PYTHON_PROGRAMS),
+    }
 
 
 def _lay_out_guest(folder: Path) -> None:

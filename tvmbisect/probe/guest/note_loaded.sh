@@ -2,7 +2,7 @@
 unset BASH_ENV
 
 # The command may replace PYTHONPATH, so Python is started through start_python.sh.
-for tvmbisect_name in python python3 pytest; do
+for tvmbisect_name in ${TVMBISECT_WRAPPED-}; do
   if type -P "$tvmbisect_name" > /dev/null; then
     PATH="$GUEST/bin/$tvmbisect_name:$PATH"
   fi
