@@ -77,3 +77,14 @@ def test_a_pin_that_no_longer_exists_is_skipped(toy):
     outer = toy.repo.commits([pinning("ffi", ffi, pin) for pin in pins])
     use_submodule(toy, "3rdparty/ffi")
     assert toy.bisect(outer[0], outer[-1]).culprit == outer[4]
+
+
+def test_the_command_for_the_cure_moves_the_submodule(toy):
+    ffi, inner = library(toy, "ffi", [GOOD, BUG])
+    outer = toy.repo.commits([pinning("ffi", ffi, pin) for pin in inner])
+    use_submodule(toy, "3rdparty/ffi")
+    patch = toy.folder / "out/cure.patch"
+    assert f"git apply --index {patch} && git submodule update" in toy.bisect(*outer).stderr
+    toy.repo.git("reset", "--hard")
+    toy.repo.git("apply", "--index", patch)
+    assert toy.repo.git("rev-parse", ":3rdparty/ffi") == inner[0]

@@ -1,5 +1,6 @@
 """Prints the results when a run ends."""
 
+import re
 import shlex
 from pathlib import Path
 
@@ -26,6 +27,7 @@ from tvmbisect.util.units import count
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _MOST_LINES_OF_CODE = 60
+_SUBMODULE_PIN = re.compile(rb"^(?:index \S+|\w+ file mode) 160000$", re.MULTILINE)
 
 
 def summarise(run: Results, folder: Path, *, as_json: bool) -> None:
@@ -38,7 +40,7 @@ def summarise(run: Results, folder: Path, *, as_json: bool) -> None:
         for line in filter(None, _details(result)):
             show(f"  {line}", stderr=as_json)
         if result.cure and result.cure.patch:
-            apply = shlex.join(["git", "apply", str(folder.absolute() / result.cure.patch)])
+            apply = _command_to_apply(folder.absolute() / result.cure.patch)
             show(f"  to fix {short(result.bad or '')}: {apply}", stderr=as_json, wrap=False)
         if (commits := result.source_range) and commits.command:
             line = f"  to search the commits {commits.old}..{commits.new}: {commits.command}"
@@ -83,6 +85,14 @@ def _show_explanation(result: Result, folder: Path, *, stderr: bool) -> None:
             _show_code(part.listing.text, part.listing.language, stderr=stderr)
         for path in part.paths:
             show(f"  {folder / path}", style="dim", stderr=stderr)
+
+
+def _command_to_apply(patch: Path) -> str:
+    """Return a command that also moves submodules, which a plain `git apply` silently skips."""
+    if patch.is_file() and _SUBMODULE_PIN.search(patch.read_bytes()):
+        apply = shlex.join(["git", "apply", "--index", str(patch)])
+        return f"{apply} && git submodule update --init --recursive"
+    return shlex.join(["git", "apply", str(patch)])
 
 
 def _show_code(text: str, language: str, *, stderr: bool) -> None:
