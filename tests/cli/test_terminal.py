@@ -67,3 +67,9 @@ def test_a_log_says_how_many_steps_are_left_whenever_that_changes(printed):
         "a: bisecting, 21 candidates left (about 5 steps, 30s)",
         "a: bisecting, 2 candidates left (about 1 step, 30s)",
     ]
+
+
+def test_the_cure_is_not_shown_as_a_verdict_that_changed(printed):
+    cured = probed("good", key="2", purpose="with 0.9 reverted")
+    lines = printed(probed("bug"), cured, probed("bug", key="3", purpose="run again"))
+    assert lines[1:] == ["good  1.0 [with 0.9 reverted]", "bug  1.0 [run again]"]

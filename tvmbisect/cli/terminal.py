@@ -96,7 +96,7 @@ class _Screen(ABC):
         earlier = same_request or search.printed.get(probe.commit)
         if earlier and earlier.verdict != probe.verdict:
             why = _why_changed(earlier, probe, is_same_request=bool(same_request))
-            name += f" (was {earlier.verdict}; {why})"
+            name += f" (was {earlier.verdict}; {why})" if why else ""
         search.printed[probe.commit] = probe
         about = self._labelled(search, f"{name}  {probe.summary or probe.title}")
         self._say(f"{probe.verdict:>11}  {about}")
@@ -131,8 +131,8 @@ def _why_changed(old: Probe, new: Probe, *, is_same_request: bool) -> str:
         return "now built with " + ("the fast profile" if is_fast else "upstream's flags")
     if new.repairs != old.repairs:
         return f"now built with the {'repaired' if new.repairs else 'original'} recipe"
-    if not is_same_request:
-        return "this is a separate build or run of the commit"
+    if not is_same_request:  # a purpose, such as "with 1a2b reverted", already says why
+        return "" if old.purpose or new.purpose else "this is a separate build or run of the commit"
     if new.runs > old.runs:
         return f"run again, and the bug showed in {new.bug_runs} of {new.runs} runs"
     if new.values:
