@@ -134,3 +134,29 @@ def test_a_commit_is_not_blamed_for_what_a_backport_of_it_hides(toy, culprit, is
     [result] = tvmbisect.bisect(toy.case(commits[0], commits[-1], run=run), **toy.machine)
     assert commits[culprit] in result.candidates
     assert result.culprit == (commits[culprit] if is_found else None)
+
+
+@pytest.mark.parametrize(
+    ("sound", "broken"),
+    [("sound\nbroken", "broken\nsound"), ("sound\0", "broken\0")],
+    ids=["lines swap", "binary"],
+)
+def test_the_second_landing_is_named_though_it_adds_no_line(toy, sound, broken):
+    edits = {0: {"a": sound}, 2: {"a": broken}, 9: {"a": sound}, 10: {"a": broken}}
+    commits = Scene(toy, edits).commits
+    run = '[ "$(head -c5 $BUILD/a)" = sound ] || { echo "Error: wrong result"; exit 1; }'
+    [result] = tvmbisect.bisect(toy.case(commits[0], commits[-1], run=run), **toy.machine)
+    assert result.culprit == commits[10]
+
+
+def test_the_revert_of_a_hunk_that_the_cure_does_without_casts_no_doubt(toy):
+    edits = {3: BROKEN_A | {"c": "logging"}, 8: {"c": "nothing", "b": "typo"}, 9: {"b": "sound"}}
+    scene = Scene(toy, edits)
+    assert scene.search().culprit == scene.commits[3]
+
+
+def test_an_error_whose_counter_differs_at_each_commit_suggests_match(toy):
+    commits = Scene(toy, {1: BROKEN_A, 2: {"a": "broken, but tidier"}}).commits
+    run = REPRO.replace("wrong result", "lv$(cat serial) is undefined")
+    [result] = tvmbisect.bisect(toy.case(commits[0], commits[3], run=run), **toy.machine)
+    assert commits[1] in result.candidates and "--match" in result.reason

@@ -33,18 +33,24 @@ class SpotChecks:
 
 
 def spot_check(
-    bisector: Bisector, finding: Finding, at: RequestAt, bad: str, new_builds: int | None
+    bisector: Bisector,
+    finding: Finding,
+    at: RequestAt,
+    bad: str,
+    new_builds: int | None,
+    cure: bytes,
 ) -> SpotChecks:
     """Run the commits that revert a hunk of the culprit, and then a sample of the others.
 
     The sample may need `new_builds` builds besides the stored ones. If None, there is no sample.
+    `cure` is the diff that was seen to cure the bad revision, or is empty.
     """
     step = finding.step
     if not step or step.with_bug == bad:
         return SpotChecks()
     span = bisector.history.between(step.with_bug, bad)
     rate = min(finding.conclusion.rate, UNSEEN_RATE)  # a bug that seemed reliable may not be
-    reverts, edits = _undoing(bisector.history, step, span)
+    reverts, edits = _undoing(bisector.history, step, span, cure)
     sample = [] if new_builds is None else _sample(bisector, span, at, edits, new_builds)
     before_edit = next((span.revisions[one - 1] for one in (*reverts, *edits)), None)
     checks = SpotChecks(before_edit=before_edit, is_reverted=bool(reverts))
@@ -71,25 +77,38 @@ def _is_known(reworded: Failure | None, finding: Finding) -> bool:
     return not reworded or bool(finding.reworded and reworded.likeness(finding.reworded) == "same")
 
 
-def _undoing(history: History, step: Step, span: Range) -> tuple[list[int], list[int]]:
+def _undoing(history: History, step: Step, span: Range, cure: bytes) -> tuple[list[int], list[int]]:
     """Find the positions that revert a whole hunk of the culprit, and those that edit its lines.
 
     Each list has the likeliest first: the one that undoes the most, and then the nearest to bad.
     """
     if not history.has_commits:
         return [], []
-    cure = hunks.split(history.diff(step.with_bug, step.without_bug) or b"")
-    by_hunk = [lines for hunk in cure if (lines := _changed_lines([hunk]))]
-    paths = sorted({f":(literal){hunk.path}" for hunk in cure})
+    revert = hunks.split(history.diff(step.with_bug, step.without_bug) or b"")
+    # A hunk that the cure does without is not the cause, so it does not matter who undid it.
+    by_hunk, needed = _changes(revert), _changes(hunks.split(cure))
+    in_cure = {line for lines in needed for line in lines}
+    by_hunk = [lines for lines in by_hunk if lines & in_cure] or by_hunk
+    paths = sorted({f":(literal){hunk.path}" for hunk in revert})
     changing, scores = history.changing(span, paths) or set(), []
     for at in range(1, span.last + 1):
         if span.step(at).child in changing:
             diff = history.diff(span.revisions[at - 1], span.revisions[at], paths) or b""
-            changed = _changed_lines(hunks.split(diff))
+            changed = {line for lines in _changes(hunks.split(diff)) for line in lines}
             if shared := sum(len(lines & changed) for lines in by_hunk):
                 scores.append((sum(lines <= changed for lines in by_hunk), shared, at))
     scores.sort(reverse=True)
     return [at for whole, _, at in scores if whole], [at for whole, _, at in scores if not whole]
+
+
+def _changes(some: Sequence[hunks.Hunk]) -> list[set[tuple[str, str, str]]]:
+    """List each hunk's changed lines. One with none, such as a move or a binary, counts as one."""
+    lines = _changed_lines(some)
+    return [
+        _changed_lines([hunk]) & lines
+        or {(hunk.path, "", repr(hunk.body.partition(b"\n")[2] or hunk.header))}
+        for hunk in some
+    ]
 
 
 def _changed_lines(some: Sequence[hunks.Hunk]) -> set[tuple[str, str, str]]:

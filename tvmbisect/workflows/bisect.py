@@ -290,6 +290,9 @@ class _Search:
             kind, remedy = "commits", "To test them, add a fix for that to the case's patches."
         else:
             kind, remedy = "releases", "To test them, change the repro so that it runs there."
+        between = (a for at, a in finding.answers.items() if conclusion.low < at < conclusion.high)
+        if any(answer.deciding.reworded for answer in between):
+            remedy += " If it is the same bug, pass --match with text that both errors have."
         failure = f"fail with another error: {errors[:600]}" if errors else "cannot be tested"
         return Ambiguous(f"The {kind} next to the change {failure.rstrip('.')}. {remedy}")
 

@@ -132,7 +132,7 @@ class CulpritCheck:
             spare = _EXTRA_BUILDS - (cure.outcome == "untestable")
             new_builds = 0 if self._avoids_compiling else spare
         at, bad = partial(self._request, finding), self.calibration.bad
-        checks = spot_check(self.bisector, finding, at, bad, new_builds)
+        checks = spot_check(self.bisector, finding, at, bad, new_builds, cure.diff)
         if checks.good:
             self.log.note(
                 f"The outcome also changes at {short(step.child)}, but the repro passes at"
