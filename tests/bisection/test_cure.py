@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 import tvmbisect
+from tvmbisect.report.wording import headline
 
 # The repro fails if the file `a` or the file `b` starts with "broken", unless `c` works around `a`.
 REPRO = """\
@@ -160,3 +161,10 @@ def test_an_error_whose_counter_differs_at_each_commit_suggests_match(toy):
     run = REPRO.replace("wrong result", "lv$(cat serial) is undefined")
     [result] = tvmbisect.bisect(toy.case(commits[0], commits[3], run=run), **toy.machine)
     assert commits[1] in result.candidates and "--match" in result.reason
+
+
+def test_a_fix_at_which_a_second_cause_gives_the_same_error(toy):
+    commits = Scene(toy, {0: BROKEN_A, 2: BROKEN_B, 3: {"a": "sound"}, 7: SOUND}).commits
+    [result] = tvmbisect.bisect(toy.case(commits[-1], commits[0], run=REPRO), **toy.machine)
+    assert result.culprit == commits[3]
+    assert headline(result).startswith("Still fails for another reason")

@@ -64,7 +64,9 @@ def _headline(result: Result) -> str:
         case "found":
             verb = "Fixed" if result.kind == "fix" else "Broken"
             if result.kind == "fix" and result.still_fails:
-                verb = "Still fails with another error, but this bug is fixed"
+                is_alike = result.still_fails == result.error
+                how = "for another reason" if is_alike else "with another error"
+                verb = f"Still fails {how}, but this bug is fixed"
             culprit, title = result.culprit or "", result.change.title if result.change else ""
             if title.endswith(f" {culprit}"):  # a release: its package and version
                 return f"{verb} by {title}"
