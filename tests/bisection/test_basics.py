@@ -155,7 +155,7 @@ def test_the_failure_leads_almost_straight_to_the_commit_that_added_the_check(to
     commits = toy.history((123, GOOD), (177, BUG))
     outcome = toy.bisect(commits[0], commits[-1])
     assert outcome.culprit == commits[123]
-    assert toy.builds == 4
+    assert toy.builds == 5  # the ends, the culprit, its parent, and the bad end with the revert
     assert "added the check that fires" in outcome.result["notes"][0]
 
 

@@ -95,7 +95,8 @@ def test_the_merged_side_of_a_blocked_merge_is_searched(toy, side_has_bug):
     cores = [GOOD, BUG, BUG] if side_has_bug else [GOOD] * 3
     changes = [version(core, f"side {n}") for n, core in enumerate(cores)]
     side = toy.repo.commits(changes, branch="side", parents=[main[0]])
-    merge = toy.repo.commit(version(broken, "merge"), parents=[main[-1], side[-1]])
+    merged = version(f"# broken\n{cores[-1]}", "merge")
+    merge = toy.repo.commit(merged, parents=[main[-1], side[-1]])
     [tip] = toy.history((1, BUG))
     result = bisect(toy, main[0], tip)
     assert result.candidates == ([side[1]] if side_has_bug else [main[2], merge, tip])

@@ -48,7 +48,7 @@ def test_a_reworded_message_is_not_the_fix(toy):
     commits = toy.history((4, BUG), (5, REWORDED), (3, GOOD))
     outcome = toy.bisect(commits[-1], commits[0])
     assert outcome.culprit == commits[9]
-    assert "worded differently" in outcome.result["notes"][0]
+    assert any("worded differently" in note for note in outcome.result["notes"])
 
 
 def test_with_match_a_reworded_message_is_at_worst_another_failure(toy):

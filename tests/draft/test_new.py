@@ -221,4 +221,4 @@ def test_a_failed_check_is_quoted_and_not_matched(new, start, check):
 def test_a_check_that_only_wraps_another_is_not_quoted(new):
     wrapper = "Check failed: false == false: [01:02:03] src/op/pad.cc:70:"
     _, comments, _ = new(f"{wrapper}\nCheck failed: rows > 0")
-    assert "quoted: Check failed: rows > 0" in comments
+    assert "only a hint: Check failed: rows > 0" in comments

@@ -88,7 +88,7 @@ def test_a_slowdown_is_given_in_the_repros_own_unit():
             "break",
             "cures",
             "abc",
-            "Reverting aaaaaaaaaa, bbbbbbbbbb and cccccccccc together at the bad revision cures"
+            "Reverting aaaaaaaaaa, bbbbbbbbbb and cccccccccc together at the bad revision fixes"
             " the bug",
         ),
     ],

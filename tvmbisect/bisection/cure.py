@@ -52,7 +52,7 @@ class Curer:
     bad: str
     plan: Callable[[Request], Plan]
     """Returns the build plan of a request, or raises `Unavailable`."""
-    objection: Callable[[Plan], str]
+    objection: Callable[[Plan], str] | None
     """Says why a cure with this plan should not be tried, or returns an empty string."""
 
     def attempt(self, steps: Sequence[Step], rate: float) -> TriedCure:
@@ -73,10 +73,11 @@ class Curer:
         tried = replace(tried, parts=tuple(parts))
         cured = self._afresh(self.bad, tried.parts)
         try:
-            if why := self.objection(self.plan(cured)):
-                return replace(tried, why=why)
+            plan = self.plan(cured)
         except Unavailable as error:
             return replace(tried, outcome="untestable", why=f"{changed_end} fails: {error.cause}.")
+        if self.objection and (why := self.objection(plan)):
+            return replace(tried, why=why)
         answer = self._run(cured, steps, rate)
         if answer.verdict == "good":
             diff = Graph(tree.repository).diff(source.tree.sha, tree.sha)

@@ -64,8 +64,9 @@ class Boundary:
     bug: Failure | None = None
 
     def ask(self) -> list[Answer]:
-        """Recall the answers on the parent and the child. In a submodule, they count as checks."""
-        return self.oracle.ask([self.parent, self.child], _AGAIN if self.child.pins else "")
+        """Recall the answers on the parent and the child. Modified ones count as checks."""
+        is_modified = self.child.pins or self.child.changes
+        return self.oracle.ask([self.parent, self.child], _AGAIN if is_modified else "")
 
     def rests_on_person(self) -> bool:
         return any(answer.is_by_person for answer in self.ask())

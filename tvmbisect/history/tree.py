@@ -10,6 +10,8 @@ from tvmbisect.history.clones import fetch_submodule, submodule_urls
 from tvmbisect.history.repository import FOLDER, GITLINK, Repository, TreeEntry
 from tvmbisect.util.files import empty_folder, remove
 
+_MOST_PIECES = 128  # of a diff that conflicts, since trying each one runs git
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -111,14 +113,16 @@ class Tree:
 
     def applicable(self, diff: bytes) -> bytes:
         """Return a diff without the hunks that conflict with this tree, or that it already has."""
+        whole = hunks.split(diff)
+        smallest = max(1, len(whole) // _MOST_PIECES)
 
         def applying(some: list[hunks.Hunk]) -> list[hunks.Hunk]:
             if self.patched(hunks.join(some)):
                 return some
             half = len(some) // 2
-            return [*applying(some[:half]), *applying(some[half:])] if half else []
+            return [*applying(some[:half]), *applying(some[half:])] if len(some) > smallest else []
 
-        return hunks.join(applying(hunks.split(diff)))
+        return hunks.join(applying(whole))
 
     def check_out(self, folder: Path) -> None:
         """Make `folder` exactly this tree. Unchanged files keep their times."""

@@ -52,7 +52,7 @@ class JournalWriter:
                 self._journal.append({"problem": problem.model_dump(mode="json")})
 
     def write_cure(self, diff: bytes, inputs: Collection[Path]) -> str:
-        """Write a patch as it is, and return its name.
+        """Write a patch, and return its name.
 
         It replaces only an earlier run's patch that was not edited and is not among the `inputs`.
         """

@@ -17,7 +17,7 @@ from tvmbisect.bisection.verify import (
 from tvmbisect.errors import EXPECTED, BadInput, Error, as_error
 from tvmbisect.events import Progress
 from tvmbisect.history.model import Range, short
-from tvmbisect.oracle.automatic import AutomaticOracle
+from tvmbisect.oracle.automatic import LearningOracle
 from tvmbisect.oracle.calibration import (
     Calibration,
     calibrate,
@@ -242,7 +242,9 @@ class _Search:
             return bisector_for(wordings).find(span, calibration.request, prior)
 
         def can_be_undone(loose: Finding) -> bool:
-            cure = loose.step and self._check(calibration, bisector_for(None)).cure(loose)
+            cure = loose.step and self._check(calibration, bisector_for(None)).cure(
+                loose, must_try=True
+            )
             return bool(cure and cure.outcome in ("cures", "does_not_cure"))
 
         try:
@@ -360,7 +362,8 @@ class _Search:
         if ask := self._guidance.ask:
             oracle = ManualOracle(self._runner, self._history, self._marks, ask)
         else:
-            oracle = AutomaticOracle(self._runner, calibration.judge, calibration.good_end)
+            ends = calibration.good_end, calibration.bad_end
+            oracle = LearningOracle(self._runner, calibration.judge, *ends)
             oracle = self._marks.skipping(oracle, calibration.ends)
         return self._log.recorder.recording(oracle, span)
 

@@ -79,8 +79,7 @@ class CulpritCheck:
             return self._search_on(finding, verified, cure, bad_end.revision)
         if cure.outcome != "cures" and (end := checks.before_edit):
             # Another cause may have come before the culprit's own lines were changed.
-            curer = replace(self._curer(finding), bad=end)
-            curer = replace(curer, objection=lambda _: "") if checks.is_reverted else curer
+            curer = replace(self._curer(finding, checks.is_reverted), bad=end)
             if (earlier := curer.attempt([step], rate)).outcome == "does_not_cure":
                 return self._search_on(finding, verified, earlier, end)
         self.log.note(*filter(None, [cure.why]))
@@ -91,15 +90,18 @@ class CulpritCheck:
             )
         return self._name(verified, cure)
 
-    def cure(self, finding: Finding) -> TriedCure:
-        """Try to undo a finding's culprit at the bad revision. Asking twice runs nothing again."""
+    def cure(self, finding: Finding, *, must_try: bool = False) -> TriedCure:
+        """Try to undo a finding's culprit at the bad revision. Asking twice runs nothing again.
+
+        With `must_try`, it is compiled even if a store is in use.
+        """
         assert finding.step
         is_partial = self.log.shares and self.log.shares[0].share < _MOST_OF_A_SLOWDOWN
         # A whole release changes too much for a revert to work.
         if is_partial or not (self.bisector.history.has_commits or self.confirm):
             why = "Undoing it would win back only a part of the slowdown." if is_partial else ""
             return TriedCure("not_tried", (finding.step.child,), why=why)
-        return self._curer(finding).attempt([finding.step], finding.conclusion.rate)
+        return self._curer(finding, must_try).attempt([finding.step], finding.conclusion.rate)
 
     def _verify(self, boundary: Boundary) -> Verified | Rejection:
         self.log.progress.step(f"{VERIFYING} {short(boundary.step.child)}")
@@ -148,7 +150,7 @@ class CulpritCheck:
     def _search_on(
         self, first: Finding, verified: Verified, failed: TriedCure, end: str
     ) -> CulpritFound | Rejection:
-        further = self._curer(first).search_on(first, failed, end)
+        further = self._curer(first, must_try=True).search_on(first, failed, end)
         cure, finding = further.cure, further.finding
         undoing = "reverting" if first.kind == "break" else "applying"
         reason = (
@@ -220,18 +222,17 @@ class CulpritCheck:
             self.calibration.judge.bug,
         )
 
-    def _curer(self, finding: Finding) -> Curer:
+    def _curer(self, finding: Finding, must_try: bool) -> Curer:
         at, plan = partial(self._request, finding), self.log.case.runner.require_plan
-        return Curer(self.bisector, at, self.calibration.bad, plan, self._objection)
+        objection = None if must_try or not self._avoids_compiling else self._unless_stored
+        return Curer(self.bisector, at, self.calibration.bad, plan, objection)
 
     @property
     def _avoids_compiling(self) -> bool:
         """Whether a store is in use, where even one build would be a cold one."""
         return bool(self.log.case.session.options.store) and not self.confirm
 
-    def _objection(self, cured: Plan) -> str:
-        if not self._avoids_compiling:
-            return ""
+    def _unless_stored(self, cured: Plan) -> str:
         stored = self.log.case.builds.stored_builds()
         is_stored = all(build.key in stored for build in cured.builds)
         return "" if is_stored else _NOT_STORED

@@ -210,9 +210,10 @@ class SearchLog:
         case, layers = self.case.spec.case, self.case.spec.config.layers()
         patches = [*case.patches, *(patch for layer in layers for patch in layer.patches)]
         inputs = [path.resolve() for path in (*case.files, *(p.file for p in patches)) if path]
-        self._cure.patch = name = self.case.out.write_cure(tried.diff, inputs)
-        if self.progress.redact(tried.diff) != tried.diff:
-            self.note(f"{name} is not masked, so that it applies, and it may hold a secret.")
+        masked = self.progress.redact(tried.diff)
+        self._cure.patch = name = self.case.out.write_cure(masked, inputs)
+        if masked != tried.diff:
+            self.note(f"A secret in {name} was replaced by ***. Put it back before applying it.")
 
     def _result(self, ending: Ending | None) -> Result:
         spec, probes, span = self.case.spec, list(self.probes.values()), self._span
