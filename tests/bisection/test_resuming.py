@@ -25,13 +25,14 @@ def is_running(pid):
     return psutil.pid_exists(pid) and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
 
 
-def test_the_same_case_again_builds_and_runs_nothing(toy, commits):
+def test_the_same_case_again_builds_nothing_and_only_verifies(toy, commits):
     repro, runs = counting(toy)
     first = toy.bisect(commits[0], commits[-1], repro=repro, match="compatible")
-    before = toy.builds, runs()
+    builds, earlier_runs = toy.builds, runs()
     again = toy.bisect(commits[0], commits[-1], repro=repro, match="255 vs. 256")
     assert again.culprit == first.culprit == commits[9]
-    assert (toy.builds, runs()) == before
+    # The culprit and its parent run twice each, and the bad end without and with the cure.
+    assert (toy.builds, runs() - earlier_runs) == (builds, 6)
 
 
 def test_a_change_invalidates_only_what_depends_on_it(toy):
@@ -65,7 +66,7 @@ def test_resumes_after_being_stopped_and_repeats_only_that_step(toy, commits, nu
         assert not is_running(int(stuck.read_text()))
     resumed = toy.cli.run(case)
     assert resumed.culprit == commits[9]
-    assert toy.builds == len(resumed.result["probes"]) + 1
+    assert toy.builds == len(resumed.result["probes"]) + 2  # the stopped one, and the cure
     assert not is_running(int(stuck.read_text()))
 
 
@@ -75,14 +76,15 @@ def test_a_spent_budget_always_gets_further(toy):
     while not codes or (codes[-1] == 75 and len(codes) < 20):
         outcome = toy.bisect(commits[0], commits[-1], "--budget", "0.001s")
         codes.append(outcome.code)
-    assert (codes[0], outcome.culprit, toy.builds) == (75, commits[1], 3)
+    assert (codes[0], outcome.culprit, toy.builds) == (75, commits[1], 4)
 
 
 def test_two_runs_share_a_cache_and_build_nothing_twice(toy, commits):
     cases = [toy.case(commits[0], commits[-1], name=n, repro=f"{REPRO}# {n}") for n in "ab"]
     outcomes = list(map(finish, [toy.cli.start("run", case, "--json") for case in cases]))
     assert [outcome.culprit for outcome in outcomes] == [commits[9]] * 2
-    assert toy.builds == len({p["commit"] for o in outcomes for p in o.result["probes"]})
+    probed = {probe["commit"] for one in outcomes for probe in one.result["probes"]}
+    assert toy.builds == len(probed) + 1  # the cure
 
 
 @pytest.mark.parametrize("damaged", ["journals/*", "logs/*", "builds/*/*.zst", "builds/*/*.json"])

@@ -100,13 +100,19 @@ def test_a_case_that_is_an_object_gives_its_scan_in_python(toy):
     assert f"first='{commits[0]}', last='{commits[1]}'" in stretch
 
 
-def test_the_cure_applies_even_if_it_holds_what_looks_like_a_secret(toy):
-    address = "# https://me:not-a-real-password@example.invalid/model\r\n"
+def test_a_secret_in_the_cure_is_masked(toy):
+    address = "# https://example.invalid/model?token=open-sesame\n"
+    outcome = toy.bisect(*toy.history((1, address + GOOD), (1, address + BUG)))
+    assert "model?token=***" in (toy.folder / "out/cure.patch").read_text()
+    assert "A secret in cure.patch was replaced" in outcome.stderr
+
+
+def test_the_cure_keeps_its_line_ends_so_that_it_applies(toy):
+    address = "# https://example.invalid/model\r\n"
     commits = toy.history((2, address + GOOD), (1, address + BUG))
     outcome = toy.bisect(commits[0], commits[-1])
     cure = {"outcome": "cures", "commits": [commits[2]], "patch": "cure.patch"}
     assert outcome.result["cure"] == cure
-    assert "cure.patch is not masked" in outcome.stderr
     assert f"git apply {toy.folder}/out/cure.patch" in outcome.stderr
     toy.repo.git("reset", "--hard")
     toy.repo.git("apply", toy.folder / "out/cure.patch")

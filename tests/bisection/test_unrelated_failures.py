@@ -112,7 +112,7 @@ def test_confirm_reverts_the_culprit_on_the_bad_end(toy):
     outcome = toy.bisect(commits[0], commits[-1], "--confirm")
     assert outcome.culprit == commits[1]
     assert outcome.result["confirmation"] == {"faithful": True, "revert": "cures"}
-    rewritten = toy.repo.commit({"src/core.py": BUG.replace("255", "127")})
+    rewritten = toy.repo.commit({"src/core.py": BUG.replace(")\n", ")  # tidied\n")})
     confirmation = toy.bisect(commits[0], rewritten, "--confirm").result["confirmation"]
     assert confirmation["revert"] == "conflicts"
 

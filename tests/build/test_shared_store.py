@@ -116,7 +116,7 @@ def test_a_store_is_used_only_when_it_is_named(machines, site):
     assert machines.toy.cli.run(machines.case).code == 2
     machines.toy.configure(build=WITH_LIBRARY)
     assert machines.toy.cli.run(machines.case).code == 0
-    assert (site.requests, machines.toy.builds) == ([], 4)
+    assert (site.requests, machines.toy.builds) == ([], 5)
 
 
 def corrupt(path):
@@ -464,4 +464,4 @@ def test_the_cache_shares_bytes_too_and_its_limit_counts_them_once(machines, toy
     [first] = [one for one in store.records() if len(one.packed[0].frames) == 1]
     shutil.rmtree(store.folder(first.key))
     assert toy.cli.run(machines.case, "--fresh").culprit == commits[3]
-    assert toy.builds == 7  # the others needed nothing of its folder
+    assert toy.builds == 8  # that one and the cure: the others needed nothing of its folder

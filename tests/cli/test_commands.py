@@ -128,7 +128,8 @@ def test_plan_builds_nothing_and_knows_what_is_cached(toy, commits):
     )
     assert cold["expected_builds"] == 4
     toy.cli.run(case)
-    assert f"cached    {toy.builds} builds" in toy.cli("plan", case).stdout
+    assert toy.builds == 5  # the last is the cure, which is no revision of the range
+    assert "cached    4 builds" in toy.cli("plan", case).stdout
 
 
 def test_the_shipped_cases_are_valid(toy):

@@ -201,7 +201,7 @@ def test_a_log_that_is_not_gits_is_refused_with_its_line(toy, ends):
     assert outcome.code == 2 and "notes.log:2" in outcome.stderr
 
 
-@pytest.mark.parametrize(("touched", "most_builds"), [(41, 4), (12, 12)])
+@pytest.mark.parametrize(("touched", "most_builds"), [(41, 5), (12, 13)])
 def test_a_path_saves_builds_if_it_is_right_and_blames_nobody_if_not(toy, touched, most_builds):
     changes = [version(GOOD if n < 41 else BUG, n) for n in range(64)]
     changes[touched]["src/relay/pass.txt"] = ""

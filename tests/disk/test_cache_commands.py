@@ -108,7 +108,7 @@ def test_a_run_recreates_all_that_gc_removed(toy, needs):
     assert contents(toy.cli, *REMOVABLE, "local-packages", "package-downloads") == set()
     assert all(path.exists() for path in precious)
     assert toy.bisect(*commits, **case).culprit == commits[1]
-    assert toy.builds == 2  # the journal has the answers
+    assert toy.builds == 4  # verification needs both builds again
     assert toy.bisect(*commits, "--fresh", **case).culprit == commits[1]
     assert toy.builds == 4
 

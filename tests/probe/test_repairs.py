@@ -45,10 +45,11 @@ def test_a_missing_input_is_taken_from_the_tree_once_and_for_all(toy, recipe, sa
     assert result.culprit == commits[3]
     [repair] = result.repairs
     assert said in repair
-    assert toy.builds == len(result.probes) + 1
+    builds = len(result.probes) + 2  # the one that failed, and the cure
+    assert toy.builds == builds
     assert bisect(toy, commits).repairs == result.repairs
     assert bisect(toy, commits, repro="import tvm\ntvm.work()  # another").culprit == commits[3]
-    assert toy.builds == len(result.probes) + 1
+    assert toy.builds == builds
 
 
 def test_the_cases_of_one_call_share_a_repair_and_fetch_once(toy):
@@ -167,7 +168,8 @@ def test_a_toolchain_that_cannot_compile_a_range_gives_way_to_its_neighbour(toy)
     result = bisect(toy, commits)
     assert result.culprit == commits[3]
     assert [repair[:23] for repair in result.repairs] == ["used new instead of old"]
-    pair = {(check.commit, check.verdict, *check.repairs) for check in result.checks}
+    checks = (check for check in result.checks if check.commit != commits[-1])
+    pair = {(check.commit, check.verdict, *check.repairs) for check in checks}
     assert pair == {(commits[2], "good", *result.repairs), (commits[3], "bug", *result.repairs)}
 
 
