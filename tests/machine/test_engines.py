@@ -9,7 +9,9 @@ from docker.errors import APIError
 import tvmbisect
 from docker import APIClient
 from tests.support.toy import GOOD
+from tvmbisect.build.service import BuildService
 from tvmbisect.events import Progress
+from tvmbisect.history.locate import open_history
 from tvmbisect.probe.cluster import _portable_key, _Task
 from tvmbisect.probe.executor import Assignment, Executor
 from tvmbisect.probe.model import Request
@@ -92,11 +94,14 @@ class Engines:
         cache, quiet = Cache(self.toy.folder / cache), Progress()
         sandbox = DockerSandbox(spec.config.docker, cache, quiet)
         options = Options(cache.root, "docker")
-        return Executor(spec, Repro.read(spec), sandbox, cache, options, quiet), cache, options
+        history = open_history(spec.repo, None, cache, quiet)
+        history.resolve(self.commit)
+        builds = BuildService(spec.repo, spec.config, history, sandbox, cache, options, quiet)
+        return Executor(spec, Repro.read(spec), builds, cache, quiet), cache, options
 
     def plan(self, kind, cache):
         executor, *_ = self.executor(kind, cache)
-        return executor.plan(Request(executor.history.resolve(self.commit)))
+        return executor.plan(Request(self.commit))
 
 
 @pytest.fixture
@@ -149,12 +154,12 @@ def test_a_worker_builds_under_the_coordinators_name(engines, monkeypatch, here,
     monkeypatch.delenv("TVMBISECT_CACHE_DIR", raising=False)
     assert engines.compiles("1.2 containerd", "containerd", store=None)
     executor, cache, options = engines.executor(here, here)
-    request = Request(executor.history.resolve(engines.commit))
+    request = Request(engines.commit)
     key, [build] = _portable_key(executor, request), executor.plan(request).builds
     options = replace(options, cache_dir=engines.toy.folder / there)
     task = _Task(executor.spec, executor.repro, options, cache.recalled, Assignment(request), key)
     engines.use(there)
-    assert task().observation.run.exited_cleanly
+    assert task().run.exited_cleanly
     assert (options.cache_dir / "v1/builds" / build.key).is_dir()
 
 
