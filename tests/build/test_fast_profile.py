@@ -367,7 +367,7 @@ def test_an_outcome_that_a_unity_chunk_caused_sends_the_search_on_without_it(toy
     commits = toy.repo.commits(changes)
     outcome = toy.bisect(commits[0], commits[-1])
     assert (outcome.culprit, outcome.result["profile"]) == (commits[2], "fast")
-    assert "without unity builds" in outcome.result["notes"][0]
+    assert "outside any unity file" in outcome.result["notes"][0]
 
 
 def test_a_commit_that_only_makes_an_older_bug_show_without_optimisation_is_not_blamed(
