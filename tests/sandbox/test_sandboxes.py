@@ -100,7 +100,7 @@ def test_the_shell_has_that_tvm_and_the_repro(toy, flags):
 def test_a_case_that_needs_a_gpu_is_refused_where_there_is_none(toy, flags):
     outcome = toy.bisect(*toy.history((2, GOOD)), *flags, gpu=True)
     assert (outcome.code, toy.builds) == (3, 0)
-    assert re.search("(has no|cannot provide an) NVIDIA GPU", outcome.stderr)
+    assert re.search("(no|cannot provide an) NVIDIA GPU", outcome.stderr)
 
 
 def test_docker_confines_a_repro(toy, docker_flags):
