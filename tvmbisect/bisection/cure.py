@@ -110,8 +110,8 @@ class Curer:
         if cure.outcome != "cures":
             left = candidates if first.kind == "break" else candidates[::-1]
             return FurtherSearch(cure, replace(first, step=None, candidates=left))
-        # The repro passes only from the last fix on. Of two breaks, one may hide the other's error.
-        exact = (one for one in searches if first.kind == "fix" or not one.finding.reworded)
+        # The other commits may only cause or fix a similar failure, which the bug hides.
+        exact = (one for one in searches if not one.finding.reworded)
         return replace(next(exact, searches[-1]), cure=cure)
 
     def _changed(self, revision: str, changes: tuple[bytes, ...]) -> Request:
