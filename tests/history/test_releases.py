@@ -58,6 +58,13 @@ def test_dependencies_are_those_of_each_releases_date_and_their_change_is_listed
     assert outcome.result["notes"] == ["Also changed between these two releases: helper 1 to 2."]
 
 
+def test_an_older_release_whose_error_has_other_numbers_is_not_blamed(toy, wheels):
+    for day, code in enumerate([GOOD, BUG.replace("255", "3"), BUG], 1):
+        wheels(f"{day}.0", day, code)
+    result = toy.bisect("1.0", "3.0", repo="pypi:toy").result
+    assert (result["status"], result["candidates"]) == ("ambiguous", ["2.0", "3.0"])
+
+
 def test_patches_are_not_suggested_for_wheels(toy, wheels):
     for day, code in enumerate([GOOD, OTHER, BUG], 1):
         wheels(f"{day}.0", day, code)

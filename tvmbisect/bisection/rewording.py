@@ -72,11 +72,11 @@ def _reworded_next(finding: Finding, history: History, bug: Failure) -> Failure 
     nearest = max((at for at in failures if failures[at]), default=None)
     if nearest is None or not (other := failures[nearest]):
         return None
-    if not history.has_commits:  # a release changes too much for its diff to tell
-        return other
     known = finding.reworded or bug
     if other.differs_only_in_details(known):  # no diff tells one shape or value from another
         return None
+    if not history.has_commits:  # a release changes too much for its diff to tell
+        return other
     between = finding.span.revisions[nearest : high + 1]
 
     @cache  # the whole is usually a single step
