@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from tvmbisect.history.model import Change, Kind
 from tvmbisect.results.explanation import Explanation
+from tvmbisect.results.suite import Suite
 from tvmbisect.spec.case import Profile
 from tvmbisect.verdict.model import Verdict
 
@@ -169,6 +170,8 @@ class Result(BaseModel):
     repro_source: str = ""
     """The repro's script, or its command."""
     explanation: Explanation | None = None
+    tests: list[str] = []
+    """The pytest ids of the tests that this result is about. `error` is that of the first."""
 
     case_id: str = ""
     """The name that identifies the case's comment. Two commands may share `case`, but not this."""
@@ -201,6 +204,7 @@ class Results(BaseModel):
     format: int = FORMAT
     results: list[Result]
     errors: list[Problem] = []
+    suites: list[Suite] = []
 
 
 class Trial(BaseModel):
