@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from tvmbisect.results.events import Probed, SearchEnded
     from tvmbisect.results.explanation import Explanation
     from tvmbisect.results.result import Probe, Problem, Result, Trial
+    from tvmbisect.results.suite import Suite, SuiteRevision, SuiteTest
     from tvmbisect.spec.case import Case
     from tvmbisect.workflows.batch import Findings
     from tvmbisect.workflows.plan import Forecast
@@ -41,6 +42,9 @@ __all__ = [
     "SearchEnded",
     "StepBegan",
     "Stretch",
+    "Suite",
+    "SuiteRevision",
+    "SuiteTest",
     "Trial",
     "bisect",
     "check",
@@ -65,6 +69,7 @@ _NAMES_BY_MODULE = {
     "results.events": ("Probed", "SearchEnded"),
     "results.explanation": ("Explanation",),
     "results.result": ("Probe", "Problem", "Result", "Trial"),
+    "results.suite": ("Suite", "SuiteRevision", "SuiteTest"),
     "spec.case": ("Case",),
 }
 

@@ -149,7 +149,6 @@ def _search_and_summarise(
 ) -> None:
     from tvmbisect.cli.summary import exit_code, summarise
     from tvmbisect.report.publish import summarise_step
-    from tvmbisect.results.result import Results
     from tvmbisect.spec.load import name_of
 
     name = name_of(found[0]) if len(found) == 1 else f"{len(found)}-cases"
@@ -157,7 +156,7 @@ def _search_and_summarise(
         findings = search(found, keep_going=True, out=folder, on_event=listener)
     for remark in findings.remarks:
         show(remark, stderr=as_json)
-    results = Results(results=findings, errors=findings.errors)
+    results = findings.as_results()
     summarise_step(results)
     summarise(results, folder, as_json=as_json)
     raise typer.Exit(exit_code(results))

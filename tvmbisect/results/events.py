@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tvmbisect.events import Event
 from tvmbisect.history.model import Kind
 from tvmbisect.results.result import Probe, Problem, Result, Results
+from tvmbisect.results.suite import Suite
 
 
 @dataclass(frozen=True)
@@ -36,14 +37,14 @@ class Probed(Event):
 
 @dataclass(frozen=True)
 class SearchAdvanced(Event):
-    """A search's unfinished result has changed."""
+    """A search's result has changed. After the search has ended, only its `tests` can."""
 
     result: Result
 
 
 @dataclass(frozen=True)
 class SearchEnded(Event):
-    """A search has ended, and its result is final."""
+    """A search has ended, and its answer is final."""
 
     result: Result
 
@@ -62,6 +63,13 @@ class Explained(Event):
 @dataclass(frozen=True)
 class SearchWithdrawn(Event):
     """A search had nothing to report, and is removed from the results."""
+
+
+@dataclass(frozen=True)
+class SuiteAdvanced(Event):
+    """More is known about the tests of a case. It replaces the case's earlier suite."""
+
+    suite: Suite
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from tvmbisect.errors import BadInput
 from tvmbisect.events import Event
 from tvmbisect.results import events
 from tvmbisect.results.result import Result, Results
+from tvmbisect.results.suite import Suite
 from tvmbisect.util.files import as_filename, sha256_of, write_bytes, write_text
 from tvmbisect.util.journal import Journal, JournalEntry
 
@@ -48,6 +49,8 @@ class JournalWriter:
                 self._journal.append({"withdrawn": event.search})
             case events.Probed():
                 self._write_probe(event)
+            case events.SuiteAdvanced(suite):
+                self._write_suite(suite)
             case events.CaseStopped(problem):
                 self._journal.append({"problem": problem.model_dump(mode="json")})
 
@@ -77,6 +80,11 @@ class JournalWriter:
         for note in result.notes:
             if self._is_new(search, f"note {note}", True):
                 self._journal.append({"search": search, "note": note})
+
+    def _write_suite(self, suite: Suite) -> None:
+        name, fields = suite.case_id or suite.case, suite.model_dump(mode="json")
+        if changed := {k: v for k, v in fields.items() if self._is_new(None, f"{name} {k}", v)}:
+            self._journal.append({"suite": name, "set": changed})
 
     def _write_probe(self, event: events.Probed) -> None:
         for path, text in event.logs.items():
@@ -118,7 +126,12 @@ def read_results(folder: Path) -> Results:
     searches = sorted({entry["search"] for entry in entries if "search" in entry} - withdrawn)
     results = [_fold([e for e in entries if e.get("search") == number]) for number in searches]
     problems = [entry["problem"] for entry in entries if "problem" in entry]
-    return Results(results=results, errors=problems)
+    suites: dict[str, dict[str, Any]] = {}
+    for entry in entries:
+        if "suite" in entry:
+            suites.setdefault(entry["suite"], {}).update(entry["set"])
+    whole = [fields for fields in suites.values() if {"case", "bad"} <= fields.keys()]
+    return Results(results=results, errors=problems, suites=whole)
 
 
 @contextmanager

@@ -10,6 +10,8 @@ PASSED, FAILED, FLAKY, SKIPPED, NOT_RUN = ".", "F", "~", "s", " "
 
 
 class SuiteTest(BaseModel):
+    """One test, and how its outcome changed between the ends."""
+
     id: str
     """The test's id as pytest gives it, such as `suite/test_string.py::test_bytes`."""
     status: TestStatus
@@ -19,6 +21,8 @@ class SuiteTest(BaseModel):
 
 
 class SuiteRevision(BaseModel):
+    """The outcome of each test at one revision."""
+
     commit: str
     title: str = ""
     outcomes: str

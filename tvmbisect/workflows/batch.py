@@ -14,6 +14,7 @@ from tvmbisect.report.publish import check_posting, post_case
 from tvmbisect.results.events import CaseStopped, RunAdvanced
 from tvmbisect.results.folder import JournalWriter, writing_to
 from tvmbisect.results.result import Problem, Result, Results
+from tvmbisect.results.suite import Suite
 from tvmbisect.spec.case import Case
 from tvmbisect.spec.keywords import read_keywords
 from tvmbisect.spec.load import Overrides, Spec, load_spec, name_of
@@ -34,6 +35,12 @@ class Findings(list[Result]):
         """With `keep_going`, the error of each case that stopped early."""
         self.remarks: list[str] = []
         """Messages from `watch` that belong to no search, such as an untestable tip."""
+        self.suites: list[Suite] = []
+        """The outcome of every test, for each case that runs a suite."""
+
+    def as_results(self) -> Results:
+        """Return what `result.json` holds."""
+        return Results(results=list(self), errors=list(self.errors), suites=list(self.suites))
 
 
 @dataclass
@@ -107,7 +114,7 @@ class Batch:
         return all(keep_going and not isinstance(error, Interrupted) for error in self.errors)
 
     def _report(self) -> Results:
-        results = Results(results=list(self.findings), errors=list(self.findings.errors))
+        results = self.findings.as_results()
         self.session.progress.send(RunAdvanced(results))
         return results
 
