@@ -18,7 +18,7 @@ CASES = [
     ("bad: a\nscript: gone.py", 2, "gone.py does not exist", "relative to this file"),
     ("bad: a\nscript: ~no-such-user/a.py", 2, "does not exist", "relative to this file"),
     ("bad: a\nscript: " + "a" * 300, 2, "does not exist", "relative to this file"),
-    ("bad: a\nscript: .", 2, "is not a file", "Give the path of a file"),
+    ("bad: a\npatches: .\nrun: x", 2, "is not a file", "Give the path of a file"),
     (BASE + "good: --all", 3, "'--all' looks like an option", "Give a hash"),
     (BASE + "good: -a; b", 3, "'-a; b' looks like an option", "Give a hash"),
     (BASE + "repo: --upload-pack=x", 3, "looks like an option", "Give a git URL"),

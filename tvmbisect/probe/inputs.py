@@ -7,12 +7,15 @@ import shlex
 import sys
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from string import Template
 
 from tvmbisect.errors import Error
 from tvmbisect.events import Progress
 from tvmbisect.spec.case import Case
+from tvmbisect.spec.folders import files_of_tests, holds_tests
+from tvmbisect.spec.load import paths_given_to_pytest
 from tvmbisect.spec.scripts import parse
 from tvmbisect.store.cache import Cache
 from tvmbisect.store.downloads import download
@@ -31,6 +34,7 @@ _ASSIGNED = re.compile(r"""(?<![\w-])(\w+)=["']?(/[^\s;&|)'"]*)""")
 # Only whole words, and none that could match anywhere on the machine.
 _WILDCARD = re.compile(r"""(?:^|[\s=<(])["']?/((?:[\w.+-]+/)+[\w.+-]*[*?][\w.+*?/-]*)""")
 _INCLUDE = re.compile(rb'''#\s*include\s*"([^"\n]+)"''')
+_IMPORTED = re.compile(r"^\s*(?:from|import) +(\w+)", re.MULTILINE)
 _CODE = re.compile(r"\.(?:py|sh|so(?:\.\d+)*)$")
 _NOT_STORED = ("/dev/", "/proc/", "/sys/")
 # Unlike those of a Path, these do not raise for a word that is too long to be a name.
@@ -44,6 +48,34 @@ def files_beside(case: Case, folder: Path) -> list[Path]:
     """
     files = filter(_is_file, _inside(folder, _names(case)))
     return [*files, *filter(_is_folder, _inside(folder, _run_from(case)))]
+
+
+def folders_of_tests(case: Case, folder: Path) -> list[Path]:
+    """Return the folders of tests that a case has as its script, or hands to pytest."""
+    if case.script:
+        return [case.script] if case.script.is_dir() else []
+    names = paths_given_to_pytest(case)
+    is_whole = "." in map(os.path.normpath, names)
+    named = [folder] if is_whole else filter(_is_folder, _inside(folder, names))
+    return [one for one in named if holds_tests(one)]
+
+
+def files_for_tests(tests: Path, base: Path, installed: Collection[str]) -> list[Path]:
+    """Return a folder's files, and what its tests need from the folders above, up to `base`."""
+    above = [folder for folder in tests.parents if folder.is_relative_to(base)]
+    packages = takewhile(is_package, above)
+    files = files_of_tests(top := [tests, *packages][-1])
+    files += filter(_is_file, (folder / "conftest.py" for folder in above))
+    beside = {path.stem for path in base.iterdir()} - {top.name} if above else set()
+    # Parsing every file of a large suite would take many seconds.
+    for file in [one for one in files if beside and one.suffix == ".py"]:
+        if beside.intersection(_IMPORTED.findall(file.read_text(errors="replace"))):
+            files += modules_beside(file, installed, base)
+    return files
+
+
+def is_package(folder: Path) -> bool:
+    return _is_file(folder / "__init__.py")
 
 
 def checksums_outside(case: Case) -> dict[str, str]:
@@ -116,12 +148,12 @@ def _code_in(folder: Path) -> Iterator[Path]:
         for path in folder.iterdir():
             if _CODE.search(path.name):
                 yield path
-            elif _is_file(path / "__init__.py"):
+            elif is_package(path):
                 yield from (inner for inner in path.rglob("*") if _CODE.search(inner.name))
 
 
-def modules_beside(script: Path, installed: Collection[str]) -> list[Path]:
-    """Return the modules beside a script that it imports, directly or not, unless installed.
+def modules_beside(script: Path, installed: Collection[str], home: Path) -> list[Path]:
+    """Return the modules in `home` that a script imports, directly or not, unless installed.
 
     A package is taken with all its modules, since it may import them in any way.
     """
@@ -130,7 +162,7 @@ def modules_beside(script: Path, installed: Collection[str]) -> list[Path]:
         for name in _imported_by(unread.pop()):
             top, *inner = name.split(".")
             if top.lower() not in installed and top not in sys.stdlib_module_names:
-                new = set(_files_of(script.parent / top, inner)) - found
+                new = set(_files_of(home / top, inner)) - found
                 found |= new
                 unread += new
     return sorted(found - {script})
@@ -158,7 +190,7 @@ def _imported_by(file: Path) -> Iterator[str]:
 
 
 def _files_of(path: Path, inner: list[str]) -> list[Path]:
-    if (path / "__init__.py").is_file():
+    if is_package(path):
         return [file for file in path.rglob("*.py") if file.is_file()]
     if (module := path.with_name(f"{path.name}.py")).is_file():
         return [module]

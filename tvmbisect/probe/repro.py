@@ -2,6 +2,7 @@
 
 import filecmp
 import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
@@ -12,9 +13,18 @@ from packaging.requirements import Requirement
 from tvmbisect.build.script import shell_word
 from tvmbisect.errors import BadInput, Unavailable
 from tvmbisect.history.tree import Tree
-from tvmbisect.probe.inputs import checksums_outside, files_beside, headers_beside, modules_beside
+from tvmbisect.probe.inputs import (
+    checksums_outside,
+    files_beside,
+    files_for_tests,
+    folders_of_tests,
+    headers_beside,
+    is_package,
+    modules_beside,
+)
 from tvmbisect.spec.case import Case
-from tvmbisect.spec.load import Spec, file_given_to_python, is_bare_test
+from tvmbisect.spec.folders import pytest_settings
+from tvmbisect.spec.load import CONFIG_NAME, Spec, file_given_to_python, is_bare_test
 from tvmbisect.spec.scripts import is_cpp
 from tvmbisect.util.files import digest
 
@@ -41,27 +51,32 @@ class Repro:
     outside: dict[str, str] = field(default_factory=dict)
     """The checksums of the files that the repro reads by absolute path."""
     uses_pytest: bool = False
+    folder: str | None = None
+    """The folder of tests that the case has in place of a script."""
+    pytest_settings: str | None = None
+    """That folder's own `pytest.ini`, or the like."""
 
     @classmethod
     def read(cls, spec: Spec) -> "Repro":
-        case, folder = spec.case, spec.folder
+        case = spec.case
         sources: dict[str, Path] = {}
-        named = files_beside(case, folder)
-        for path in filter(None, [case.script, *case.files, *named]):
-            base = folder if path.is_relative_to(folder) else path.parent
-            imported = _imported(spec, path) if path == case.script or path in named else []
-            for file in filter(_is_content, [path, *sorted(path.rglob("*")), *imported]):
-                name = str(file.relative_to(base))
-                if not filecmp.cmp(first := sources.setdefault(name, file), file):
-                    cause = f"{first} and {file} would both be copied to {name}"
-                    raise BadInput(cause, "Rename one, or give its folder instead.")
+        for file, base in _sources(spec):
+            name = str(file.relative_to(base))
+            if not filecmp.cmp(first := sources.setdefault(name, file), file):
+                cause = f"{first} and {file} would both be copied to {name}"
+                raise BadInput(cause, "Rename one, or give its folder instead.")
         files = {
             n: File(f.read_bytes(), bool(f.stat().st_mode & 0o100)) for n, f in sources.items()
         }
         if case.compare:  # a leftover from a manual run would pass for the repro's output
             files.pop(case.compare, None)
-        script = next(iter(files), None) if case.script else None
-        return cls(spec.name, case, files, script, checksums_outside(case), spec.uses_pytest)
+        repro = cls(spec.name, case, files, None, checksums_outside(case), spec.uses_pytest)
+        if not (case.script and case.script.is_dir()):
+            return replace(repro, script=next(iter(files), None) if case.script else None)
+        folder = case.script.relative_to(_base_of_tests(spec, case.script))
+        settings = pytest_settings(case.script)
+        own = str(folder / settings.name) if settings else None
+        return replace(repro, folder=str(folder), pytest_settings=own)
 
     @cached_property
     def key(self) -> str:
@@ -78,7 +93,7 @@ class Repro:
             settings["pytest"] = True
         if is_cpp(self.script):  # stored runs without this mark handed the file to bash
             settings["compiled"] = True
-        return digest(settings, self.script, contents | self.outside)
+        return digest(settings, self.script or self.folder, contents | self.outside)
 
     @cached_property
     def private_values(self) -> set[str]:
@@ -98,7 +113,7 @@ class Repro:
         unset = dict.fromkeys(["run", "test", "select", "compare"])
         case = self.case.model_copy(update={**unset, "args": list(args)})
         among = self.with_file(name, source.encode())
-        return replace(among, name=name, case=case, script=name, uses_pytest=False)
+        return replace(among, name=name, case=case, script=name, uses_pytest=False, folder=None)
 
     def write(self, folder: Path) -> None:
         for name, file in self.files.items():
@@ -113,6 +128,11 @@ class Repro:
             path, separator, test_id = case.test.partition("::")
             test = f'"$SRC"/{shlex.quote(_locate(path, tree) + separator + test_id)}{args}'
             return f"exec {_PYTEST if self.uses_pytest else 'python3'} {test}"
+        if self.folder:
+            # The last -c wins. Without a path, pytest goes by the folder's `testpaths`.
+            own = f' -c "$WORK"/{shlex.quote(self.pytest_settings)}' if self.pytest_settings else ""
+            tests = "" if self.folder == "." else f' "$WORK"/{shlex.quote(self.folder)}'
+            return f"exec {_OWN_PYTEST}{own}{tests}{args}"
         if self.script and self.uses_pytest:
             test = "::".join(filter(None, [self.script, case.select]))
             return f'exec {_OWN_PYTEST} "$WORK"/{shlex.quote(test)}{args}'
@@ -134,16 +154,42 @@ class Repro:
         return "" if file.executable and not script.endswith(".sh") else "bash "
 
 
+def _sources(spec: Spec) -> Iterator[tuple[Path, Path]]:
+    """Yield each file to copy, with the folder that stands for the repro's. The script is first."""
+    case, folder = spec.case, spec.folder
+    named, suites = files_beside(case, folder), folders_of_tests(case, folder)
+    for path in filter(None, [None if suites else case.script, *case.files, *named]):
+        base = folder if path.is_relative_to(folder) else path.parent
+        imported = _imported(spec, path) if path == case.script or path in named else []
+        files = filter(_is_content, [path, *sorted(path.rglob("*")), *imported])
+        yield from ((file, base) for file in files)
+    for tests in suites:
+        base = _base_of_tests(spec, tests) if case.script else folder
+        for file in files_for_tests(tests, base, _installed(spec)):
+            if file.name != CONFIG_NAME and file != folder / spec.path.name:
+                yield file, base
+
+
+def _base_of_tests(spec: Spec, tests: Path) -> Path:
+    """Return the folder that test ids start from. It is above any package, which keeps its name."""
+    base = spec.folder if tests.is_relative_to(spec.folder) else tests.parent
+    return next((folder for folder in (base, *base.parents) if not is_package(folder)), base)
+
+
+def _installed(spec: Spec) -> set[str]:
+    pip = (Requirement(one).name.lower().replace("-", "_") for one in spec.case.pip)
+    return {*spec.config.under_test.packages, *pip}
+
+
 def _imported(spec: Spec, script: Path) -> list[Path]:
     if is_cpp(script) and script.is_file():
         return headers_beside(script)
     if script.suffix.lower() != ".py" or not script.is_file():
         return []
-    pip = (Requirement(one).name.lower().replace("-", "_") for one in spec.case.pip)
-    installed = {*spec.config.under_test.packages, *pip}
     conftest = script.with_name("conftest.py")
     starts = [script, *([conftest] if spec.uses_pytest and conftest.is_file() else [])]
-    return [*starts[1:], *(one for start in starts for one in modules_beside(start, installed))]
+    imports = (modules_beside(start, _installed(spec), script.parent) for start in starts)
+    return [*starts[1:], *(module for modules in imports for module in modules)]
 
 
 def _is_content(path: Path) -> bool:

@@ -19,7 +19,6 @@ from tvmbisect.spec.values import (
     CMakeOptions,
     CondaSpec,
     Duration,
-    ExistingFile,
     ExistingPath,
     Filled,
     Format,
@@ -100,8 +99,8 @@ class Case(StrictModel):
     post_to: Issue | None = None
     """The GitHub issue on which `watch --post` and `post` comment."""
 
-    script: ExistingFile | None = None
-    """The repro: Python, shell or C++, or a file of tests, which may end in `::test_y`."""
+    script: ExistingPath | None = None
+    """The repro: Python, shell or C++, or a folder or file of tests. A file may end in `::y`."""
     select: Filled | None = None
     """The one test of `script` to run, as pytest names it after the `::`."""
     run: Filled | None = None
@@ -202,4 +201,6 @@ class Case(StrictModel):
             raise ValueError("rtol and atol are the tolerances of compare; give compare too")
         if self.select and not self.script:
             raise ValueError("select picks a test of script; give script too")
+        if self.select and self.script and self.script.is_dir():
+            raise ValueError("select picks a test of one file; for a folder, give 'args: -k NAME'")
         return self

@@ -18,8 +18,10 @@ from tvmbisect.errors import BadInput
 from tvmbisect.spec.case import Case, split_test_id
 from tvmbisect.spec.config import Config, Settings, over_shipped
 from tvmbisect.spec.document import Document, read_document
+from tvmbisect.spec.folders import holds_tests
 from tvmbisect.spec.messages import explain
 from tvmbisect.spec.scripts import check_syntax, is_cpp, is_named_as_test, needs_pytest
+from tvmbisect.spec.text import read_text
 from tvmbisect.spec.values import locate_repo, locate_requirement
 from tvmbisect.util import shipped
 from tvmbisect.util.files import digest
@@ -31,9 +33,13 @@ CaseOrigin = Literal["file", "object", "flags"]
 _REPROS = ("script", "run", "test")
 # A Python that is named by its path brings its own pytest.
 _RUNS_PYTEST = re.compile(r"(?<![\w./-])(python3? +-m +pytest|(?<!-m )pytest)(?![\w./-])")
-_TAKES_VALUE = re.compile(r"-[cnopW]|--(?!verbose|quiet|exitfirst|showlocals|no-|disable-)[\w-]+")
+_TAKES_VALUE = re.compile(
+    r"-[ckmnoprW]|--(?!verbose|quiet|exitfirst|showlocals|no-|disable-)[\w-]+"
+)
+_TEST_NAMES = "Tests are in files named test_*.py or *_test.py."
 _TAKES_FILE = ("--deselect", "--ignore", "--ignore-glob")
 _LONGEST_NAME = 80
+_CASE_KEY = re.compile(r"""(^|[{,]\s*)["']?((bad|good|script|run)["']? *:|test: *\S)""", re.M)
 
 
 class _Namesake(Case):
@@ -83,7 +89,7 @@ class Spec:
 
     @property
     def name(self) -> str:
-        return self.path.stem + self.test_id
+        return _stem(self.path) + self.test_id
 
     @property
     def test_id(self) -> str:
@@ -144,7 +150,11 @@ def path_of(source: Path | Case) -> Path:
 
 def name_of(source: Path | Case) -> str:
     test = split_test_id(source)[1] if isinstance(source, Path) else source.select
-    return path_of(source).stem + (f"::{test}" if test else "")
+    return _stem(path_of(source)) + (f"::{test}" if test else "")
+
+
+def _stem(path: Path) -> str:
+    return path.resolve().name if path.name in ("", "..") else path.stem
 
 
 def _command_id(source: Path | Case) -> str:
@@ -153,21 +163,41 @@ def _command_id(source: Path | Case) -> str:
     return ""
 
 
-def _name_of_tests(case: Case) -> str:
-    """Return a name such as `test_x::test_y-k-conv`, or nothing if the case runs no tests."""
+def _pytest_arguments(case: Case) -> list[tuple[str, str]] | None:
+    """Return each argument of pytest after the one before it, or None if the case runs no tests."""
     command = case.run or ""
     if found := _RUNS_PYTEST.search(command):
         command = command[found.end() :]
     elif not (case.test or is_bare_test(command)):
-        return ""
+        return None
     lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
     lexer.whitespace_split = True
     try:
         words = list(takewhile(lambda word: word.strip(lexer.punctuation_chars), lexer))
     except ValueError:  # the shell will report the unclosed quote
+        return None
+    return list(pairwise(["", case.test or "", *words, *case.args]))
+
+
+def paths_given_to_pytest(case: Case) -> list[str]:
+    """Return the paths that a `run` command has pytest collect, from the repro's own folder."""
+    start = _RUNS_PYTEST.search(run := case.run or "")
+    if not start or re.search(r"\b(cd|pushd)\b", run[: start.start()]):
+        return []
+    pairs = _pytest_arguments(case) or []
+    given = [(before, word) for before, word in pairs if word and not word.startswith("-")]
+    paths = [word for before, word in given if not _TAKES_VALUE.fullmatch(before)]
+    # What looks like the value of an unknown option may be a path, as in `--forked $SRC/tests`.
+    maybe = [word for before, word in given if before[:2] == "--" and before not in _TAKES_FILE]
+    return paths or maybe or ["."]
+
+
+def _name_of_tests(case: Case) -> str:
+    """Return a name such as `test_x::test_y-k-conv`, or nothing if the case runs no tests."""
+    if (arguments := _pytest_arguments(case)) is None:
         return ""
     tests, filters = [], ""
-    for before, word in pairwise(["", case.test or "", *words, *case.args]):
+    for before, word in arguments:
         if before in ("-k", "-m"):
             filters += f"{before}-{word}"
         elif re.fullmatch(r"[^-].*\.py(::.*)?", word):
@@ -182,7 +212,7 @@ def _name_of_tests(case: Case) -> str:
 def names_cases(path: Path) -> bool:
     file = path_of(path)
     if os.path.isdir(file):  # noqa: PTH112 (raises on a name that is too long)
-        return any(map(_is_case_file, file.iterdir()))
+        return bool(_case_files_in(file)) or holds_tests(file)
     return (is_script(file) or _is_case_file(file)) and os.path.isfile(file)  # noqa: PTH113
 
 
@@ -197,7 +227,7 @@ def load_spec(source: Path | Case, overrides: Overrides) -> Spec:
             if not any(document.data.get(rival) for rival in rivals):
                 document.data[key], flags[key] = value, place
     case = _validate(Case, document, flags)
-    config_path = overrides.config or nearest_config(path.resolve().parent)
+    config_path = overrides.config or nearest_config(path)
     config = load_config(config_path)
     docker = config.docker.model_copy(update=overrides.docker)
     config = config.model_copy(update={"docker": docker})
@@ -214,7 +244,10 @@ def load_spec(source: Path | Case, overrides: Overrides) -> Spec:
 
 
 def check_script(spec: Spec) -> None:
-    if (script := spec.case.script) and script.suffix.lower() == ".py":
+    if (script := spec.case.script) and script.is_dir():
+        if not holds_tests(script):
+            raise BadInput(f"{spec.places['script']}: {script} has no tests", _TEST_NAMES)
+    elif script and script.suffix.lower() == ".py":
         check_syntax(script)
 
 
@@ -258,15 +291,20 @@ def _document_of(source: Path | Case, overrides: Overrides) -> Document:
                 "the command has no bad revision", "Add --bad REV, and --good REV if known."
             )
         return Document(path, data=source.model_dump(exclude_unset=True))
-    if not is_script(path):
+    is_folder = os.path.isdir(path)  # noqa: PTH112 (raises on a name that is too long)
+    if is_folder and (inside := _cases_in(path)) != [path]:
+        raise BadInput(f"{path} is a folder of cases", f"Give one of them, such as {inside[0]}.")
+    if not (is_folder or is_script(path)):
         return read_document(path)
     if not has_bad:
-        raise BadInput(f"{path} is a script, not a case", "Add --bad REV, and --good REV if known.")
+        kind = "a folder of tests" if is_folder else "a script"
+        raise BadInput(f"{path} is {kind}, not a case", "Add --bad REV, and --good REV if known.")
     if "run" in overrides.keys:
         raise BadInput(f"{path} and the command are both repros", "Give one of them.")
     if not path.exists():
         raise BadInput(f"{path} does not exist", "Check the path.")
-    return Document(path, data={"script": path.name, "select": split_test_id(source)[1] or None})
+    script = path.resolve() if path.name in ("", "..") else path.name
+    return Document(path, data={"script": str(script), "select": split_test_id(source)[1] or None})
 
 
 def _overridden(own: dict[str, Any], keys: Mapping[str, Any]) -> dict[str, Any]:
@@ -281,6 +319,8 @@ def _overridden(own: dict[str, Any], keys: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _uses_pytest(case: Case, folder: Path) -> bool:
+    if case.script and case.script.is_dir():
+        return True
     if case.script:
         return bool(case.select) or (case.script.suffix == ".py" and needs_pytest(case.script))
     if case.test:
@@ -329,17 +369,34 @@ def _locate_file(text: str, folder: Path) -> str:
     return str(path)
 
 
-def nearest_config(start: Path) -> Path:
-    candidates = (folder / CONFIG_NAME for folder in (start, *start.parents))
-    return next((path for path in candidates if path.is_file()), shipped.CONFIG)
+def nearest_config(path: Path) -> Path:
+    """Return the config in or above a folder, or beside or above a file."""
+    candidates = (folder / CONFIG_NAME for folder in (path.resolve(), *path.resolve().parents))
+    return next(filter(os.path.isfile, candidates), shipped.CONFIG)
 
 
 def _cases_in(source: Path | Case) -> Sequence[Path | Case]:
     if isinstance(source, Case) or not source.is_dir():
         return [source]
-    if inside := [file for file in sorted(source.glob("*")) if _is_case_file(file)]:
-        return inside
-    raise BadInput(f"{source}: no case files here", "Cases end in .yaml or .yml.")
+    inside = _case_files_in(source)
+    # Beside tests, a YAML file may be their data, or the settings of another tool.
+    if not any(map(_has_case_keys, inside)) and holds_tests(source):
+        return [source]
+    if not inside:
+        remedy = f"Cases end in .yaml or .yml. {_TEST_NAMES}"
+        raise BadInput(f"{source}: no case files here, and no tests", remedy)
+    return inside
+
+
+def _case_files_in(folder: Path) -> list[Path]:
+    return [file for file in sorted(folder.glob("*")) if _is_case_file(file)]
+
+
+def _has_case_keys(file: Path) -> bool:
+    try:
+        return bool(_CASE_KEY.search(read_text(file)))
+    except BadInput:
+        return False
 
 
 def _identity(source: Path | Case) -> Path | Case:

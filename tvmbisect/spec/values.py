@@ -97,7 +97,7 @@ def _existing(path: Path, info: ValidationInfo) -> Path:
     located = _folder(info) / os.path.expanduser(path)  # noqa: PTH111 (raises on ~typo)
     if not os.path.exists(located):  # noqa: PTH110 (raises on a name that is too long)
         raise ValueError(f"{located} does not exist; paths are relative to this file")
-    return located.parent.resolve() / located.name
+    return located.resolve() if located.name == ".." else located.parent.resolve() / located.name
 
 
 def _file(path: Path) -> Path:

@@ -21,7 +21,9 @@ _NOT_SHARED = {"fixed", "post_to", "without_downloads", "patches", "files"}
 
 def source_of(repro: Repro) -> str:
     if not repro.script:
-        return repro.case.run or repro.case.test or ""
+        return (
+            repro.case.run or repro.case.test or (f"pytest {repro.folder}" if repro.folder else "")
+        )
     content = repro.files[repro.script].content
     return "" if b"\0" in content else content[: 4 * _MOST_BYTES].decode(errors="replace")
 
@@ -38,8 +40,8 @@ def standalone_command(spec: Spec, repro: Repro, repo: str, good: str | None, ba
         "repo": repo,
         "good": good,
         "bad": bad,
-        "script": repro.script,
-        "files": [path for path in repro.files if path != repro.script],
+        "script": repro.script or repro.folder,
+        "files": [path for path in repro.files if not _is_in_script(path, repro)],
         "env": {
             key: value
             for key, value in case.env.items()
@@ -78,8 +80,13 @@ def standalone_command(spec: Spec, repro: Repro, repo: str, good: str | None, ba
     return "\n".join([*lines, f"tvmbisect run {name}.yaml"])
 
 
+def _is_in_script(path: str, repro: Repro) -> bool:
+    script = repro.script or repro.folder
+    return script is not None and PurePosixPath(path).is_relative_to(script)
+
+
 def _own_config(spec: Spec) -> dict[str, Any]:
-    path: Path = spec.overrides.config or nearest_config(spec.folder)
+    path: Path = spec.overrides.config or nearest_config(spec.path)
     if path.read_bytes() == shipped.CONFIG.read_bytes():
         return {}
     data: Any = read_document(path).data or {}
