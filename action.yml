@@ -34,6 +34,9 @@ outputs:
   exit-code:
     description: tvmbisect's exit code. 0, 1 (no single answer) and 75 (budget spent) do not fail the step.
     value: ${{ steps.tvmbisect.outputs.exit-code }}
+  junit:
+    description: The path of the run's JUnit XML. It is empty if the run wrote none.
+    value: ${{ steps.junit.outputs.path }}
 
 runs:
   using: composite
@@ -119,6 +122,14 @@ runs:
       shell: bash
       working-directory: ${{ steps.install.outputs.home }}
       run: if [ -f run/journal.jsonl ]; then venv/bin/tvmbisect report run; fi
+
+    - name: Find the JUnit XML
+      id: junit
+      if: always() && steps.install.outcome == 'success'
+      shell: bash
+      env:
+        JUNIT: ${{ steps.install.outputs.home }}/run/junit.xml
+      run: if [ -f "$JUNIT" ]; then echo "path=$JUNIT" >>"$GITHUB_OUTPUT"; fi
 
     - name: Push the state
       if: always() && steps.state.outcome == 'success'

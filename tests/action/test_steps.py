@@ -58,6 +58,9 @@ def test_a_search_gets_further_each_night_though_its_builds_are_dropped(runner, 
         codes.append(done["steps.tvmbisect.outputs.exit-code"])
         runner.caches = {k: v for k, v in runner.caches.items() if "journals" in k}
     assert (codes[0], result(runner)["culprit"]) == ("75", commits[1])
+    *_, artifact = runner.artifacts.values()
+    assert done["steps.junit.outputs.path"].endswith("/run/junit.xml")
+    assert f"Broken by {commits[1][:10]}" in (artifact / "junit.xml").read_text()
 
 
 def test_each_folder_goes_to_its_own_cache_and_comes_back(runner, toy):

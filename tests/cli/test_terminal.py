@@ -4,7 +4,14 @@ import pytest
 
 from tvmbisect.cli.terminal import showing_events
 from tvmbisect.events import Narrowed
-from tvmbisect.results.events import Probed, SearchBegan, SearchEnded
+from tvmbisect.results.events import (
+    Probed,
+    RangeChosen,
+    SearchAdvanced,
+    SearchBegan,
+    SearchEnded,
+    SearchWithdrawn,
+)
 from tvmbisect.results.result import Probe, Result
 
 
@@ -73,3 +80,18 @@ def test_the_cure_is_not_shown_as_a_verdict_that_changed(printed):
     cured = probed("good", key="2", purpose="with 0.9 reverted")
     lines = printed(probed("bug"), cured, probed("bug", key="3", purpose="run again"))
     assert lines[1:] == ["good  1.0 [with 0.9 reverted]", "bug  1.0 [run again]"]
+
+
+def test_each_search_of_a_suite_names_its_test_and_none_lingers(printed):
+    a, b, c = (Result(case="ops", tests=[f"t.py::test_{name}"]) for name in "abc")
+    lines = printed(
+        SearchBegan(a, search=1),
+        SearchEnded(a, search=1),
+        SearchBegan(b, search=2),
+        SearchWithdrawn(search=2),
+        SearchAdvanced(a, search=1),
+        SearchBegan(c, search=3),
+        RangeChosen("ops", "fix", 9, search=3),
+        probed("good", search=3),
+    )
+    assert lines == ["ops: looking for the fix of t.py::test_c among 9 candidates", "good  1.0"]

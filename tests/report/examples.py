@@ -5,7 +5,17 @@ import hashlib
 from hypothesis import strategies as st
 
 from tvmbisect.history.model import Change
-from tvmbisect.results.result import Blocker, Confirmation, Cure, Probe, Result, Stage, Submodule
+from tvmbisect.results.result import (
+    Blocker,
+    Confirmation,
+    Cure,
+    Probe,
+    Result,
+    Results,
+    Stage,
+    Submodule,
+)
+from tvmbisect.results.suite import Suite, SuiteRevision, SuiteTest
 
 TOKEN = "ghp_" + "a1B2" * 9
 ERROR = "TVMError: Check failed: oshape_sum == data_shape_sum (172380 vs. 173056)"
@@ -130,3 +140,49 @@ def filled_with(text, status="found"):
         environment={text: text},
         command=text,
     )
+
+
+def suite(culprits=2, each=2, passing=3, text=None, **fields):
+    """A suite over 1,400 commits. Every third culprit is a fix, and three tests blame nobody.
+
+    `text` goes into every id, title and message.
+    """
+    places = [1400 * (n + 1) // (culprits + 1) for n in range(culprits)]
+    run = sorted({0, 1400, *(at + step for at in places for step in (-9, -1, 0, 4))})
+    tests, rows, results = [], [], []
+
+    def add(status, name, outcome_at, summary=""):
+        summary = summary and (text or summary)
+        tests.append(SuiteTest(id=name + (text or ""), status=status, summary=summary))
+        rows.append("".join(map(outcome_at, run)))
+        return tests[-1].id
+
+    for number, at in enumerate(places):
+        kind, status, cells = (
+            ("fix", "fixed", "F.") if number % 3 == 2 else ("break", "broken", ".F")
+        )
+        names = [
+            add(
+                status,
+                f"tests/relax/test_op_{number}_{n // 50}.py::test_case[{n}]",
+                lambda here, at=at, cells=cells: cells[here >= at],
+                f"AssertionError: shapes differ in case {n % 2}",
+            )
+            for n in range(each)
+        ]
+        change = Change(commit(at), text or f"[Relax] Change number {at}", text or "Test Author")
+        culprit = {"culprit": commit(at), "parent": commit(at - 1), "change": change}
+        results.append(found(case="ops", kind=kind, tests=names, **culprit))
+    ends = (0, 1400)
+    add("fails", "tests/test_old.py::test_never", lambda at: " F"[at in ends], "KeyError: 'int4'")
+    add("flaky", "tests/test_rpc.py::TestRpc::test_race", lambda at: " ~"[at in ends], "Timeout")
+    add("not_run", "tests/test_gpu.py::test_cuda", lambda at: " s"[at in ends], "needs a GPU")
+    for n in range(passing):
+        add("passes", f"tests/test_ok_{n // 50}.py::test_ok[{n}]", lambda at: " ."[at in ends])
+    revisions = [
+        SuiteRevision(commit=commit(at), title=text or f"Change {at}", outcomes="".join(column))
+        for at, column in zip(run, zip(*rows, strict=True), strict=True)
+    ]
+    usual = {"good": commit(0), "bad": commit(1400), "tests": tests, "revisions": revisions}
+    usual["last_passing"] = commit(places[0] - 1 if places else 1400)
+    return Results(results=results[::-1], suites=[Suite(case="ops", **usual | fields)])

@@ -30,8 +30,8 @@ def show(browser, tmp_path):
     page.on("request", lambda sent: sent.url == report.as_uri() or trouble.append(sent.url))
     page.on("console", lambda message: trouble.append(message.text))
 
-    def show(*results):
-        report.write_text(html.render(results, tmp_path), encoding="utf-8")
+    def show(*results, suites=()):
+        report.write_text(html.render(results, tmp_path, suites), encoding="utf-8")
         page.goto(report.as_uri())
         return page
 
@@ -94,3 +94,26 @@ def test_text_from_outside_stays_text(show):
     assert page.locator("script, img, a:not([href^='#'])").count() == 0
     assert "<script>" in page.locator("h1").first.inner_text()
     assert examples.TOKEN not in page.content()
+
+
+def test_a_suites_grid_lines_up_and_a_culprits_link_unfolds_its_evidence(show):
+    run = examples.suite(culprits=2, each=1)
+    page = show(*run.results, suites=run.suites)
+    columns = [x for x, _ in centres(page.locator(".head .chosen"))]
+    assert [x for x, _ in centres(page.locator("i.bug.chosen"))] == pytest.approx(columns, abs=1)
+    assert len(columns) == 2
+    evidence = page.locator("#search-1-2 h1")
+    assert not evidence.is_visible()
+    page.get_by_role("link", name="Change number 933").click()
+    assert "Change number 933" in evidence.inner_text()
+
+
+def test_one_test_can_be_found_in_closed_rows_on_a_phone(show):
+    run = examples.suite(culprits=12, each=2, passing=400)
+    page = show(*run.results, suites=run.suites)
+    page.set_viewport_size({"width": 340, "height": 700})
+    wanted = page.get_by_text("tests/test_ok_6.py::test_ok[321]")
+    assert not wanted.is_visible()
+    page.goto(f"{page.url}#:~:text=test_ok%5B321%5D")  # searches as Ctrl-F does
+    wanted.wait_for()
+    assert page.evaluate("document.documentElement.scrollWidth") == 340

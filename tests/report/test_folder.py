@@ -1,6 +1,13 @@
-from tests.report.examples import probe
+from tests.report.examples import probe, suite
 from tvmbisect.events import Progress
-from tvmbisect.results.events import Probed, SearchAdvanced, SearchBegan, SearchWithdrawn
+from tvmbisect.results.events import (
+    Probed,
+    SearchAdvanced,
+    SearchBegan,
+    SearchEnded,
+    SearchWithdrawn,
+    SuiteAdvanced,
+)
 from tvmbisect.results.folder import read_results, writing_to
 from tvmbisect.results.result import Result
 
@@ -21,6 +28,23 @@ def test_searches_in_progress_at_once_keep_their_own_probes_and_notes(tmp_path):
         ("a", ["shared", "about a"], ["good"]),
         ("b", ["shared", "about b"], ["bug"]),
     ]
+
+
+def test_the_journal_has_the_latest_suite_and_tests_that_joined_an_ended_search(tmp_path):
+    [latest], other = suite().suites, suite(culprits=1, case_id="other").suites[0]
+    with writing_to(tmp_path) as journal:
+        call = Progress((journal,))
+        call.send(SuiteAdvanced(latest.model_copy(update={"revisions": [], "last_passing": None})))
+        first, second = call.for_new_search(), call.for_new_search()
+        first.send(SearchBegan(result := Result(case="ops", tests=["a"])))
+        first.send(SearchEnded(result))
+        second.send(SearchBegan(Result(case="ops", tests=["b"])))
+        second.send(SuiteAdvanced(latest))
+        second.send(SearchWithdrawn())
+        first.send(SearchAdvanced(Result(case="ops", tests=["a", "b"])))
+        call.send(SuiteAdvanced(other))
+    run = read_results(tmp_path)
+    assert ([one.tests for one in run.results], run.suites) == ([["a", "b"]], [latest, other])
 
 
 def write_cures(folder, *diffs, inputs=()):

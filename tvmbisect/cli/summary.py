@@ -9,13 +9,15 @@ import typer
 from tvmbisect.cli.output import show, show_table
 from tvmbisect.errors import ExitCode
 from tvmbisect.history.model import short
-from tvmbisect.report import explanation, trial
+from tvmbisect.report import explanation, suite, trial
+from tvmbisect.report.document import Code, Line
 from tvmbisect.report.wording import (
     VERDICTS,
     cure_sentence,
     headline,
     is_release,
     measurements,
+    one_line,
     reason,
     story,
     submodules,
@@ -27,35 +29,73 @@ from tvmbisect.util.units import count
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _MOST_LINES_OF_CODE = 60
+_MOST_RESULTS_IN_FULL = 8
 _SUBMODULE_PIN = re.compile(rb"^(?:index \S+|\w+ file mode) 160000$", re.MULTILINE)
 
 
 def summarise(run: Results, folder: Path, *, as_json: bool) -> None:
-    for result in run.results:
-        show(f"\n{result.case}: {headline(result)}", style="bold", stderr=as_json)
-        if result.reason:
-            show(f"  {reason(result)}", stderr=as_json)
-        if result.next_command:
-            show(f"    {result.next_command}", stderr=as_json, wrap=False)
-        for line in filter(None, _details(result)):
-            show(f"  {line}", stderr=as_json)
-        if result.cure and result.cure.patch:
-            apply = _command_to_apply(folder.absolute() / result.cure.patch)
-            show(f"  to fix {short(result.bad or '')}: {apply}", stderr=as_json, wrap=False)
-        if (commits := result.source_range) and commits.command:
-            line = f"  to search the commits {commits.old}..{commits.new}: {commits.command}"
-            show(line, stderr=as_json, wrap=False)
-        _show_explanation(result, folder, stderr=as_json)
-    reported = {result.case for result in run.results}
-    rows = [[r.case, r.kind, r.status, short(r.culprit or "")] for r in run.results]
+    parts = suite.arrange(run.results, run.suites)
+    rows = []
+    for part in parts:
+        if isinstance(part, Result):
+            show(f"\n{part.case}: {headline(part)}", style="bold", stderr=as_json)
+            _show_result(part, folder, stderr=as_json)
+            rows.append([part.case, part.kind, part.status, short(part.culprit or "")])
+        elif part.changes or not part.suite.watched:
+            _show_suite(part, folder, stderr=as_json)
+            is_found = all(group.result and group.result.culprit for group in part.changes)
+            status = "found" if is_found and part.changes else "no single answer"
+            culprits = {result.culprit for result in part.results if result.culprit}
+            rows.append([part.suite.case, "suite", status, count(len(culprits), "culprit")])
+    reported = {case for case, *_ in rows}
     rows += [[e.case, "", "error", ""] for e in run.errors if e.case not in reported]
     if len(rows) > 1:
         show("", stderr=as_json)
         show_table(("case", "kind", "status", "culprit"), rows, stderr=as_json)
-    if run.results:
+    if reported:
         show(f"\nReport: {folder / 'report.md'}", stderr=as_json)
     if as_json:
         typer.echo(run.model_dump_json(indent=2))
+
+
+def _show_suite(overview: suite.Overview, folder: Path, *, stderr: bool) -> None:
+    def show_group(group: suite.Group) -> None:
+        show(f"\n{group.heading}", style="bold" if group.result else "", stderr=stderr)
+        for line in suite.in_brief(group.tests):
+            show(f"    {_plain(line)}", stderr=stderr)
+
+    show(f"\n{overview.suite.case}: {overview.headline}", style="bold", stderr=stderr)
+    show(f"  {overview.tally}", stderr=stderr)
+    has_room = len(overview.results) <= _MOST_RESULTS_IN_FULL
+    for group in overview.changes:
+        show_group(group)
+        if (result := group.result) and (has_room or not result.culprit or result.explanation):
+            _show_result(result, folder, stderr=stderr)
+    if overview.last_passing:
+        show(f"\n{_plain(overview.last_passing)}", stderr=stderr)
+    for group in suite.others(overview, only_changes=overview.suite.watched):
+        show_group(group)
+
+
+def _plain(line: Line) -> str:
+    texts = (span.text if isinstance(span, Code) else str(span) for span in line)
+    return " ".join(one_line(text, 500) for text in texts if text)
+
+
+def _show_result(result: Result, folder: Path, *, stderr: bool) -> None:
+    if result.reason:
+        show(f"  {reason(result)}", stderr=stderr)
+    if result.next_command:
+        show(f"    {result.next_command}", stderr=stderr, wrap=False)
+    for line in filter(None, _details(result)):
+        show(f"  {line}", stderr=stderr)
+    if result.cure and result.cure.patch:
+        apply = _command_to_apply(folder.absolute() / result.cure.patch)
+        show(f"  to fix {short(result.bad or '')}: {apply}", stderr=stderr, wrap=False)
+    if (commits := result.source_range) and commits.command:
+        line = f"  to search the commits {commits.old}..{commits.new}: {commits.command}"
+        show(line, stderr=stderr, wrap=False)
+    _show_explanation(result, folder, stderr=stderr)
 
 
 def summarise_trial(tried: Trial, folder: Path, *, as_json: bool) -> None:

@@ -3,7 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,7 +18,15 @@ from tvmbisect.errors import Error
 from tvmbisect.events import Compiled, Event, Listener, Narrowed, Remarked, StepBegan
 from tvmbisect.history.model import short
 from tvmbisect.report.wording import one_line
-from tvmbisect.results.events import CaseStopped, Probed, RangeChosen, SearchBegan, SearchEnded
+from tvmbisect.results.events import (
+    CaseStopped,
+    Probed,
+    RangeChosen,
+    SearchAdvanced,
+    SearchBegan,
+    SearchEnded,
+    SearchWithdrawn,
+)
 from tvmbisect.results.result import Probe
 from tvmbisect.util.printable import printable
 from tvmbisect.util.units import count, show_duration
@@ -29,6 +37,7 @@ _SECONDS_OF_A_LONG_STEP, _SECONDS_BETWEEN_LINES = 5, 30
 @dataclass
 class _SearchState:
     case: str = ""
+    tests: Sequence[str] = ()
     is_running: bool = False
     outlook: str = ""
     """What the runs in progress are for, and how much of the search is left."""
@@ -63,11 +72,14 @@ class _Screen(ABC):
             case Remarked(text):
                 self._say(self._labelled(search, text))
             case SearchBegan(result):
-                search.case, search.is_running = result.case, True
-            case SearchEnded():
+                search.case, search.tests, search.is_running = result.case, result.tests, True
+            case SearchAdvanced(result):
+                search.tests = result.tests
+            case SearchEnded() | SearchWithdrawn():
                 search.outlook, search.is_running = "", False
             case RangeChosen(case, kind, candidates):
-                self._say(f"{case}: looking for the {kind} among {count(candidates, 'candidate')}")
+                what = f"{kind} of {search.tests[0]}" if search.tests else kind
+                self._say(f"{case}: looking for the {what} among {count(candidates, 'candidate')}")
             case Probed(key, probe):
                 search.outlook = ""  # the next runs may be for verification
                 self._probed(search, key, probe)

@@ -7,6 +7,7 @@ from itertools import chain
 from tvmbisect.history.model import Change
 from tvmbisect.report import document, probes
 from tvmbisect.report.document import Badge, Block, Code, Line, Paragraph, Section, Verbatim
+from tvmbisect.report.suite import Overview
 from tvmbisect.report.wording import (
     cure_sentence,
     headline,
@@ -22,8 +23,13 @@ from tvmbisect.spec.values import check_issue
 from tvmbisect.util.units import count
 
 
-def summary(results: Sequence[Result]) -> list[Block]:
-    rows: list[list[Line]] = [[[each.case], [each.kind], [headline(each)]] for each in results]
+def summary(parts: Sequence[Result | Overview]) -> list[Block]:
+    rows: list[list[Line]] = [
+        [[each.case], [each.kind], [headline(each)]]
+        if isinstance(each, Result)
+        else [[each.suite.case], ["suite"], [each.headline]]
+        for each in parts
+    ]
     return document.table(("Case", "Search", "Answer"), rows)
 
 
@@ -36,6 +42,7 @@ def answer(result: Result) -> list[Section]:
     opening += document.facts(
         *(_culprit(result, change) if result.culprit else _ends(result)),
         *(("In submodule", _submodule(inner)) for inner in submodules(result)),
+        ("Tests" if len(result.tests) > 1 else "Test", _tests(result.tests)),
         ("Still fails with", [Code(result.still_fails)] if result.still_fails else []),
         ("Cure", _cure(result)),
         ("Reported in", [_issue(result.issue)] if result.issue else []),
@@ -77,9 +84,13 @@ def _culprit(result: Result, change: Change) -> list[tuple[str, Line]]:
         ("Title", [change.title]),
         ("Author", [change.author]),
         ("Date", [change.date]),
-        ("Pull request", [_address(change.pull_request)] if change.pull_request else []),
+        ("Pull request", [document.address(change.pull_request)] if change.pull_request else []),
         ("First release", [Code(result.first_release)] if result.first_release else []),
     ]
+
+
+def _tests(tests: Sequence[str]) -> Line:
+    return [*map(Code, tests[:1]), f"and {len(tests) - 1:,} more" if len(tests) > 1 else ""]
 
 
 def _cure(result: Result) -> Line:
@@ -132,18 +143,9 @@ def _blocker(blocker: Blocker) -> Line:
 
 def _issue(text: str) -> document.Span:
     if re.match(r"https?://", text):
-        return _address(text)
+        return document.address(text)
     try:
         name = check_issue(text)
     except ValueError:
         return text
     return document.link(Code(name), f"https://github.com/{name.replace('#', '/issues/')}")
-
-
-def _address(url: str) -> document.Span:
-    """Return a link, labelled OWNER/REPO#N if it is to an issue or a pull request on GitHub."""
-    try:
-        name = check_issue(url) if url.startswith("https://github.com/") else url
-    except ValueError:
-        name = url
-    return document.link(Code(name), url)

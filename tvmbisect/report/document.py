@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from typing import Literal
 from urllib.parse import quote
 
+from tvmbisect.spec.values import check_issue
 from tvmbisect.util.printable import printable
 from tvmbisect.util.units import count
 from tvmbisect.verdict.model import Verdict
@@ -76,7 +77,15 @@ class Verbatim:
     language: Literal["text", "diff", "python", "sh"] = "text"
 
 
-Block = Paragraph | Facts | Bullets | Table | Verbatim
+@dataclass(frozen=True)
+class Folded:
+    """Blocks that the reader opens with a click."""
+
+    label: str
+    blocks: Sequence["Block"]
+
+
+Block = Paragraph | Facts | Bullets | Table | Verbatim | Folded
 
 
 @dataclass(frozen=True)
@@ -91,6 +100,15 @@ def link(label: str | Code, url: str | None) -> Span:
     if not re.fullmatch(r"https?://\S{1,500}", address):
         return label
     return Link(label, quote(address, safe="%/:?#=&+,;~"))
+
+
+def address(url: str) -> Span:
+    """Return a link, labelled OWNER/REPO#N if it is to an issue or a pull request on GitHub."""
+    try:
+        name = check_issue(url) if url.startswith("https://github.com/") else url
+    except ValueError:
+        name = url
+    return link(Code(name), url)
 
 
 def cut(lines: Sequence[Line]) -> list[Line]:

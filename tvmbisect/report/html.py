@@ -9,29 +9,45 @@ from pathlib import Path
 import jinja2
 
 from tvmbisect import __version__
-from tvmbisect.report import charts, explanation, probes, wording
+from tvmbisect.report import charts, explanation, grid, probes, suite, wording
 from tvmbisect.report.answer import answer, summary
 from tvmbisect.report.document import LogLink
 from tvmbisect.report.evidence import details, evidence, reproduction
 from tvmbisect.report.wording import excerpt
 from tvmbisect.results.result import Probe, Result
+from tvmbisect.results.suite import Suite
 from tvmbisect.util.printable import printable
 from tvmbisect.util.units import count, show_size
 
 _HEAD_BYTES = 8_000
 _TAIL_BYTES = 32_000
+_MOST_RESULTS_WITH_ALL_LOGS = 4
 _MARGIN = 300
 """How much more to drop next to a cut, where half of a secret token would escape masking."""
 
 
-def render(results: Sequence[Result], folder: Path) -> str:
+def render(results: Sequence[Result], folder: Path, suites: Sequence[Suite] = ()) -> str:
     """Return the page, with the logs that it reads from the run's `folder`."""
     page = _templates().get_template("page.html")
-    searches = [_search(result, folder) for result in results]
-    return page.render(searches=searches, summary=summary(results), version=__version__)
+    parts = suite.arrange(results, suites)
+    filled = [_part(part, folder) for part in parts]
+    return page.render(parts=filled, summary=summary(parts), version=__version__)
 
 
-def _search(result: Result, folder: Path) -> dict[str, object]:
+def _part(part: Result | suite.Overview, folder: Path) -> dict[str, object]:
+    if isinstance(part, Result):
+        return {"case": part.case, "kind": part.kind, "search": _search(part, folder)}
+    has_room = len(part.results) <= _MOST_RESULTS_WITH_ALL_LOGS
+    return {
+        "case": part.suite.case,
+        "kind": "suite",
+        "overview": part,
+        "grid": grid.grid(part),
+        "searches": [_search(result, folder, all_logs=has_room) for result in part.results],
+    }
+
+
+def _search(result: Result, folder: Path, *, all_logs: bool = True) -> dict[str, object]:
     opening, *lists = answer(result)
     return {
         "result": result,
@@ -41,7 +57,7 @@ def _search(result: Result, folder: Path) -> dict[str, object]:
         "close_up": charts.close_up(result),
         "plot": charts.plot(result),
         "sections": [*evidence(result), *lists, *details(result), *reproduction(result)],
-        "logs": _attachments(result, folder),
+        "logs": _attachments(_logged(result, all_logs), folder),
     }
 
 
@@ -54,11 +70,12 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals["VERDICTS"] = wording.VERDICTS
+    templates.globals.update(VERDICTS=wording.VERDICTS, CELLS=grid.CELLS)
     templates.tests["a"] = lambda value, name: type(value).__name__ == name
     templates.filters.update(
         counted=count,
         culprit_noun=wording.culprit_noun,
+        described=suite.blocks,
         excerpt=wording.excerpt,
         headline=wording.headline,
         line=wording.one_line,
@@ -76,9 +93,18 @@ class Attachment:
     text: str
 
 
-def _attachments(result: Result, folder: Path) -> dict[str, Attachment]:
+def _logged(result: Result, all_logs: bool) -> list[Probe]:
+    """Choose the probes whose logs go on the page: all, or the one that shows the failure."""
+    if all_logs:
+        return [*result.probes, *result.checks]
+    failing = result.parent if result.kind == "fix" else result.culprit
+    probe = probes.find(result, failing or result.bad)
+    return [probe.model_copy(update={"build_log": None})] if probe else []
+
+
+def _attachments(logged: Sequence[Probe], folder: Path) -> dict[str, Attachment]:
     found: dict[str, Attachment] = {}
-    for probe in (*result.probes, *result.checks):
+    for probe in logged:
         for log in probes.logs(probe):
             if log.path not in found and (text := _read(folder, log)) is not None:
                 found[log.path] = Attachment(probe, log, text)

@@ -54,6 +54,13 @@ def block(part: Block) -> str:
             text = _shorten_runs(excerpt(part.text, part.limit))
             fence = _backticks(text, at_least=3)
             return f"{fence}{part.language}\n{text}\n{fence}"
+        case document.Folded():
+            return folded(part.label, map(block, part.blocks))
+
+
+def folded(label: str, pieces: Iterable[str]) -> str:
+    """Fold Markdown under a label. Markdown's escapes do not work there, so give no user's text."""
+    return f"<details><summary>{label}</summary>\n\n{join(pieces)}\n</details>"
 
 
 def line(spans: Line) -> str:

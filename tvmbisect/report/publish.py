@@ -4,11 +4,15 @@ from tvmbisect.events import Progress
 from tvmbisect.github import actions, comments
 from tvmbisect.github.client import GitHub
 from tvmbisect.report import comment, markdown, replay, trial
+from tvmbisect.report.suite import Overview, arrange
 from tvmbisect.results.result import Results, Trial
 
 
 def comment_for(run: Results, case: str) -> str:
     results = [result for result in run.results if result.case == case]
+    for part in arrange(results, [suite for suite in run.suites if suite.case == case]):
+        if isinstance(part, Overview):
+            return comment.render_suite(part, actions.artifact_url())
     return comment.render(results, list(map(replay.render, results)), actions.artifact_url())
 
 
@@ -36,4 +40,4 @@ def check_posting(issue: str, progress: Progress) -> None:
 
 def summarise_step(run: Results) -> None:
     if run.results:
-        actions.append_step_summary(markdown.render(run.results))
+        actions.append_step_summary(markdown.render(run.results, run.suites))

@@ -12,10 +12,11 @@ from filelock import FileLock, Timeout
 
 from tvmbisect.errors import BadInput
 from tvmbisect.events import Event
+from tvmbisect.history.model import short
 from tvmbisect.results import events
 from tvmbisect.results.result import Result, Results
 from tvmbisect.results.suite import Suite
-from tvmbisect.util.files import as_filename, sha256_of, write_bytes, write_text
+from tvmbisect.util.files import as_filename, digest, sha256_of, write_bytes, write_text
 from tvmbisect.util.journal import Journal, JournalEntry
 
 JOURNAL = "journal.jsonl"
@@ -132,6 +133,12 @@ def read_results(folder: Path) -> Results:
             suites.setdefault(entry["suite"], {}).update(entry["set"])
     whole = [fields for fields in suites.values() if {"case", "bad"} <= fields.keys()]
     return Results(results=results, errors=problems, suites=whole)
+
+
+def stem_for(result: Result) -> str:
+    """Name a result's own files. A suite may have many results of one kind."""
+    which = [short(result.culprit or digest(result.tests[0])[:10])] if result.tests else []
+    return as_filename(".".join([result.case, result.kind, *which]))
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """The models of `suites` in `result.json`: what each test of a pytest run did."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import BaseModel
 
@@ -11,6 +11,8 @@ PASSED, FAILED, FLAKY, SKIPPED, NOT_RUN = ".", "F", "~", "s", " "
 
 class SuiteTest(BaseModel):
     """One test, and how its outcome changed between the ends."""
+
+    free_text: ClassVar = {"id"}  # unlike the id of a commit, it may hold a secret
 
     id: str
     """The test's id as pytest gives it, such as `suite/test_string.py::test_bytes`."""
@@ -44,3 +46,5 @@ class Suite(BaseModel):
     """The revisions at which tests were run, oldest first."""
     last_passing: str | None = None
     """The newest revision found at which every test passes that passes at the older end."""
+    watched: bool = False
+    """True if `watch` made it, so that `good` and `bad` are the previous and the new tip."""

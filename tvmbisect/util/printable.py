@@ -17,6 +17,7 @@ _LEADING_COLONS = re.compile(r"(?<![!-~]):{2,}")
 
 def printable(text: str) -> str:
     """Remove colours, control characters, credentials and GitHub Actions commands from text."""
-    text = _LINE_BREAK.sub("\n", strip_ansi(redact(text)))
-    text = redact(_UNPRINTABLE.sub("", text))  # again, for a token that a colour code had split
+    cleaned = _UNPRINTABLE.sub("", _LINE_BREAK.sub("\n", strip_ansi(redact(text))))
+    if cleaned != text:
+        text = redact(cleaned)  # again, for a token that a colour code had split
     return _LEADING_COLONS.sub(lambda colons: " ".join(colons[0]), text).replace("##[", "## [")

@@ -69,7 +69,7 @@ _MOST_ENCODINGS = 4  # a URL in a URL in a URL, as redirects through a login pag
 _IDENTIFIERS = {
     *("commit", "culprit", "parent", "good", "bad", "candidates", "first", "last", "id", "at"),
     *("old", "new", "first_release", "url", "pull_request", "post_to", "key", "case", "marks"),
-    "case_id",
+    *("case_id", "outcomes", "last_passing"),
     *("verdict", "status", "kind", "profile", "outcome", "evidence", "revert", "without_them"),
     *("log", "build_log", "script", "replay", "path", "withdrawn", "commits"),
     *("fails_at", "passes_at"),
@@ -81,8 +81,9 @@ class Redactor:
 
     def __init__(self) -> None:
         self._secrets: frozenset[str] = frozenset()
-        # A result is sent again with each change, and a log with each verdict.
-        self._masked = lru_cache(maxsize=4096)(redact)
+        # A result is sent again with each change, and a log with each verdict. A suite has
+        # thousands of texts, and a cache that is smaller than that would never hit.
+        self._masked = lru_cache(maxsize=2**16)(redact)
 
     def add(self, secrets: Iterable[str]) -> None:
         self._secrets |= {*secrets}
@@ -110,7 +111,8 @@ class Redactor:
         return value
 
     def _fields(self, value: object, names: Iterable[str]) -> dict[str, Any]:
-        return {name: self._copy(getattr(value, name)) for name in {*names} - _IDENTIFIERS}
+        masked = ({*names} - _IDENTIFIERS).union(getattr(value, "free_text", ()))
+        return {name: self._copy(getattr(value, name)) for name in masked}
 
 
 def redact(text: str, secrets: Collection[str] = (), *, apart_from: Collection[str] = ()) -> str:

@@ -16,9 +16,9 @@ from tvmbisect.probe.inputs import files_beside
 from tvmbisect.probe.model import Request
 from tvmbisect.results.events import Explained
 from tvmbisect.results.explanation import Explanation, Part
+from tvmbisect.results.folder import stem_for
 from tvmbisect.results.result import Result
 from tvmbisect.spec.load import Spec
-from tvmbisect.util.files import as_filename
 from tvmbisect.verdict.model import Judgement, Run
 from tvmbisect.workflows.bisect import FinishedSearch
 from tvmbisect.workflows.case import OpenCase
@@ -77,7 +77,7 @@ def folder_for(spec: Spec, result: Result, out: Path | None, is_only: bool) -> s
     case = spec.case
     named = [spec.path, case.script, *case.files, *files_beside(case, spec.folder)]
     own = [path.resolve() for path in filter(None, [*named, *(p.file for p in case.patches)])]
-    folder = "" if is_only else f"{as_filename(spec.name)}.{result.kind}/"
+    folder = "" if is_only else f"{stem_for(result)}/"
     while out and any(path.is_relative_to((out / folder).resolve()) for path in own):
         folder += "explanation/"
     return folder
