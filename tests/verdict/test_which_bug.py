@@ -51,7 +51,7 @@ def fail(tmp_path):
             text=True,
         )
         files = {"test_it.py": source.encode()} if options.get("has_source", True) else {}
-        reader = Reader(options.get("test_file"), files=files)
+        reader = Reader(tuple(options.get("test_file", "").split()), files=files)
         output = done.stdout.replace(str(tmp_path), place)
         return Judge(reader=reader).failure(Run(output, done.returncode))
 

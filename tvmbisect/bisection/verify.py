@@ -9,8 +9,10 @@ from tvmbisect.bisection.finding import Finding, verdicts_across
 from tvmbisect.build.diagnosis import may_depend_on_flags
 from tvmbisect.build.plan import Plan
 from tvmbisect.build.touched import MOST_INCLUDERS, touched
+from tvmbisect.history.graph import Graph
 from tvmbisect.history.model import Step, short
 from tvmbisect.history.protocol import History
+from tvmbisect.history.tree import Tree
 from tvmbisect.oracle.protocol import UNSEEN_RATE, Answer, Oracle, runs_to_rule_out, settle
 from tvmbisect.probe.model import Request
 from tvmbisect.spec.case import Profile
@@ -37,6 +39,10 @@ class Verification:
     other_candidates: tuple[str, ...] = ()
     ruled_out: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    may_be_older: bool = False
+    """If true, the commit changes the test, and the old test may not have shown the bug."""
+    is_older: bool = False
+    """If true, the parent has the bug too when it gets the commit's test."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +99,8 @@ def verify(boundary: Boundary) -> Verification | SearchAgain:
     ruled_out: tuple[str, ...] = ()
     check_profile = partial(_check_profile, seen=boundary.ask())
     boundary = _with_same_repairs(boundary)
-    for check in (_check_repairs, _check_again, _check_patches, _check_environment, check_profile):
+    checks = _check_repairs, _check_tests, _check_again, _check_patches, _check_environment
+    for check in (*checks, check_profile):
         checked = check(boundary)
         if isinstance(checked, SearchAgain):
             return checked
@@ -179,6 +186,56 @@ def _check_repairs(boundary: Boundary) -> Verification:
         f"{short(boundary.step.child)} behaves like its parent when both get the same repairs of"
         f" the recipe, so one of these may be the cause: {'; '.join(map(str, repairs))}."
     )
+
+
+def _check_tests(boundary: Boundary) -> Verification:
+    """If the commit changes the case's `test`, compare the two with the same form of it."""
+    parent, child, step = boundary.parent, boundary.child, boundary.step
+    shared = child.tests_from and not boundary.history.is_ancestor(
+        child.tests_from, parent.revision
+    )
+    if shared or parent.revision == child.revision:
+        return Verification()
+    with_new = replace(parent, tests_from=child.revision)
+    old, new = boundary.plan(parent).tree, boundary.plan(with_new).tree
+    if not (old and new) or old.sha == new.sha:
+        return Verification()
+    with_old = replace(
+        child, changes=(*child.changes, Graph(old.repository).diff(new.sha, old.sha))
+    )
+    (before, after), name = verdicts_across(step.kind), short(step.child)
+
+    def verdict_on(request: Request, purpose: str) -> str:
+        answer = settle(boundary.oracle, request, purpose, boundary.rate)
+        return "other" if answer.deciding.reworded else answer.verdict
+
+    at_parent = verdict_on(with_new, f"with the test of {name}")
+    at_child = at_parent not in (before, after) and verdict_on(with_old, "with its parent's test")
+    if at_parent == before or at_child == after:
+        same = "A change in the test: the commit and its parent still differ with the same test."
+        return Verification(ruled_out=(same,))
+    is_test_alone = at_parent == after or at_child == before
+    if step.kind == "fix" and is_test_alone:
+        note = f"{name} ends the failure by changing the test, not the code that it tests."
+        return Verification(notes=(note,))
+    if at_parent == "bug" and step.kind == "break":
+        doubt = f"{name} only changed the test: its parent fails the new test too."
+        return Verification(doubt, may_be_older=True, is_older=True)
+    if step.kind == "break" and (is_test_alone or _fails_in_new_code(boundary.bug, old)):
+        doubt = f"The test that fails is new in {name} and cannot run at its parent,"
+        return Verification(f"{doubt} so the bug may be older.", may_be_older=True)
+    note = f"{name} also changes the test, and neither form runs at both it and its parent."
+    return Verification(notes=(note,))
+
+
+def _fails_in_new_code(bug: Failure | None, old: Tree) -> bool:
+    """Tell whether an older tree lacks the test function, or the script's line, that fails."""
+    if not (bug and bug.stack):
+        return False
+    frame = bug.stack[0]
+    sign = frame.source or "" if frame.function == "<module>" else f"def {frame.function}("
+    alike = (path for path in old.paths() if path.rpartition("/")[2] == frame.file)
+    return not any(sign in old.read(path) for path in alike)
 
 
 def _check_again(boundary: Boundary) -> Verification | SearchAgain:

@@ -27,7 +27,7 @@ class Needs:
     packages: tuple[str, ...]
     gpu: bool
     uses_pytest: bool
-    runs_test_of_tree: bool
+    tests: tuple[str, ...]
     compiles_repro: bool
 
     @classmethod
@@ -42,7 +42,7 @@ class Needs:
             tuple(case.packages),
             case.gpu,
             spec.uses_pytest,
-            bool(case.test),
+            tuple(case.tests),
             is_cpp(case.script),
         )
 
@@ -77,6 +77,8 @@ class BuildRequest:
     """If true, a fast build that fails is tried again with upstream's flags."""
     without_unity: bool = False
     """If true, a fast build has no unity chunks, and no precompiled header with shared code."""
+    tests_from: str | None = None
+    """The case's `test` runs as this revision has it, except at its descendants. Builds stay."""
 
     def build_only(self) -> "BuildRequest":
         """Return a copy without the fields that a subclass adds."""

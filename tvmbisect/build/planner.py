@@ -17,6 +17,7 @@ from tvmbisect.build.recipe import (
     resolve_recipe,
 )
 from tvmbisect.build.toolchains import Toolchains
+from tvmbisect.build.tree_tests import with_tests_of
 from tvmbisect.errors import Unavailable
 from tvmbisect.history.model import short
 from tvmbisect.history.protocol import History, Source, Wheel
@@ -41,11 +42,23 @@ class Planner:
     def plan(self, request: BuildRequest, needs: Needs) -> Plan:
         if (request, needs) not in self._plans:
             match self._history.content(request.revision):
+                case _ if request.tests_from:
+                    self._plans[request, needs] = self._with_tests(request, needs)
                 case Wheel() as wheel:
                     self._plans[request, needs] = self._plan_wheel(request, needs, wheel)
                 case Source() as source:
                     self._plans[request, needs] = self._plan_source(request, needs, source)
         return self._plans[request, needs]
+
+    def _with_tests(self, request: BuildRequest, needs: Needs) -> Plan:
+        own, donor = self.plan(replace(request, tests_from=None), needs), request.tests_from
+        if not (donor and own.tree and needs.tests):
+            return own
+        if donor != request.revision and self._history.is_ancestor(donor, request.revision):
+            return own
+        tests = self.plan(BuildRequest(donor, request.profile), needs).tree
+        assert tests
+        return replace(own, tree=with_tests_of(tests, own.tree, needs.tests))
 
     def _plan_wheel(self, request: BuildRequest, needs: Needs, wheel: Wheel) -> Plan:
         if request.changes:

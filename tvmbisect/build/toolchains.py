@@ -186,7 +186,7 @@ class Toolchains:
 
 
 def _case_pip(needs: Needs, recipes_own: Sequence[str]) -> list[str]:
-    lacks_pytest = needs.uses_pytest and (needs.runs_test_of_tree or "pytest" not in recipes_own)
+    lacks_pytest = needs.uses_pytest and (bool(needs.tests) or "pytest" not in recipes_own)
     return [*needs.pip, *(["pytest"] if lacks_pytest else [])]
 
 

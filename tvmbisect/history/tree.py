@@ -1,5 +1,7 @@
 """A snapshot of source files, and the new snapshots that a build derives from it."""
 
+import os
+import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -65,6 +67,23 @@ class Tree:
 
     def paths(self) -> list[str]:
         return self.repository.git("ls-tree", "-rz", "--name-only", self.sha).split("\0")[:-1]
+
+    def files(self) -> dict[str, TreeEntry]:
+        rows = os.fsdecode(self.repository.output("ls-tree", "-rz", self.sha)).split("\0")[:-1]
+        parsed = ((*about.split(), path) for about, _, path in (r.partition("\t") for r in rows))
+        return {path: TreeEntry(sha, int(mode, 8)) for mode, _, sha, path in parsed}
+
+    def with_files(self, files: Mapping[str, TreeEntry | None]) -> "Tree":
+        """Return the tree with these files added or replaced. None removes one."""
+        if not files:
+            return self
+        entries = {path: entry or TreeEntry(self.sha, 0) for path, entry in files.items()}
+        rows = "".join(f"{one.mode:o} {one.sha}\t{path}\0" for path, one in entries.items())
+        with tempfile.TemporaryDirectory() as scratch:
+            env, update = {"GIT_INDEX_FILE": f"{scratch}/index"}, ("-z", "--index-info")
+            self.repository.git("read-tree", self.sha, env=env)
+            self.repository.output("update-index", *update, stdin=os.fsencode(rows), env=env)
+            return replace(self, sha=self.repository.git("write-tree", env=env))
 
     def folder(self, path: str) -> "Tree | None":
         entry = self.entry(path)

@@ -80,7 +80,9 @@ class LearningOracle(AutomaticOracle):
         """Tell whether a request runs the case's repro on the bad revision's own source."""
         edits = request.changes, request.backports, request.pins, request.without_patches
         others = request.environment_of, request.repro, request.instrumentation
-        return request.revision == self._bad_end.revision and not any((*edits, *others))
+        has_other_tests = request.tests_from not in (None, self._bad_end.tests_from)
+        is_modified = has_other_tests or any((*edits, *others))
+        return request.revision == self._bad_end.revision and not is_modified
 
 
 def answer_from(

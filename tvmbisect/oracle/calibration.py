@@ -1,11 +1,13 @@
 """Runs the good and bad ends, to learn what the bug looks like and which profile shows it."""
 
+import glob
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from statistics import median
 
 from tvmbisect.history.model import short
+from tvmbisect.history.protocol import History
 from tvmbisect.oracle.automatic import RUNS_FOR_NOISE, answer_from
 from tvmbisect.oracle.protocol import Answer
 from tvmbisect.oracle.setup_errors import Advice, advice_on_ends, rename_note, setup_error_in
@@ -25,6 +27,10 @@ from tvmbisect.verdict.parse import Reader
 _TRIES_THROUGH_OTHER_FAILURES = 3
 _SIGHTINGS = 2  # a failure must repeat to count as the bug
 _MOST_METRIC_SAMPLES = 40
+_ALSO_FAILS = (
+    "The test is new or has changed, and as it is at {bad} it also fails at the good end. The bug"
+    " is older, or the test is wrong. Give an older --good."
+)
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,9 @@ class Calibration:
 
     def under(self, profile: Profile) -> "Calibration":
         return replace(self, request_template=replace(self.request_template, profile=profile))
+
+    def with_tests_from(self, revision: str | None) -> "Calibration":
+        return replace(self, request_template=replace(self.request_template, tests_from=revision))
 
     def accepting(self, wordings: Sequence[Failure]) -> "Calibration":
         return replace(self, judge=replace(self.judge, wordings=tuple(wordings)))
@@ -76,18 +85,40 @@ class Calibration:
 def uncalibrated(runner: Runner, good: str | None, bad: str) -> Calibration:
     """Make a calibration without any runs. Without `match`, any failure counts as the bug."""
     spec, case = runner.spec, runner.spec.case
-    test_file = PurePosixPath(case.test.partition("::")[0]).name if case.test else None
+    names = {PurePosixPath(test.partition("::")[0]).name for test in case.tests}
+    test_files = {glob.escape(name) if name.endswith(".py") else "test_*.py" for name in names}
     files = {name: file.content for name, file in runner.repro.files.items()}
-    reader = Reader(test_file, tuple(spec.config.under_test.packages), files=files)
+    reader = Reader(tuple(sorted(test_files)), tuple(spec.config.under_test.packages), files=files)
     in_build = case.expect == "build_failure"
     metric = Metric(case.metric) if case.metric else None
     comparison = Comparison(case.compare, case.rtol, case.atol) if case.compare else None
     judge = Judge(tuple(case.match), metric, in_build, reader, comparison=comparison)
     # Timings and compiler errors are only meaningful under upstream's flags.
     profile = case.profile or ("faithful" if case.metric or in_build else "fast")
-    return Calibration(
-        judge, Request(bad, profile, control=good if case.metric else None), good, bad
+    template = Request(bad, profile, control=good if case.metric else None)
+    return Calibration(judge, template, good, bad).with_tests_from(
+        forms_of_tests(runner, good, bad)[0]
     )
+
+
+def newer_of(history: History, good: str, bad: str) -> str:
+    return good if good != bad and history.between(good, bad).kind == "fix" else bad
+
+
+def forms_of_tests(runner: Runner, good: str | None, bad: str) -> list[str | None]:
+    """List the values of `tests_from` that are worth trying, the preferred one first.
+
+    That is the newer end, so that a commit is not blamed for adding a test or making it stricter.
+    None, for each revision's own form, follows if the older end has the test.
+    """
+    if not (runner.spec.case.test and good):
+        return [bad if runner.spec.case.test else None]
+    newer = newer_of(runner.history, good, bad)
+    older = Request(bad if newer == good else good, repairs=())
+    own, given = runner.plan(older), runner.plan(replace(older, tests_from=newer))
+    if not given or (own and own.tree == given.tree):
+        return [None]
+    return [newer, None] if own else [newer]
 
 
 def calibrate(
@@ -98,8 +129,61 @@ def calibrate(
     `retry` repeats a bad end that passes. Without `rebuild`, the faithful profile is used only if
     an earlier search built it, and both ends are run even after a set-up error.
     """
-    start = _checked_for_setup_error(runner, uncalibrated(runner, good, bad))
-    if start.advice and (rebuild or not good):
+    start = _with_best_form(runner, uncalibrated(runner, good, bad))
+    learned = _in_best_profile(runner, replace(start, notes=()), retry=retry, rebuild=rebuild)
+    if start.notes and _fails_newer_test(runner, learned):
+        learned = replace(learned, advice=Advice(_ALSO_FAILS.format(bad=short(bad))))
+    return replace(learned, notes=(*start.notes, *learned.notes))
+
+
+def _with_best_form(runner: Runner, start: Calibration) -> Calibration:
+    """Choose which form of a changed `test` to run, and say so in the notes."""
+    newer, *others = forms_of_tests(runner, start.good, start.bad)
+    if not (newer and start.good):
+        return replace(start, notes=())
+    preferred, own = start.with_tests_from(newer), start.with_tests_from(None)
+    said = "The test differs between the ends, and"
+    if others and (objection := _objection_to(runner, preferred, own)):
+        note = f"{said} each revision ran its own. In the form that it has at {short(newer)},"
+        return replace(own, notes=(f"{note} {objection}",))
+    return replace(preferred, notes=(f"{said} ran everywhere as it is at {short(newer)}.",))
+
+
+def _objection_to(runner: Runner, newer: Calibration, own: Calibration) -> str:
+    """Say why the newer end's form of the test is no use at the older end, or return ""."""
+    good, is_break = newer.ends[0], newer.request_template.tests_from == newer.bad
+    older, with_bug = (good, newer.bad_end) if is_break else (newer.bad_end, own.bad_end)
+    runner.ensure([older, with_bug], good)
+    _repeat_failure(runner, older, good)
+    if runner.spec.case.needs_good_end:
+        has_run = any(run.exited_cleanly for run in _runs(runner, older))
+        return "" if has_run else f"it fails at {short(older.revision)}."
+    judge = newer.judge.trusting(_runs(runner, good) if is_break else [])
+    judge = judge.learning(_runs(runner, with_bug))
+    answer = answer_from(judge, older, runner.known(older))
+    has_bug = judge.knows_bug and answer.verdict == "bug" and not answer.deciding.reworded
+    if is_break:
+        is_usable = has_bug or answer.verdict == "good"
+    else:  # the fix may come with the first test that shows the bug
+        is_usable = has_bug or answer_from(judge, with_bug, runner.known(with_bug)).verdict != "bug"
+    did = "passes" if answer.verdict == "good" else "fails in another way"
+    detail = f": {answer.deciding.summary}" if answer.deciding.summary else ""
+    return "" if is_usable else f"it {did} at {short(older.revision)}{detail}."
+
+
+def _fails_newer_test(runner: Runner, learned: Calibration) -> bool:
+    """Tell whether the good end has the bug in the bad end's form of the test."""
+    if learned.request_template.tests_from != learned.bad or learned.advice:
+        return False
+    verdicts = (answer_on(runner, learned, end).verdict for end in learned.ends)
+    return bool(learned.mismatch) and all(verdict == "bug" for verdict in verdicts)
+
+
+def _in_best_profile(
+    runner: Runner, start: Calibration, *, retry: bool, rebuild: bool
+) -> Calibration:
+    start = _checked_for_setup_error(runner, start)
+    if start.advice and (rebuild or not start.good):
         return start
     first = _learn(runner, replace(start, mismatch=""), retry=retry)
     if (first.advice and first.advice.is_sure) or not _has_choice_of_profile(runner, start):
@@ -138,14 +222,17 @@ def with_good_end(
     runner: Runner, calibration: Calibration, revision: str, *, retry: bool = True
 ) -> Calibration | None:
     """Calibrate with `revision` as the good end. Return None if it does not pass."""
-    request = calibration.request(revision)
+    start = replace(calibration, judge=uncalibrated(runner, None, "").judge, good=revision)
+    start = _with_best_form(runner, start) if runner.spec.case.test else start
+    request = start.request(revision)
     runner.ensure([request])
     if not any(run.exited_cleanly for run in _runs(runner, request)):
         return None
-    start = replace(calibration, judge=uncalibrated(runner, None, "").judge, good=revision)
     if calibration.has_setup_error:  # This revision passes, so it was not a set-up error.
         start = replace(start, mismatch="", advice=None)
     trial = _learn(runner, start, retry=retry)
+    if runner.spec.case.test:
+        trial = replace(trial, notes=(*start.notes, *trial.notes))
     if trial.mismatch or answer_on(runner, trial, request).verdict != "good":
         return None
     return trial if _are_tracebacks_harmless(trial.judge, _runs(runner, trial.bad_end)) else None

@@ -71,7 +71,8 @@ class Request(BuildRequest):
     @property
     def revisions(self) -> set[str]:
         """Return the main repository's revisions that planning the request needs."""
-        return set(filter(None, [self.revision, self.environment_of, self.control]))
+        others = self.environment_of, self.control, self.tests_from
+        return {self.revision, *filter(None, others)}
 
     def at(self, revision: str) -> "Request":
         return replace(self, revision=revision)

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from packaging.requirements import Requirement
 
 from tvmbisect.build.script import shell_word
-from tvmbisect.errors import BadInput, Unavailable
+from tvmbisect.build.tree_tests import locate_any
+from tvmbisect.errors import BadInput
 from tvmbisect.history.tree import Tree
 from tvmbisect.probe.inputs import (
     checksums_outside,
@@ -125,9 +126,8 @@ class Repro:
         case = self.case
         args = "".join(f" {shell_word(arg)}" for arg in case.args)
         if case.test:
-            path, separator, test_id = case.test.partition("::")
-            test = f'"$SRC"/{shlex.quote(_locate(path, tree) + separator + test_id)}{args}'
-            return f"exec {_PYTEST if self.uses_pytest else 'python3'} {test}"
+            program = f'{_PYTEST} --rootdir "$SRC"' if self.uses_pytest else "python3"
+            return f"exec {program} {_arguments_for(case.tests, tree)}{args}"
         if self.folder:
             # The last -c wins. Without a path, pytest goes by the folder's `testpaths`.
             own = f' -c "$WORK"/{shlex.quote(self.pytest_settings)}' if self.pytest_settings else ""
@@ -152,6 +152,14 @@ class Repro:
         if is_cpp(script):
             return 'python3 -SE "$GUEST/run_cpp.py" '
         return "" if file.executable and not script.endswith(".sh") else "bash "
+
+
+def _arguments_for(tests: list[str], tree: Tree | None) -> str:
+    found, options = locate_any(tests, tree), []
+    if len(tests) > 1 and any("::" in test for test in found):
+        options = ["-p", "tvmbisect_only", *(f"--tvmbisect-only={test}" for test in found)]
+        found = list(dict.fromkeys(test.partition("::")[0] for test in found))
+    return " ".join([*map(shlex.quote, options), *(f'"$SRC"/{shlex.quote(one)}' for one in found)])
 
 
 def _sources(spec: Spec) -> Iterator[tuple[Path, Path]]:
@@ -194,18 +202,3 @@ def _imported(spec: Spec, script: Path) -> list[Path]:
 
 def _is_content(path: Path) -> bool:
     return path.is_file() and "__pycache__" not in path.parts
-
-
-def _locate(path: str, tree: Tree | None) -> str:
-    """Find the tree's file with the same name as `path` and the most folders in common."""
-    if tree is None:
-        raise Unavailable(f"a wheel has no tree to take {path} from", "Use script instead of test.")
-    wanted = PurePosixPath(path)
-    files = [found for found in map(PurePosixPath, tree.paths()) if found.name == wanted.name]
-    if not files:
-        raise Unavailable(f"the tree has no file named {wanted.name}", "Check the case's test.")
-    overlap = {found: (found == wanted, len({*found.parts} & {*wanted.parts})) for found in files}
-    best = [str(found) for found in files if overlap[found] == max(overlap.values())]
-    if len(best) > 1:
-        raise Unavailable(f"{path} could be any of {', '.join(best)}", "Give more of its path.")
-    return best[0]

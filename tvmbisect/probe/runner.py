@@ -53,6 +53,7 @@ class Runner:
         self.progress = session.progress
         self._session = session
         builds = session.builds(spec)
+        self.history = builds.history
         self._repairs = builds.known_repairs
         self._executor = Executor(spec, self.repro, builds, session.cache, session.progress)
         self._no_repro = self.repro.with_only("true")
@@ -221,4 +222,6 @@ class Runner:
 
 
 def _control_of(request: Request) -> Request | None:
-    return Request(request.control, request.profile) if request.control else None
+    if not request.control:
+        return None
+    return Request(request.control, request.profile, tests_from=request.tests_from)

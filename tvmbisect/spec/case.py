@@ -39,6 +39,7 @@ from tvmbisect.spec.values import (
 from tvmbisect.util.redact import secrets_in
 
 Profile = Literal["fast", "faithful"]
+_TEST_OR_FOLDER = r"[^:]+\.py(::.+)?|([^:]+/)?[^:/.]+|[^:]+/|\."
 
 
 def split_test_id(given: str | Path) -> tuple[Path, str]:
@@ -57,6 +58,17 @@ def _one_number_pattern(pattern: str) -> str:
             f"the regex has {groups} groups; put one around the number: 'time: (\\d+)'"
         )
     return pattern
+
+
+def _tests_of_tree(given: Any) -> Any:
+    """Check the names under `test`. A list of one becomes that name, and so shares its runs."""
+    names = given if isinstance(given, list) else [given]
+    for name in names:
+        if not (isinstance(name, str) and re.fullmatch(_TEST_OR_FOLDER, name)):
+            example = "test_x.py, test_x.py::test_y or a folder such as tests/python"
+            raise ValueError(f"{name!r} is not valid here; write it as {example}")
+    names = list(dict.fromkeys(names))
+    return names if len(names) > 1 else next(iter(names), None)
 
 
 Address = Annotated[str, shaped(r"https?://[^\s/]+/\S*[^\s/]", "https://HOST/FILE")]
@@ -105,10 +117,8 @@ class Case(StrictModel):
     """The one test of `script` to run, as pytest names it after the `::`."""
     run: Filled | None = None
     """The repro: a shell command."""
-    test: Annotated[str, shaped(r"[^:]+\.py(::.+)?", "test_x.py or test_x.py::test_y")] | None = (
-        None
-    )
-    """The repro: a file or pytest id in the commit's own tree, wherever the file has moved."""
+    test: Annotated[str | list[str] | None, BeforeValidator(_tests_of_tree)] = None
+    """The repro: a file, folder or pytest id in the repository, or a list of them."""
     args: Annotated[
         list[Text],
         BeforeValidator(
@@ -161,6 +171,11 @@ class Case(StrictModel):
     """Diffs or cherry-picks that make a range of broken commits testable."""
     profile: Annotated[Profile, Lowered] | None = None
     """The build profile to force. Omitted: `fast`, if both ends behave as expected under it."""
+
+    @property
+    def tests(self) -> list[str]:
+        """The names under `test`, as a list."""
+        return [self.test] if isinstance(self.test, str) else self.test or []
 
     @property
     def needs_good_end(self) -> bool:

@@ -176,7 +176,7 @@ def _pytest_arguments(case: Case) -> list[tuple[str, str]] | None:
         words = list(takewhile(lambda word: word.strip(lexer.punctuation_chars), lexer))
     except ValueError:  # the shell will report the unclosed quote
         return None
-    return list(pairwise(["", case.test or "", *words, *case.args]))
+    return list(pairwise(["", *case.tests, *words, *case.args]))
 
 
 def paths_given_to_pytest(case: Case) -> list[str]:
@@ -324,7 +324,8 @@ def _uses_pytest(case: Case, folder: Path) -> bool:
     if case.script:
         return bool(case.select) or (case.script.suffix == ".py" and needs_pytest(case.script))
     if case.test:
-        return bool(re.search(r"::|(^|/)test_[^/]*$", case.test))
+        is_test = re.search(r"::|(^|/)test_[^/]*$|(?<!\.py)$", case.tests[0])
+        return bool(is_test) or len(case.tests) > 1
     if (name := file_given_to_python(case.run or "")) and not case.args:
         return (folder / name).is_file() and needs_pytest(folder / name)
     return bool(_RUNS_PYTEST.search(case.run or "")) or is_bare_test(case.run or "")

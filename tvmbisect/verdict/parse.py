@@ -7,6 +7,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import pairwise, takewhile
 from pathlib import PurePosixPath
@@ -52,8 +53,8 @@ _FARTHEST_CAUSE = 2000  # lines, since a dump of the IR or other tests' output m
 class Reader:
     """Extracts failures from a run's output, and locates them in the repro and in TVM."""
 
-    test_file: str | None = None
-    """The name of the repro's file, if the repro is a test in the revision's own tree."""
+    test_files: tuple[str, ...] = ()
+    """Globs for the names of the repro's files, if they are tests in the revision's own tree."""
     packages: tuple[str, ...] = ()
     """The installed Python packages under test. Stack frames in other packages are ignored."""
     files: Mapping[str, bytes] = field(default_factory=dict, repr=False, hash=False)
@@ -169,7 +170,8 @@ class Reader:
                 continue
             path, line, function = frame[1], int(frame[2]), frame[3] or ""
             name = PurePosixPath(path).name
-            if name == self.test_file:  # its line numbers change from commit to commit
+            # The line numbers of such a file change from commit to commit.
+            if any(fnmatchcase(name, glob) for glob in self.test_files):
                 site = f"{name}:{function}"
                 stack.append(Frame(name, function, echo, None))
             elif _is_in_work(path) or (path == "<string>" and not (site or files)):

@@ -22,6 +22,7 @@ from tvmbisect.oracle.calibration import (
     Calibration,
     calibrate,
     describe_end,
+    forms_of_tests,
     raise_trouble,
     recalibrate,
     uncalibrated,
@@ -350,6 +351,7 @@ class _Search:
     def _ask_between(self, good: str, span: Range) -> Ending:
         """Search by a person's verdicts. No calibration is needed, since they know the bug."""
         start = replace(uncalibrated(self._runner, good, self._log.bad), judge=Judge())
+        start = start.with_tests_from(forms_of_tests(self._runner, good, start.bad)[-1])
         self._log.calibration, oracle = start, self._oracle(start, span)
         [at_bad], [at_good] = (oracle.ask([end]) for end in start.ends[::-1])
         if (at_good.verdict, at_bad.verdict) == ("good", "bug"):

@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import pairwise, starmap
 
 from tvmbisect.build.service import BuildService
+from tvmbisect.build.tree_tests import locate
 from tvmbisect.errors import BadInput, UnknownRevision, parsed
 from tvmbisect.events import Progress
 from tvmbisect.history.model import short
 from tvmbisect.history.protocol import History
 from tvmbisect.history.revisions import moment_in
+from tvmbisect.oracle.calibration import newer_of
 from tvmbisect.oracle.recording import ProbeLog, Recorder
 from tvmbisect.probe.inputs import fetch_downloads
 from tvmbisect.probe.model import Request
@@ -37,6 +39,8 @@ class OpenCase:
     fixed: str | None = None
     out: JournalWriter | None = None
     """The writer of the run's folder, if the run has one."""
+    newest: str | None = None
+    """For a case with `test`, the newest end. Older revisions need not have the test."""
 
     @property
     def good_ends(self) -> list[str]:
@@ -54,7 +58,7 @@ class OpenCase:
             told[mark] = True
             self.progress.say(f"{text} {self.history.explain_date(moment, revision)}")
         try:
-            self.runner.require_plan(Request(revision, repairs=()))
+            self.runner.require_plan(Request(revision, repairs=(), tests_from=self.newest))
         except BadInput as error:
             place = _place_of_value_in(error.cause, self.spec) or place
             raise BadInput(f"{place}: at {short(revision)}, {error.cause}", error.remedy) from error
@@ -78,6 +82,7 @@ def open_case(spec: Spec, session: Session) -> OpenCase:
     case = OpenCase(spec, session, session.progress, builds, builds.history, Runner(spec, session))
     check_machine(spec, builds.sandbox, session.cache, session.options)
     fetch_downloads(given, session.cache, session.progress)
+    case = replace(case, newest=_newest_end(spec, case.history) if given.test else None)
     case = replace(
         case,
         good=given.good and case.resolve(given.good, places["good"]),
@@ -85,7 +90,26 @@ def open_case(spec: Spec, session: Session) -> OpenCase:
         fixed=given.fixed and case.resolve(given.fixed, places["fixed"]),
     )
     check_patches(case.runner, case.history, case.good_ends, case.bad)
+    _check_tests(case)
     return case
+
+
+def _newest_end(spec: Spec, history: History) -> str:
+    given = {key: getattr(spec.case, key) for key in ("bad", "fixed", "good")}
+    bad, *ends = (find_revision(spec, history, v, spec.places[k]) for k, v in given.items() if v)
+    return next((end for end in ends if newer_of(history, end, bad) != bad), bad)
+
+
+def _check_tests(case: OpenCase) -> None:
+    """Refuse a misspelt name in a list, since a run leaves out the tests that its tree lacks."""
+    if case.newest and (tree := case.runner.require_plan(Request(case.newest, repairs=())).tree):
+        files = tree.paths()
+        try:
+            for test in case.spec.case.tests:
+                locate(test, files)
+        except BadInput as error:
+            cause = f"{case.spec.places['test']}: at {short(case.newest)}, {error.cause}"
+            raise BadInput(cause, error.remedy) from error
 
 
 def open_range(spec: Spec, session: Session) -> OpenCase:

@@ -6,6 +6,7 @@ from tvmbisect.oracle.calibration import (
     Calibration,
     answer_on,
     calibrate,
+    forms_of_tests,
     has_tried_faithful,
     raise_trouble,
     uncalibrated,
@@ -92,6 +93,8 @@ def _calibration_for(
 def _can_judge_alone(runner: Runner, start: Calibration, revision: str) -> bool:
     request = start.request(revision)
     verdict = answer_on(runner, start, request).verdict
+    if verdict != "good" and len(forms_of_tests(runner, revision, start.bad)) > 1:
+        return False  # the ends decide which form of the test counts
     if verdict == "other":  # it may pass after all, if the good end prints the same traceback
         return not any(observation.run.exited_cleanly for observation in runner.known(request))
     return verdict != "bug" or bool(start.judge.match)

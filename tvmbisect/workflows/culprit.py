@@ -10,6 +10,7 @@ from tvmbisect.bisection.spot_checks import SpotChecks, spot_check
 from tvmbisect.bisection.verify import (
     Boundary,
     SearchAgain,
+    Verification,
     check_bad_end,
     check_without_unity,
     rewording_notes,
@@ -19,6 +20,7 @@ from tvmbisect.bisection.verify import (
 from tvmbisect.build.plan import Plan
 from tvmbisect.history.model import Step, short
 from tvmbisect.oracle.calibration import Calibration
+from tvmbisect.oracle.protocol import settle
 from tvmbisect.probe.model import Request
 from tvmbisect.results.result import Confirmation
 from tvmbisect.util.units import count
@@ -108,10 +110,27 @@ class CulpritCheck:
         if isinstance(verification := verify(boundary), SearchAgain):
             return verification
         self.log.note(*verification.notes)
+        if verification.may_be_older:
+            return self._look_before(boundary, verification)
         if verification.doubt:
             candidates = [boundary.step.child, *verification.other_candidates]
             return Ambiguous(verification.doubt, candidates)
         return Verified(boundary, verification.ruled_out)
+
+    def _look_before(self, boundary: Boundary, verification: Verification) -> Rejection:
+        """Search again with the test of the commit that was found, if the good end passes it."""
+        step, history = boundary.step, self.bisector.history
+        good = self.calibration.with_tests_from(step.child).ends[0]
+        doubt, purpose = verification.doubt, f"with the test of {short(step.child)}"
+        if verification.is_older:
+            if settle(self.bisector.oracle, good, purpose, boundary.rate).verdict == "good":
+                return SearchAgain(doubt, good.at(self.calibration.bad))
+            doubt += (
+                " The good end does not pass that test either. Search with"
+                f" --bad {short(step.child)} and a --good that does."
+            )
+        steps = history.between(good.revision, step.child).steps()
+        return Ambiguous(doubt, history.with_merged_sides(steps, good.revision))
 
     def _confirm(self, boundary: Boundary, cure: TriedCure) -> Ambiguous | None:
         if not self.confirm:

@@ -22,7 +22,9 @@ _NOT_SHARED = {"fixed", "post_to", "without_downloads", "patches", "files"}
 def source_of(repro: Repro) -> str:
     if not repro.script:
         return (
-            repro.case.run or repro.case.test or (f"pytest {repro.folder}" if repro.folder else "")
+            repro.case.run
+            or " ".join(repro.case.tests)
+            or (f"pytest {repro.folder}" if repro.folder else "")
         )
     content = repro.files[repro.script].content
     return "" if b"\0" in content else content[: 4 * _MOST_BYTES].decode(errors="replace")

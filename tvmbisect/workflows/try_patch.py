@@ -77,7 +77,7 @@ def try_patch(case: OpenCase, revision: str, proposal: Proposal) -> Trial:
     start = uncalibrated(runner, next(iter(case.good_ends), None), revision)
     has_run_before = has_stored_runs(runner, start.bad_end)
     calibration = _calibrate(case, start.good, revision, proposal)
-    plain = calibration.request(revision)
+    plain = replace(calibration.request(revision), tests_from=None)  # a patch may edit the test
     plain = replace(plain, series="verification") if has_run_before else plain
     patched = replace(plain, changes=proposal.diffs)
     examiner = Examiner(recorder, calibration)
@@ -86,7 +86,7 @@ def try_patch(case: OpenCase, revision: str, proposal: Proposal) -> Trial:
     calibration, judge = examiner.calibration, examiner.calibration.judge
     raise_trouble(revision, before)
     raise_trouble(revision, after)
-    notes = [*calibration.notes, calibration.mismatch, _note_on_test(case.spec.case.test, files)]
+    notes = [*calibration.notes, calibration.mismatch, _note_on_test(case.spec.case.tests, files)]
     notes += [calibration.advice.text] if calibration.advice else []
     effect = _effect(judge, before, after)
     if judge.metric and effect.outcome in ("cures", "does_not_cure"):
@@ -136,11 +136,11 @@ def _checked_files(runner: Runner, revision: str, proposal: Proposal) -> list[st
     return files
 
 
-def _note_on_test(test: str | None, files: list[str]) -> str:
-    name = PurePosixPath((test or "").partition("::")[0]).name
-    if name not in (PurePosixPath(file).name for file in files):
+def _note_on_test(tests: list[str], files: list[str]) -> str:
+    names = {PurePosixPath(test.partition("::")[0]).name for test in tests}
+    if not (edited := [path.name for path in map(PurePosixPath, files) if names & {*path.parts}]):
         return ""
-    return f"The patch changes {name} itself, so before and after did not run the same test."
+    return f"The patch changes {edited[0]} itself, so before and after did not run the same test."
 
 
 def _calibrate(case: OpenCase, good: str | None, revision: str, proposal: Proposal) -> Calibration:

@@ -26,7 +26,7 @@ def check_patches(runner: Runner, history: History, good_ends: Sequence[str], ba
     spec, patcher = runner.spec, Patcher(history)
     if not (patches := spec.case.patches):
         return
-    plans = [runner.require_plan(Request(end)) for end in (*good_ends, bad)]
+    plans = [runner.require_plan(runner.only_building(Request(end))) for end in (*good_ends, bad)]
     if not plans[-1].tree:
         runner.progress.say("warning: wheels have no source, so the case's patches are ignored")
         return
