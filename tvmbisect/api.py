@@ -23,8 +23,6 @@ from tvmbisect.spec.flags import StrPath
 from tvmbisect.spec.keywords import Keywords
 from tvmbisect.spec.load import find_cases
 from tvmbisect.spec.values import check_inner_path, check_issue
-from tvmbisect.util.files import as_filename, write_text
-from tvmbisect.util.redact import redact
 from tvmbisect.workflows import check as checking
 from tvmbisect.workflows import explain as explaining
 from tvmbisect.workflows import mark as marking
@@ -234,14 +232,14 @@ def watch(
         folder = _path(state) or batch.session.cache.folder("watch")
 
         def watch_one(opened: OpenCase) -> None:
-            spec, path = opened.spec, folder / f"{as_filename(opened.spec.stored_name)}.json"
-            update = watching.watch(opened, watching.load_state(path, redact(spec.repo)), branch)
+            spec, file = opened.spec, watching.StateFile(folder, opened.spec, branch)
+            update = watching.watch(opened, file.load(), branch)
             if update.searched:
                 batch.add(update.searched)
-                batch.post(opened)
+                batch.post(opened, file.suffix)
             remarks = batch.redacted(update.remarks)
             batch.findings.remarks.extend(f"{spec.name}: {remark}" for remark in remarks)
-            write_text(path, update.state.model_dump_json(indent=2) + "\n")
+            file.save(update.state)
 
         return batch.work_on_each(open_case, watch_one, keep_going=keep_going)
 

@@ -104,7 +104,10 @@ def watch(
         Path, Option(metavar="DIR", help="Where each case's last outcome is kept.")
     ] = Path("tvmbisect-state"),
     branch: Annotated[
-        str | None, Option(metavar="REV", help="The branch to test. Default: main.")
+        str | None,
+        Option(
+            metavar="REV", help="The branch to test, or latest-pre for pre-releases. Default: main."
+        ),
     ] = None,
     post: Annotated[bool, Option("--post", help="Post changes to each case's post_to.")] = False,
 ) -> None:

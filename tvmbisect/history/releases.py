@@ -58,6 +58,8 @@ class Releases(History):
             matches = self._versions_at(moment, text)
         elif text == "latest":
             matches = self.versions
+        elif text == "latest-pre":
+            matches = self._offered
         else:
             matches = [v for v in self._uploads if version_in(v) == version_in(text)]
         if not matches:

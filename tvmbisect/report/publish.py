@@ -16,10 +16,11 @@ def comment_for(run: Results, case: str) -> str:
     return comment.render(results, list(map(replay.render, results)), actions.artifact_url())
 
 
-def post_case(run: Results, case: str, issue: str, progress: Progress) -> str:
+def post_case(run: Results, case: str, issue: str, progress: Progress, suffix: str = "") -> str:
+    """Post a case's results. Each `suffix` gives the case a comment of its own."""
     case_id = next((result.case_id for result in run.results if result.case == case), "") or case
     github = GitHub.from_environment(progress=progress)
-    return comments.post(github, issue, case_id, comment_for(run, case))
+    return comments.post(github, issue, case_id + suffix, comment_for(run, case))
 
 
 def post_trial(tried: Trial, issue: str, progress: Progress, case_id: str) -> None:

@@ -101,10 +101,10 @@ class Batch:
         self.errors.append(error)
         return error
 
-    def post(self, case: OpenCase) -> None:
+    def post(self, case: OpenCase, suffix: str = "") -> None:
         """Post a case's results. The reports are written first, so a failed post loses nothing."""
         if issue := self.issue_for(case.spec):
-            url = post_case(self._report(), case.spec.name, issue, self.session.progress)
+            url = post_case(self._report(), case.spec.name, issue, self.session.progress, suffix)
             self.session.progress.say(f"posted {url}")
 
     def issue_for(self, spec: Spec) -> str | None:

@@ -12,6 +12,9 @@ from tvmbisect.history.model import short
 from tvmbisect.oracle.calibration import answer_on, calibrate
 from tvmbisect.results.result import Probe
 from tvmbisect.search.decide import outward
+from tvmbisect.spec.load import Spec
+from tvmbisect.util.files import as_filename, digest, write_text
+from tvmbisect.util.redact import redact
 from tvmbisect.verdict.failure import gist
 from tvmbisect.workflows.bisect import FinishedSearch, Searcher
 from tvmbisect.workflows.case import OpenCase
@@ -34,6 +37,8 @@ class State(BaseModel):
     """The words of the failure at `revision`, by which it is recognised. Empty if unknown."""
     obstacle: str = ""
     """The unrelated failure at the tip, if it has already been reported."""
+    is_for_any_flags: bool = True
+    """True in files from when a case had one state, whatever its `--repo` and `--branch`."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,35 @@ def load_state(path: Path, repo: str) -> State:
     return state if state.repo == repo else State(repo=repo)
 
 
+@dataclass(frozen=True)
+class StateFile:
+    """Holds one watch's state. A case has one for each `--repo` and `--branch` it is watched on."""
+
+    folder: Path
+    spec: Spec
+    branch: str | None
+
+    @property
+    def suffix(self) -> str:
+        """The text that tells this watch's file and comment from the case's others."""
+        is_plain = not (self.branch or "repo" in self.spec.overrides.keys)
+        return "" if is_plain else f"-{digest(redact(self.spec.repo), self.branch)[:8]}"
+
+    def load(self) -> State:
+        repo = redact(self.spec.repo)
+        if self.suffix and not self._path(self.suffix).exists():
+            plain = load_state(self._path(""), repo)
+            return plain if plain.is_for_any_flags else State(repo=repo)
+        return load_state(self._path(self.suffix), repo)
+
+    def save(self, state: State) -> None:
+        state = state.model_copy(update={"is_for_any_flags": False})
+        write_text(self._path(self.suffix), state.model_dump_json(indent=2) + "\n")
+
+    def _path(self, suffix: str) -> Path:
+        return self.folder / f"{as_filename(self.spec.stored_name)}{suffix}.json"
+
+
 def watch(case: OpenCase, state: State, branch: str | None) -> Update:
     tip = case.resolve(branch or case.history.tip(), "--branch" if branch else "the tip")
     before = _previous_tip(case, state, tip)
@@ -69,6 +103,9 @@ def watch(case: OpenCase, state: State, branch: str | None) -> Update:
     now = State(repo=state.repo, revision=tip, has_bug=has_bug, bug=bug)
     if state.revision in (None, tip) or has_bug == state.has_bug:
         return Update(now)
+    if not (before or has_bug or case.history.has_commits):
+        remark = f"{state.revision}, which had the bug, was withdrawn, and {tip} passes"
+        return Update(now, remarks=(remark,))
     update = _find_break(case, before, now) if has_bug else _find_fix(case, state, before, now)
     if before:
         return update
