@@ -366,6 +366,7 @@ recipes:
   - name: tvm-ffi
     why: Builds the FFI on its own, and as a part of TVM from 2025-08.
     when: {exists: [python/tvm_ffi]}
+    provides: {apache-tvm-ffi: tvm_ffi}
     use: [toolchain-2025, standard-headers]
     inputs:
       - CMakeLists.txt

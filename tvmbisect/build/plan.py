@@ -113,6 +113,8 @@ class Plan:
     components: tuple[Component, ...] = ()
     """The folders and recipes that `builds` come from: the parts first, and the main one last."""
     repairs: tuple[Repair, ...] = ()
+    provides: tuple[str, ...] = ()
+    """If any are listed, only these Python packages and their libraries come from the tree."""
 
     @cached_property
     def key(self) -> str:

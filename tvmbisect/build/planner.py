@@ -148,6 +148,7 @@ class Planner:
             smoke=tuple(whole.smoke),
             components=tuple(components),
             repairs=repairs,
+            provides=tuple(recipe.provides.values()),
         )
 
     def _main(self, tree: Tree, request: BuildRequest, needs: Needs) -> Component:

@@ -1,7 +1,7 @@
 """Picks the recipe for a tree, and flattens the layers that fit into one set of settings."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from tvmbisect.build.model import Repair
@@ -13,7 +13,8 @@ from tvmbisect.spec.config import Config, Recipe, Settings, When
 from tvmbisect.spec.messages import did_you_mean
 
 PROFILES: tuple[Profile, ...] = ("fast", "faithful")
-_STRUCTURE = {"name", "why", "when", "use", "rules", "features", "fast", "faithful", "neighbours"}
+_STRUCTURE = {"why", "when", "use", "rules", "features", "fast", "faithful", "neighbours"}
+_STRUCTURE |= {"name", "provides"}  # a recipe's own keys
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class ResolvedRecipe:
     """The command that checks that a feature is on, by feature name."""
     neighbours: dict[str, list[str]]
     """The layers to try in place of each shared layer that is in use."""
+    provides: dict[str, str] = field(default_factory=dict)
 
     @property
     def inputs(self) -> Selection:
@@ -91,7 +93,7 @@ def resolve_recipe(
     groups = [base, *by_feature.values(), by_profile]
     checks = {name: check for name, group in by_feature.items() if (check := merge(group).proof)}
     packages = [merge(group).packages for group in groups]
-    return ResolvedRecipe(recipe.name, settings, packages, checks, neighbours)
+    return ResolvedRecipe(recipe.name, settings, packages, checks, neighbours, recipe.provides)
 
 
 def merge(layers: Sequence[Settings]) -> Settings:

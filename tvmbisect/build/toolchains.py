@@ -24,7 +24,8 @@ from tvmbisect.store.remote import RemoteStore
 from tvmbisect.toolchain.conda import solve_layers, spec_as_of
 from tvmbisect.toolchain.local_packages import frozen
 from tvmbisect.toolchain.model import Toolchain, name_and_version
-from tvmbisect.toolchain.pip import PipResolver
+from tvmbisect.toolchain.pins import package_name
+from tvmbisect.toolchain.pip import PipResolver, package_of, project_of
 from tvmbisect.util.files import digest, empty_folder
 
 _UPLOAD_MARGIN = timedelta(minutes=1)  # the cut-off must let in the release itself
@@ -54,7 +55,8 @@ class Toolchains:
         conda = self._conda([[f"python={wheel.pythons[0]}", *undeclared.packages], compiler], needs)
         requirements = [f"{wheel.package}=={wheel.version}", *undeclared.pip]
         as_of = wheel.uploaded and wheel.uploaded + _UPLOAD_MARGIN
-        return self._with_pip(conda, requirements, as_of, _case_pip(needs, requirements))
+        extra = _case_pip(needs, requirements)
+        return self._with_pip(conda, requirements, as_of, extra, needs.packages, requirements[0])
 
     def for_source(
         self,
@@ -69,7 +71,12 @@ class Toolchains:
         as_of = end_of(settings.pip_as_of) if settings.pip_as_of else None
         if uploaded:
             as_of = uploaded + _UPLOAD_MARGIN
-        for_repro = self._with_pip(conda, settings.pip, as_of, _case_pip(needs, settings.pip))
+        extra = _case_pip(needs, settings.pip)
+        for_repro = self._with_pip(conda, settings.pip, as_of, extra, needs.packages)
+        built = set(map(project_of, recipe.provides))
+        for_repro = replace(
+            for_repro, pip=tuple(pin for pin in for_repro.pip if project_of(pin) not in built)
+        )
         for_build = self._with_pip(conda, settings.build_pip, as_of)
         return (
             self._with_modules(for_repro, _of_kind("pip", repairs), as_of),
@@ -159,12 +166,19 @@ class Toolchains:
         requirements: Sequence[str],
         as_of: datetime | None,
         extra: Sequence[str] = (),
+        case_packages: Sequence[str] = (),
+        under_test: str = "",
     ) -> Toolchain:
         if not (requirements or extra):
             return conda
         python = conda.versions().get("python") or self._python_found()
-        resolver = PipResolver(self.cache, conda.index, python, self.progress)
-        pins = resolver.pins(self._freeze(requirements), as_of, self._freeze(extra))
+        requirements, extra = self._freeze(requirements), self._freeze(extra)
+        named = set(map(project_of, [*requirements, *extra]))
+        installed = sorted(_python_projects(conda, case_packages) - named)
+        resolver = PipResolver(
+            self.cache, conda.index, python, self.progress, installed, under_test
+        )
+        pins = resolver.pins(requirements, as_of, extra)
         return replace(conda, pip=self._freeze(pins))  # a package may require a local one
 
     def _freeze(self, requirements: Sequence[str]) -> tuple[str, ...]:
@@ -188,6 +202,16 @@ class Toolchains:
 def _case_pip(needs: Needs, recipes_own: Sequence[str]) -> list[str]:
     lacks_pytest = needs.uses_pytest and (bool(needs.tests) or "pytest" not in recipes_own)
     return [*needs.pip, *(["pytest"] if lacks_pytest else [])]
+
+
+def _python_projects(conda: Toolchain, specs: Sequence[str]) -> set[str]:
+    """Return pip's names for those of these conda packages that are Python packages."""
+    names = set(map(package_name, specs))
+    return {
+        project_of(package_of(record["name"]))
+        for record in conda.records
+        if record["name"] in names and "python" in map(package_name, record.get("depends", ()))
+    }
 
 
 def _of_kind(kind: str, repairs: Sequence[Repair]) -> list[Repair]:

@@ -290,7 +290,9 @@ def _before_run(outcome: BuildOutcome) -> Observation:
 def _check_loaded(loaded: tuple[str, ...], plan: Plan) -> tuple[str, ...]:
     """Refuse a run that loaded an installed TVM, which gives every commit the same verdict."""
     homes = ("$SRC/", "$BUILD/") if plan.tree else ("$SITE/",)
-    for path in loaded:
+    # What depends on the tree may be installed, as TVM is when only its FFI is under test.
+    own = [end for name in plan.provides for end in (f"/{name}/__init__.py", f"/lib{name}.so")]
+    for path in [path for path in loaded if path.endswith(tuple(own))] or loaded:
         if not path.startswith(homes):
             raise BadInput(
                 f"the repro loaded {path}, which is not the TVM under test",

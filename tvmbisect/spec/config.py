@@ -116,6 +116,8 @@ class Settings(StrictModel):
 
 class Recipe(Settings):
     name: Name
+    provides: dict[Name, Name] = {}
+    """For a tree with only some of the code under test: each wheel it replaces, and its package."""
 
 
 class Wheels(StrictModel):

@@ -12,6 +12,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
+from tvmbisect.errors import Unavailable
 from tvmbisect.events import Progress
 from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.installers import UndatedIndex, run_installer
@@ -55,6 +56,10 @@ class PipResolver:
     index: str
     python: str
     progress: Progress
+    installed: Sequence[str] = ()
+    """These packages are there already. They are left out, and so is what only they need."""
+    under_test: str = ""
+    """The pin of the wheel under test. It holds, whatever the other packages require."""
 
     def pins(
         self, requirements: Sequence[str], as_of: datetime | None, extra: Sequence[str] = ()
@@ -63,15 +68,39 @@ class PipResolver:
         dated = self._resolve(requirements, as_of)
         if not extra:
             return dated
+        extra = [self._at_version_under_test(requirement) for requirement in extra]
         own = self._resolve(extra, None)
-        named = {_name(requirement) for requirement in extra}
-        fixed = [pin for pin in own if _name(pin) in named]
-        rest = [requirement for requirement in requirements if _name(requirement) not in named]
-        preferred = {_name(pin): pin for pin in (*own, *dated)}
-        return self._resolve([*rest, *extra, *fixed], None, sorted(preferred.values()))
+        named = {project_of(requirement) for requirement in extra}
+        fixed = [pin for pin in own if project_of(pin) in named]
+        rest = [requirement for requirement in requirements if project_of(requirement) not in named]
+        preferred = sorted({project_of(pin): pin for pin in (*own, *dated)}.values())
+        try:
+            return self._resolve([*rest, *extra, *fixed], None, preferred)
+        except Unavailable:
+            if not self.under_test:
+                raise
+        pins = self._resolve([*rest, *extra, *fixed], None, preferred, [self.under_test])
+        if (mark := f"overridden-{self.under_test}") not in self.cache.recalled:
+            self.cache.recalled[mark] = True
+            self.progress.say(
+                f"The case's pip packages do not allow {self.under_test}. It is tested anyway."
+            )
+        return pins
+
+    def _at_version_under_test(self, requirement: str) -> str:
+        """Keep only the extras of a requirement for the package under test."""
+        if not self.under_test or project_of(requirement) != project_of(self.under_test):
+            return requirement
+        pinned = Requirement(self.under_test)
+        pinned.extras = Requirement(requirement).extras
+        return str(pinned)
 
     def _resolve(
-        self, requirements: Sequence[str], as_of: datetime | None, preferred: Sequence[str] = ()
+        self,
+        requirements: Sequence[str],
+        as_of: datetime | None,
+        preferred: Sequence[str] = (),
+        overrides: Sequence[str] = (),
     ) -> tuple[str, ...]:
         if not requirements:
             return ()
@@ -82,6 +111,9 @@ class PipResolver:
             *([f"--exclude-newer={as_of.isoformat()}"] if as_of else []),
         ]
 
+        lists = {"overrides": overrides, "excludes": self.installed}
+        lists = {option: lines for option, lines in lists.items() if lines}
+
         def compile_pins() -> list[str] | None:
             self.progress.step(f"resolving {' '.join(requirements)}")
             with tempfile.TemporaryDirectory() as scratch:
@@ -89,6 +121,9 @@ class PipResolver:
                 output.write_text("\n".join(preferred))  # uv keeps the versions it finds here
                 here = f"--python={sys.executable}"  # only to read the metadata of source releases
                 plain = [here, "--no-header", "--no-annotate", f"--output-file={output}"]
+                for option, lines in lists.items():
+                    (file := Path(scratch, f"{option}.txt")).write_text("\n".join(lines))
+                    plain.append(f"--{option}={file}")
                 asked = "\n".join(requirements)
                 try:
                     run_uv("pip", "compile", "-", *options, *plain, stdin=asked, cache=self.cache)
@@ -98,14 +133,14 @@ class PipResolver:
                     return None
                 return output.read_text().splitlines()
 
-        key = digest(options, sorted(requirements), preferred)
+        key = digest(options, sorted(requirements), preferred, *lists.items())
         if (pins := self.cache.remember("pip", key, compile_pins)) is not None:
             return tuple(pins)
         say_undated(self.index, self.cache, self.progress)
-        return self._resolve(requirements, None, preferred)
+        return self._resolve(requirements, None, preferred, overrides)
 
 
-def _name(requirement: str) -> str:
+def project_of(requirement: str) -> str:
     return canonicalize_name(Requirement(requirement).name)
 
 
