@@ -14,6 +14,9 @@ inputs:
   args:
     description: More flags, split at spaces, such as --post or --post OWNER/REPO#N.
     default: ""
+  name:
+    description: The name of the job's caches and artifact, if a case has several jobs. Default is the case's.
+    default: ""
   token:
     description: The token to post with. The default one can write only to this repository.
     default: ${{ github.token }}
@@ -47,11 +50,12 @@ runs:
       env:
         CASE: ${{ inputs.case }}
         CACHE_TOOLCHAINS: ${{ inputs.cache-toolchains }}
+        NAME: ${{ inputs.name }}
       run: |
         home=$RUNNER_TEMP/tvmbisect
         python3 -m venv "$home/venv"
         "$home/venv/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
-        name=$(basename -- "${CASE%.*}")
+        name=${NAME:-$(basename -- "${CASE%.*}")}
         if [ "$CACHE_TOOLCHAINS" = false ]; then images=base; else images=images; fi
         echo "home=$home" >>"$GITHUB_OUTPUT"
         echo "images=tvmbisect-$images" >>"$GITHUB_OUTPUT"

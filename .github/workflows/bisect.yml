@@ -1,4 +1,5 @@
-# Nightly: bisect each case in cases/, and watch each in cases/watched/.
+# Nightly: bisect each case in cases/, and watch each in cases/watched/. Those in cases/downstream/
+# are watched twice: on tvm-ffi's newest wheel, even if it is a pre-release, and on its main.
 name: bisect
 
 on:
@@ -30,12 +31,24 @@ jobs:
           shopt -s nullglob
           list() { jq -cn '$ARGS.positional' --args "$@"; }
           echo "run=$(list cases/*.yaml)" >>"$GITHUB_OUTPUT"
-          echo "watch=$(list cases/watched/*.yaml)" >>"$GITHUB_OUTPUT"
+          jobs_for() { # the end of each job's name, its flags, and the cases
+            list "${@:3}" | jq --arg suffix "$1" --arg args "$2" \
+              '.[] | {name: ((split("/")[-1] | rtrimstr(".yaml")) + $suffix), case: ., args: $args}'
+          }
+          watch=$(
+            jobs_for "" "" cases/watched/*.yaml
+            jobs_for -wheels "--branch latest-pre" cases/downstream/*.yaml
+            jobs_for -main "--repo https://github.com/apache/tvm-ffi" cases/downstream/*.yaml
+          )
+          echo "watch=$(jq -cs . <<<"$watch")" >>"$GITHUB_OUTPUT"
       # Of the 10 GB, 7,200M go to the cases that compile. Each holds builds and ccache, and holds
       # them twice while a night's entry replaces the last.
       - id: share
         run: |
           compiling=$(find cases -name '*.yaml' -exec grep -L '^repo: *pypi:' {} + | wc -l)
+          shopt -s nullglob
+          on_main=(cases/downstream/*.yaml)
+          compiling=$((compiling + ${#on_main[@]}))
           echo "cache-limit=$((7200 / 4 / (compiling > 0 ? compiling : 1)))M" >>"$GITHUB_OUTPUT"
 
   run:
@@ -68,7 +81,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        case: ${{ fromJSON(needs.list.outputs.watch) }}
+        include: ${{ fromJSON(needs.list.outputs.watch) }}
     steps:
       - uses: actions/checkout@v5
         with:
@@ -79,5 +92,6 @@ jobs:
           cache-limit: ${{ needs.list.outputs.cache-limit }}
           cache-toolchains: false
           command: watch
-          args: --post
+          name: ${{ matrix.name }}
+          args: --post ${{ matrix.args }}
           token: ${{ secrets.TVMBISECT_TOKEN || github.token }}

@@ -142,6 +142,26 @@ def test_a_cancelled_job_keeps_its_report_and_its_journals(runner, toy, stop, co
     assert "journals" in cached(runner, "tvmbisect-journals")
 
 
+def watch_jobs(tmp_path):
+    jobs = yaml.safe_load((ROOT / ".github/workflows/bisect.yml").read_text())["jobs"]
+    [listing] = [step["run"] for step in jobs["list"]["steps"] if step.get("id") == "list"]
+    script = f"GITHUB_OUTPUT={tmp_path}/listed\n{listing}"
+    subprocess.run(["bash", "-ec", script], cwd=ROOT, check=True)
+    return json.loads((tmp_path / "listed").read_text().partition("watch=")[2])
+
+
+def test_downstream_cases_are_watched_nightly_on_pre_releases_and_on_main(tmp_path):
+    jobs = watch_jobs(tmp_path)
+    assert len({job["name"] for job in jobs}) == len(jobs)
+    assert "cases/watched/tvm_deconv_nwc.yaml" in [job["case"] for job in jobs if not job["args"]]
+    for package in ("tvm", "tilelang", "xgrammar"):
+        case = f"cases/downstream/with_{package}.yaml"
+        assert [job["args"] for job in jobs if job["case"] == case] == [
+            "--branch latest-pre",
+            "--repo https://github.com/apache/tvm-ffi",
+        ]
+
+
 def test_the_nightly_matrix_fits_the_cache(tmp_path):
     jobs = yaml.safe_load((ROOT / ".github/workflows/bisect.yml").read_text())["jobs"]
     [share] = [step["run"] for step in jobs["list"]["steps"] if step.get("id") == "share"]
@@ -153,6 +173,7 @@ def test_the_nightly_matrix_fits_the_cache(tmp_path):
         assert given["cache-limit"] == "${{ needs.list.outputs.cache-limit }}"
         assert given["cache-toolchains"] is False
     repos = [load_spec(path, Overrides()).repo for path in ROOT.glob("cases/**/*.yaml")]
+    repos += [job["args"] for job in watch_jobs(tmp_path) if job["args"].startswith("--repo")]
     compiling = sum(not repo.startswith("pypi:") for repo in repos)
     base_image, journals = parse_size("50M"), parse_size("20M")  # the allowances in docs/service.md
     assert 2 * compiling * 2 * limit + len(repos) * (base_image + 2 * journals) < 10e9

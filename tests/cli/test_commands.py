@@ -133,7 +133,9 @@ def test_plan_builds_nothing_and_knows_what_is_cached(toy, commits):
 
 
 def test_the_shipped_cases_are_valid(toy):
-    outcome = toy.cli("validate", CASES, CASES / "watched", CASES / "passes")
+    outcome = toy.cli(
+        "validate", CASES, *(CASES / name for name in ("watched", "passes", "downstream"))
+    )
     assert (outcome.code, outcome.stdout.count(": ok")) == (0, len(list(CASES.rglob("*.yaml"))))
 
 
