@@ -41,7 +41,7 @@ jobs:
             jobs_for -main "--repo https://github.com/apache/tvm-ffi" cases/downstream/*.yaml
           )
           echo "watch=$(jq -cs . <<<"$watch")" >>"$GITHUB_OUTPUT"
-      # Of the 10 GB, 7,200M go to the cases that compile. Each holds builds and ccache, and holds
+      # Of the 10 GB, 6,000M go to the cases that compile. Each holds builds and ccache, and holds
       # them twice while a night's entry replaces the last.
       - id: share
         run: |
@@ -49,7 +49,7 @@ jobs:
           shopt -s nullglob
           on_main=(cases/downstream/*.yaml)
           compiling=$((compiling + ${#on_main[@]}))
-          echo "cache-limit=$((7200 / 4 / (compiling > 0 ? compiling : 1)))M" >>"$GITHUB_OUTPUT"
+          echo "cache-limit=$((6000 / 4 / (compiling > 0 ? compiling : 1)))M" >>"$GITHUB_OUTPUT"
 
   run:
     needs: list
