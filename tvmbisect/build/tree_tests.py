@@ -16,6 +16,8 @@ _FOR_TESTS = re.compile(r"(\w+_|unit)?tests?")
 def locate(test: str, files: Collection[str]) -> str:
     """Return a test's id with the path of the same name that has the most folders in common."""
     path, separator, inner = test.partition("::")
+    if path in files:
+        return test
     wanted = PurePosixPath(path)
     kind, paths = ("file", files) if wanted.suffix == ".py" else ("folder", _folders_of(files))
     alike = [PurePosixPath(one) for one in paths if f"/{one}".endswith(f"/{wanted.name or '.'}")]
@@ -33,8 +35,10 @@ def locate_any(tests: Sequence[str], tree: Tree | None) -> list[str]:
     if tree is None:
         cause = f"a wheel has no tree to take {tests[0].partition('::')[0]} from"
         raise Unavailable(cause, "Use script instead of test.")
-    files = tree.paths()
-    found = [one for test in tests if (one := _located(test, files))]
+    files = set(tree.paths())
+    ids = [test.partition("::") for test in tests]
+    places = {path: _located(path, files) for path in {path for path, _, _ in ids}}
+    found = [place + separator + inner for path, separator, inner in ids if (place := places[path])]
     return found or [locate(tests[0], files)]
 
 

@@ -29,6 +29,7 @@ from tvmbisect.spec.load import CONFIG_NAME, Spec, file_given_to_python, is_bare
 from tvmbisect.spec.scripts import is_cpp
 from tvmbisect.util.files import digest
 
+LISTED_TESTS = ".tests.json"  # a thousand ids are too long for a command
 _SUMMARY = "-rpXfExs"  # a line for each test, whatever the verbosity
 _PYTEST = f"python3 -m pytest -p no:cacheprovider {_SUMMARY}"
 # Settings in the folders above are not the case's. Output goes where `match` sees it.
@@ -155,11 +156,11 @@ class Repro:
 
 
 def _arguments_for(tests: list[str], tree: Tree | None) -> str:
-    found, options = locate_any(tests, tree), []
+    found, options = locate_any(tests, tree), ""
     if len(tests) > 1 and any("::" in test for test in found):
-        options = ["-p", "tvmbisect_only", *(f"--tvmbisect-only={test}" for test in found)]
+        options = f'-p tvmbisect_only --tvmbisect-only="$WORK"/{LISTED_TESTS} '
         found = list(dict.fromkeys(test.partition("::")[0] for test in found))
-    return " ".join([*map(shlex.quote, options), *(f'"$SRC"/{shlex.quote(one)}' for one in found)])
+    return options + " ".join(f'"$SRC"/{shlex.quote(one)}' for one in found)
 
 
 def _sources(spec: Spec) -> Iterator[tuple[Path, Path]]:

@@ -1,5 +1,6 @@
 """Lays out the folders in which a repro runs: a tree, its builds and the repro's files."""
 
+import json
 import os
 import re
 import shlex
@@ -11,11 +12,12 @@ from pathlib import Path
 from tvmbisect.build.builder import Built
 from tvmbisect.build.plan import Plan
 from tvmbisect.build.slots import holds, mark, swap
+from tvmbisect.build.tree_tests import locate_any
 from tvmbisect.events import Progress
 from tvmbisect.history.model import short
 from tvmbisect.probe.inputs import fetch_downloads
 from tvmbisect.probe.model import Instrumentation
-from tvmbisect.probe.repro import Repro
+from tvmbisect.probe.repro import LISTED_TESTS, Repro
 from tvmbisect.sandbox.model import Job, Mount, Sandbox, layered, with_names_for_paths
 from tvmbisect.spec.config import UnderTest
 from tvmbisect.spec.scripts import is_cpp
@@ -93,6 +95,8 @@ class Workspace:
         _unpack_builds(builds, mounts["BUILD"].path, toolchain)
         _lay_out_tree(plan, mounts["SRC"].path, mounts["BUILD"].path)
         self._lay_out_repro(repro)
+        if len(tests := repro.case.tests) > 1:
+            (self._work / LISTED_TESTS).write_text(json.dumps(locate_any(tests, plan.tree)))
         if tools:
             (self._work / _INSTRUMENTATION).write_text(tools.python, encoding="utf-8")
         return job

@@ -103,10 +103,10 @@ def _newest_end(spec: Spec, history: History) -> str:
 def _check_tests(case: OpenCase) -> None:
     """Refuse a misspelt name in a list, since a run leaves out the tests that its tree lacks."""
     if case.newest and (tree := case.runner.require_plan(Request(case.newest, repairs=())).tree):
-        files = tree.paths()
+        files = set(tree.paths())
         try:
-            for test in case.spec.case.tests:
-                locate(test, files)
+            for path in dict.fromkeys(test.partition("::")[0] for test in case.spec.case.tests):
+                locate(path, files)
         except BadInput as error:
             cause = f"{case.spec.places['test']}: at {short(case.newest)}, {error.cause}"
             raise BadInput(cause, error.remedy) from error

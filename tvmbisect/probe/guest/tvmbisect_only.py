@@ -1,25 +1,28 @@
-"""A pytest plugin that keeps the listed tests.
+"""A pytest plugin that keeps the tests that a JSON file lists.
 
 Given their ids itself, pytest would run none if one were missing, or its file did not import.
 It runs under the toolchain's Python, which may be as old as 3.6.
 """
 
+import json
 import os
+import re
 from typing import Any, List
 
 
 def pytest_addoption(parser: Any) -> None:
-    parser.addoption("--tvmbisect-only", action="append", default=[])
+    parser.addoption("--tvmbisect-only")
 
 
 def pytest_collection_modifyitems(config: Any, items: List[Any]) -> None:
-    wanted = tuple(config.getoption("tvmbisect_only"))
-    starts = tuple(one + end for one in wanted for end in ("/", "::", "["))
+    with open(config.getoption("tvmbisect_only")) as file:
+        wanted = set(json.load(file))
 
     def is_wanted(item: Any) -> bool:
         path = os.path.relpath(str(getattr(item, "path", None) or item.fspath), str(config.rootdir))
         name = path + "::" + item.nodeid.partition("::")[2]
-        return name in wanted or name.startswith(starts) or "." in wanted
+        wider = (name[: end.start()] for end in re.finditer(r"/|::|\[|$", name))
+        return not wanted.isdisjoint([".", *wider])
 
     config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
     items[:] = filter(is_wanted, items)
