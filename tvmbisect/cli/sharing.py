@@ -17,9 +17,9 @@ app = typer.Typer()
 @command(app, "tvmbisect new yolo --from https://github.com/apache/tvm/issues/7301")
 def new(
     name: Annotated[Path, Argument(help="Writes NAME.yaml and its script.")],
-    source: Annotated[str, Option("--from", metavar="FILE|ISSUE-URL", help="The bug report.")],
+    source: Annotated[str, Option("--from", metavar="FILE|ISSUE-URL", help="The report or log.")],
 ) -> None:
-    """Draft a case from a bug report. Overwrites nothing and runs nothing."""
+    """Draft a case from a bug report or a CI log. Overwrites nothing and runs nothing."""
     from tvmbisect.cli.terminal import showing_events
     from tvmbisect.draft.write import draft_case
     from tvmbisect.events import Progress

@@ -13,7 +13,7 @@ _HEADER = "# Drafted from a bug report. Read the repro before you run it: it is 
 @dataclass(frozen=True)
 class CaseKey:
     key: str
-    value: str | bool | list[str] | None
+    value: str | bool | list[str] | dict[str, str] | None
     """The key's value. None leaves the key empty, which a case reads as omitted."""
     doubt: str = ""
     """A remark for the user on what was guessed, or on how to fill in a missing value."""
@@ -38,5 +38,5 @@ def _comment(note: str) -> str:
 def _pair(entry: CaseKey) -> str:
     if entry.value is None:
         return f"{entry.key}:\n"
-    flow = None if isinstance(entry.value, list) else False
+    flow = None if isinstance(entry.value, list) and entry.key != "test" else False
     return yaml.safe_dump({entry.key: entry.value}, default_flow_style=flow, width=math.inf)

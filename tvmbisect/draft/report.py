@@ -13,7 +13,7 @@ _ODD_SPACE = re.compile(r"[^\S\n\t]")
 _STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201a\u201c\u201d\u201e", "'''\"\"\"")
 _QUOTED_BLOCK = re.compile(r"^> ?```.*(?:\n>.*)*", re.M)
 _FENCE_AFTER_CODE = re.compile(r"^([^`\n]*[^`\s])``` *$", re.M)
-_FENCE = re.compile(r"\s*(?:(?:`{3,}|~{3,})\s*([\w+-]*)|\[/?code\])\s*")
+FENCE = re.compile(r"\s*(?:(?:`{3,}|~{3,})\s*([\w+-]*)|\[/?code\])\s*")
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def straighten(text: str) -> str:
 def passages(text: str) -> list[Passage]:
     found = [Passage([])]
     for line in text.split("\n"):
-        if fence := _FENCE.fullmatch(line[:LONGEST_LINE].strip()):
+        if fence := FENCE.fullmatch(line[:LONGEST_LINE].strip()):
             # A fence that names a language opens a block, even if the last was left open.
             if fence[1] and found[-1].language is not None:
                 _mark_overrun(found)

@@ -4,14 +4,17 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from tvmbisect.draft.ci_log import find_log
 from tvmbisect.draft.entry import render
 from tvmbisect.draft.extract import extract
 from tvmbisect.errors import BadInput
 from tvmbisect.events import Progress
 from tvmbisect.github.client import GitHub
 from tvmbisect.spec.load import CONFIG_NAME
-from tvmbisect.spec.text import read_text
+from tvmbisect.spec.text import MAX_BYTES, read_text
 from tvmbisect.spec.values import check_issue
+
+_LARGEST_LOG = 100 * MAX_BYTES
 
 
 @dataclass(frozen=True)
@@ -28,12 +31,23 @@ def draft_case(name: Path, source: str, progress: Progress | None = None) -> Dra
     if issue:
         text = GitHub.from_environment(progress=progress).issue_text(issue)
     else:
-        text = read_text(Path(source))
+        text = _read_report(Path(source))
     findings = extract(text, case.stem, issue)
     files = {case: render(findings.entries)}
     files |= {case.with_name(filename): script for filename, script in findings.scripts.items()}
     _create_all(files)
     return Drafted(list(files), [entry.note for entry in findings.entries if entry.note])
+
+
+def _read_report(path: Path) -> str:
+    """Read a report. A log may be far longer, and hold whatever bytes the tests printed."""
+    try:
+        return read_text(path)
+    except BadInput:
+        text = read_text(path, _LARGEST_LOG, "replace")
+        if not find_log(text):
+            raise
+        return text
 
 
 def _case_path(name: Path) -> Path:

@@ -10,17 +10,17 @@ from tvmbisect.util.units import show_size
 MAX_BYTES = 1024 * 1024
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most_bytes: int = MAX_BYTES, errors: str = "strict") -> str:
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            data = file.read(most_bytes + 1)
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}", "Check the path.") from error
-    if len(data) > MAX_BYTES:
-        raise BadInput(f"{path}: larger than the limit of {show_size(MAX_BYTES)}", "Shorten it.")
+    if len(data) > most_bytes:
+        raise BadInput(f"{path}: larger than the limit of {show_size(most_bytes)}", "Shorten it.")
     try:
         # JSON's rule is YAML's too, and never guesses. Statistical detectors misread short files.
-        return _with_plain_line_ends(data.decode(json.detect_encoding(data)))
+        return _with_plain_line_ends(data.decode(json.detect_encoding(data), errors))
     except UnicodeDecodeError as error:
         before = error.object[: error.start].decode(error.encoding, "replace")
         line = _with_plain_line_ends(before).count("\n") + 1
