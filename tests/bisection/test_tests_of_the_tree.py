@@ -84,8 +84,8 @@ def test_a_fix_that_only_changes_the_test_is_said_to(toy):
 def test_a_list_runs_just_its_ids_and_folders(toy):
     source = "import pytest\n@pytest.mark.parametrize('n', [1, 2])\ndef test_a(n): assert 0\n"
     source += "def test_ab(): assert 0\n"
-    commit = toy.repo.commit(RIGHT | {"tests/test_x.py": source, "tests/more/test_y.py": source})
-    tests = ["test_x.py::test_a", "test_x.py::test_gone", "tests/more"]
+    commit = toy.repo.commit(RIGHT | {"tests/test_x.py": source, "tests/more/test_x.py": source})
+    tests = ["tests/test_x.py::test_a", "tests/test_x.py::test_gone", "more"]
     toy.cli("check", toy.case(None, commit, test=tests), "--at", commit, "--out=out")
     log = next(path for path in (toy.folder / "out").rglob("*.log") if ".build" not in path.name)
     assert "5 failed, 1 deselected" in log.read_text()
@@ -94,7 +94,10 @@ def test_a_list_runs_just_its_ids_and_folders(toy):
 def test_a_misspelt_name_in_a_list_is_refused(toy):
     commits = toy.repo.commits([RIGHT | {"tests/test_x.py": ""}, WRONG])
     outcome = toy.bisect(*commits, test=["test_x.py", "tests/mroe"])
-    assert (outcome.code, toy.builds) == (2, 0) and "no folder named mroe" in outcome.stderr
+    assert (outcome.code, toy.builds) == (
+        2,
+        0,
+    ) and "no folder of tests named mroe" in outcome.stderr
 
 
 def test_one_test_is_the_same_case_in_a_list_or_alone():
@@ -106,8 +109,9 @@ def test_one_test_is_the_same_case_in_a_list_or_alone():
 def test_a_folder_is_found_by_its_name():
     files = ["tests/python/relax/test_x.py", "python/tvm/relax/op.py", "src/relax/op.cc"]
     assert (locate("tests/relax/", files), locate(".", files)) == ("tests/python/relax", ".")
+    assert locate("relax", files) == "tests/python/relax"
     with pytest.raises(BadInput, match="could be any of"):
-        locate("relax", files)
+        locate("relax", [*files, "tests/nightly/relax/test_x.py"])
 
 
 @pytest.mark.parametrize(
@@ -116,6 +120,7 @@ def test_a_folder_is_found_by_its_name():
         ("tests/b/test_x.py", ["tests/a/test_x.py"], ["tests/b/test_x.py"], ["tests/a/test_x.py"]),
         ("b/test_x.py", ["a/test_x.py"], ["a/test_x.py", "b/test_x.py"], ["b/test_x.py"]),
         ("test_x.py", ["ops.py"], ["ops.py", "test_x.py"], ["test_x.py"]),
+        ("tests/ops", ["src/ops/a.py"], ["tests/ops/test_x.py"], ["tests/ops/test_x.py"]),
         ("lib", ["lib/ops.py"], ["lib/ops.py", "lib/test_x.py"], ["lib/test_x.py"]),
         (
             "tests/test_x.py",

@@ -19,7 +19,13 @@ def locate(test: str, files: Collection[str]) -> str:
     if path in files:
         return test
     wanted = PurePosixPath(path)
-    kind, paths = ("file", files) if wanted.suffix == ".py" else ("folder", _folders_of(files))
+    kind, paths = "file", files
+    if wanted.suffix != ".py":
+        if not separator and any(file.startswith(f"{wanted}/") for file in files):
+            return str(wanted)
+        # Folders of tests are often named after the folders of source that they test.
+        tests = [file for file in files if is_named_as_test(PurePosixPath(file))]
+        kind, paths = "folder of tests", _folders_of(tests)
     alike = [PurePosixPath(one) for one in paths if f"/{one}".endswith(f"/{wanted.name or '.'}")]
     if not alike:
         raise Unavailable(f"the tree has no {kind} named {wanted.name}", "Check the case's test.")
