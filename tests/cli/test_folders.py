@@ -95,7 +95,16 @@ def test_a_case_file_may_name_a_folder_and_is_no_part_of_the_repro(write):
         ("pytest a", "a"),
         ("python3 -m pytest -k b ./a/ | tail", "a"),
         ("pytest --forked a", "a"),
+        ("pytest --forked a b", "ab"),
+        ("pytest a && pytest b", "ab"),
+        ("# don't run b\npytest \\\n  a\necho b", "a"),
+        ("pytest a/test_*.py", "a"),
+        ("pytest --rootdir . $WORK/a", "a"),
         ("pytest -q", "ab"),
+        ("pytest --maxfail 3 -vk a 2>&1", "ab"),
+        ("pytest > logs/out", "ab"),
+        ("pip install pytest && true", ""),
+        ("pytest --pyargs tvm", ""),
         ("pytest . --ignore b", "ab"),
         ("cd $SRC && pytest a", ""),
         ("pytest --forked $SRC/a", ""),
@@ -104,6 +113,25 @@ def test_a_case_file_may_name_a_folder_and_is_no_part_of_the_repro(write):
 def test_a_command_brings_the_folders_that_it_gives_to_pytest(write, command, copied):
     write(["a/test_x.py", "b/test_x.py"])
     assert set(read(Case(bad="a", run=command)).files) == {f"{one}/test_x.py" for one in copied}
+
+
+@pytest.mark.parametrize(
+    ("files", "others"),
+    [
+        (["a/b/__init__.py", "a/b/helper.py"], []),
+        (["a/conftest.py"], []),
+        ([], ["a/b/test_y.py"]),
+    ],
+)
+def test_a_file_of_tests_brings_its_package_and_the_fixtures_above_it(write, files, others):
+    write(["a/b/test_x.py", *files, *others])
+    repro = read(Case(bad="a", run="pytest 'a/b/test_x.py::test_a[1 2]'"))
+    assert set(repro.files) == {"a/b/test_x.py", *files}
+
+
+def test_a_folder_keeps_its_whole_name(write):
+    write(["tests-0.1.6/test_x.py"])
+    assert read("tests-0.1.6").name == "tests-0.1.6"
 
 
 def test_a_folder_without_tests_is_refused(write):

@@ -13,9 +13,9 @@ from string import Template
 
 from tvmbisect.errors import Error
 from tvmbisect.events import Progress
+from tvmbisect.probe.pytest_paths import folders_given_to_pytest
 from tvmbisect.spec.case import Case
-from tvmbisect.spec.folders import files_of_tests, holds_tests
-from tvmbisect.spec.load import paths_given_to_pytest
+from tvmbisect.spec.folders import files_of_tests, is_package
 from tvmbisect.spec.scripts import parse
 from tvmbisect.store.cache import Cache
 from tvmbisect.store.downloads import download
@@ -54,10 +54,7 @@ def folders_of_tests(case: Case, folder: Path) -> list[Path]:
     """Return the folders of tests that a case has as its script, or hands to pytest."""
     if case.script:
         return [case.script] if case.script.is_dir() else []
-    names = paths_given_to_pytest(case)
-    is_whole = "." in map(os.path.normpath, names)
-    named = [folder] if is_whole else filter(_is_folder, _inside(folder, names))
-    return [one for one in named if holds_tests(one)]
+    return folders_given_to_pytest(case, folder)
 
 
 def files_for_tests(tests: Path, base: Path, installed: Collection[str]) -> list[Path]:
@@ -72,10 +69,6 @@ def files_for_tests(tests: Path, base: Path, installed: Collection[str]) -> list
         if beside.intersection(_IMPORTED.findall(file.read_text(errors="replace"))):
             files += modules_beside(file, installed, base)
     return files
-
-
-def is_package(folder: Path) -> bool:
-    return _is_file(folder / "__init__.py")
 
 
 def checksums_outside(case: Case) -> dict[str, str]:

@@ -20,11 +20,10 @@ from tvmbisect.probe.inputs import (
     files_for_tests,
     folders_of_tests,
     headers_beside,
-    is_package,
     modules_beside,
 )
 from tvmbisect.spec.case import Case
-from tvmbisect.spec.folders import pytest_settings
+from tvmbisect.spec.folders import is_package, pytest_settings
 from tvmbisect.spec.load import CONFIG_NAME, Spec, file_given_to_python, is_bare_test
 from tvmbisect.spec.scripts import is_cpp
 from tvmbisect.util.files import digest
@@ -157,7 +156,7 @@ class Repro:
 
 def _arguments_for(tests: list[str], tree: Tree | None) -> str:
     found, options = locate_any(tests, tree), ""
-    if len(tests) > 1 and any("::" in test for test in found):
+    if len(tests) > 1:
         options = f'-p tvmbisect_only --tvmbisect-only="$WORK"/{LISTED_TESTS} '
         found = list(dict.fromkeys(test.partition("::")[0] for test in found))
     return options + " ".join(f'"$SRC"/{shlex.quote(one)}' for one in found)

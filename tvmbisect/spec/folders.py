@@ -53,6 +53,10 @@ def holds_tests(folder: Path) -> bool:
     return bool(settings and b"python_files" in settings.read_bytes())
 
 
+def is_package(folder: Path) -> bool:
+    return os.path.isfile(folder / "__init__.py")  # noqa: PTH113 (raises on a name that is too long)
+
+
 def pytest_settings(folder: Path) -> Path | None:
     files = ((folder / name, section) for name, section in _PYTEST_SETTINGS.items())
     return next((f for f, section in files if f.is_file() and section in f.read_bytes()), None)

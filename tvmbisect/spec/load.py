@@ -33,9 +33,7 @@ CaseOrigin = Literal["file", "object", "flags"]
 _REPROS = ("script", "run", "test")
 # A Python that is named by its path brings its own pytest.
 _RUNS_PYTEST = re.compile(r"(?<![\w./-])(python3? +-m +pytest|(?<!-m )pytest)(?![\w./-])")
-_TAKES_VALUE = re.compile(
-    r"-[ckmnoprW]|--(?!verbose|quiet|exitfirst|showlocals|no-|disable-)[\w-]+"
-)
+_TAKES_VALUE = re.compile(r"-[cnopW]|--(?!verbose|quiet|exitfirst|showlocals|no-|disable-)[\w-]+")
 _TEST_NAMES = "Tests are in files named test_*.py or *_test.py."
 _TAKES_FILE = ("--deselect", "--ignore", "--ignore-glob")
 _LONGEST_NAME = 80
@@ -154,7 +152,9 @@ def name_of(source: Path | Case) -> str:
 
 
 def _stem(path: Path) -> str:
-    return path.resolve().name if path.name in ("", "..") else path.stem
+    if path.name in ("", ".."):
+        return path.resolve().name
+    return path.name if os.path.isdir(path) else path.stem  # noqa: PTH112 (raises on a long name)
 
 
 def _command_id(source: Path | Case) -> str:
@@ -177,19 +177,6 @@ def _pytest_arguments(case: Case) -> list[tuple[str, str]] | None:
     except ValueError:  # the shell will report the unclosed quote
         return None
     return list(pairwise(["", *case.tests, *words, *case.args]))
-
-
-def paths_given_to_pytest(case: Case) -> list[str]:
-    """Return the paths that a `run` command has pytest collect, from the repro's own folder."""
-    start = _RUNS_PYTEST.search(run := case.run or "")
-    if not start or re.search(r"\b(cd|pushd)\b", run[: start.start()]):
-        return []
-    pairs = _pytest_arguments(case) or []
-    given = [(before, word) for before, word in pairs if word and not word.startswith("-")]
-    paths = [word for before, word in given if not _TAKES_VALUE.fullmatch(before)]
-    # What looks like the value of an unknown option may be a path, as in `--forked $SRC/tests`.
-    maybe = [word for before, word in given if before[:2] == "--" and before not in _TAKES_FILE]
-    return paths or maybe or ["."]
 
 
 def _name_of_tests(case: Case) -> str:
