@@ -7,6 +7,9 @@ import pytest
 
 from tests.support.index import PackageIndex
 from tests.support.toy import BUG, GOOD, OTHER, PACKAGE, REPRO, version
+from tvmbisect.events import Progress
+from tvmbisect.history.releases import Releases
+from tvmbisect.store.cache import Cache
 
 USES_HELPER = "from helper import work\n"
 
@@ -63,6 +66,63 @@ def test_an_older_release_whose_error_has_other_numbers_is_not_blamed(toy, wheel
         wheels(f"{day}.0", day, code)
     result = toy.bisect("1.0", "3.0", repo="pypi:toy").result
     assert (result["status"], result["candidates"]) == ("ambiguous", ["2.0", "3.0"])
+
+
+RAISING = "def work():\n    raise ValueError({!r})\n".format
+OLD, NEW = "the layout has no channel axis", "a channel axis is needed in every layout"
+NAMED = "def work():\n    name = {!r}\n    raise ValueError('no converter for ' + name)\n".format
+
+
+def search_releases(toy, index, kind, *cores):
+    toy.configure({"index": index.url})
+    for day, core in enumerate(cores, 1):
+        if kind == "pypi":
+            index.wheel("toy", f"{day}.0", day, {"tvm/__init__.py": core})
+        else:
+            index.sdist("toy", f"{day}.0", day, version(core, day))
+    return toy.bisect("1.0", "latest", repo=f"{kind}:toy").result
+
+
+@pytest.mark.parametrize(
+    ("kind", "older"),
+    [
+        ("pypi", RAISING(OLD)),
+        ("pypi-source", RAISING(OLD)),
+        ("pypi", RAISING(NEW).replace("ValueError", "RuntimeError")),
+    ],
+    ids=["wheel", "source", "type"],
+)
+def test_a_message_that_a_release_replaces_is_the_bug(toy, index, kind, older):
+    assert search_releases(toy, index, kind, GOOD, older, RAISING(NEW))["culprit"] == "2.0"
+
+
+@pytest.mark.parametrize(
+    ("kind", "older", "newer"),
+    [
+        ("pypi", RAISING("cannot open the tuning log"), RAISING(NEW)),
+        ("pypi", RAISING(OLD), RAISING(NEW) + f"    raise ValueError({OLD!r})\n"),
+        ("pypi-source", RAISING(OLD) + f"    raise ValueError({NEW!r})\n", RAISING(NEW)),
+        ("pypi", NAMED("Einsum"), NAMED("Resize")),
+    ],
+    ids=["unrelated", "old_check_stays", "new_check_was_there", "other_operator"],
+)
+def test_another_error_in_the_same_place_of_a_release_is_not_the_bug(
+    toy, index, kind, older, newer
+):
+    result = search_releases(toy, index, kind, GOOD, older, newer)
+    assert (result["status"], result["candidates"]) == ("ambiguous", ["2.0", "3.0"])
+    stages = [(stage["first"], stage["verdict"]) for stage in result["stages"]]
+    assert stages == [("1.0", "good"), ("2.0", "other"), ("3.0", "bug")]
+
+
+def test_a_compiled_files_text_is_read_from_the_libraries_that_name_it(tmp_path, index):
+    library = "\x7fELF\0/project/src/{}\0{}\0".format
+    files = {"a.so": library("fuse.cc", OLD), "b.so": library("tile.cc", NEW), "notes": NEW}
+    index.wheel("toy", "1.0", 1, files)
+    releases = Releases(Cache(tmp_path), index.url, "toy", Progress(), from_source=False)
+    assert releases.texts_in_release("1.0", "fuse.cc", [OLD, NEW]) == {OLD}
+    assert releases.texts_in_release("1.0", "use.cc", [OLD, NEW]) == set()
+    assert releases.texts_in_release("1.0", None, [OLD, NEW]) == {OLD, NEW}
 
 
 def test_patches_are_not_suggested_for_wheels(toy, wheels):

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from tvmbisect.bisection.finding import Finding
 from tvmbisect.history import hunks
 from tvmbisect.history.protocol import History
-from tvmbisect.verdict.failure import Failure, gist
+from tvmbisect.verdict.failure import Failure, evidence, gist
 
 Phrases = set[tuple[str, ...]]
 FindWithWordings = Callable[[Sequence[Failure] | None], Finding]
@@ -19,6 +19,10 @@ _LITTLE_WORD = re.compile(
     r"an?|and|are|a[st]|be|but|by|can|for|from|has|have|i[fnst]|must|not?|o[fnr]|should"
     r"|that|the|this|to|with"
 )
+_WORD_OF_ANY_ERROR = re.compile(
+    r"bad|cannot|check|does|error|expected|failed|false|found|got|invalid|(?:un)?supported|vs|was"
+)
+_MOST_PIECES = 32  # each is looked for in libraries of hundreds of megabytes
 
 
 def search_through_rewordings(
@@ -30,7 +34,7 @@ def search_through_rewordings(
     """Search, and return the finding with the other wordings that were counted as the bug.
 
     If the bug begins with another message, undoing the culprit at the bad revision shows whether
-    that matters. Where that cannot be done, each change of message is found and its diff is read.
+    that matters. Where that cannot be done, each change of message is found and examined.
     """
     finding = search(None)
     if not (bug and finding.reworded):
@@ -61,6 +65,41 @@ def looks_like_rewording(diff: bytes, old: Failure, new: Failure) -> bool:
     return bool({old.origin, new.origin} & {PurePosixPath(hunk.path).name for hunk in changed})
 
 
+def is_reworded_between_releases(
+    history: History, versions: tuple[str, str], old: Failure, new: Failure
+) -> bool:
+    """Return True if one release has the old failure's text where the other has the new one's.
+
+    A release changes so much that this alone could be chance, so the two must share a word too.
+    """
+    if old.origin == new.origin and evidence(old.message) == evidence(new.message):
+        return old.kind != new.kind and old.detail == new.detail  # the type was renamed
+    if not _subject_words(old) & _subject_words(new):
+        return False
+
+    def is_only_in(version: str, without: str, failure: Failure, other: Failure) -> bool:
+        shared = other.message if failure.origin == other.origin else ""
+        pieces = [one for one in _pieces(failure.message) if one not in shared][:_MOST_PIECES]
+        there = history.texts_in_release(version, failure.origin, pieces) if pieces else set()
+        return bool(there and there - history.texts_in_release(without, failure.origin, there))
+
+    first, second = versions
+    return is_only_in(first, second, old, new) and is_only_in(second, first, new, old)
+
+
+def _subject_words(failure: Failure) -> set[str]:
+    words = {word.lower() for word in gist(failure.message)}
+    return {w for w in words if not (_LITTLE_WORD.fullmatch(w) or _WORD_OF_ANY_ERROR.fullmatch(w))}
+
+
+def _pieces(message: str) -> list[str]:
+    """List each run of two or three words as it is written, since it may be part of a literal."""
+    words = list(re.finditer(r"[A-Za-z_]\w*", message))
+    runs = (words[at : at + size] for size in (2, 3) for at in range(len(words) - size + 1))
+    telling = (run for run in runs if not all(_LITTLE_WORD.fullmatch(one[0]) for one in run))
+    return list(dict.fromkeys(message[run[0].start() : run[-1].end()] for run in telling))
+
+
 def _reworded_next(finding: Finding, history: History, bug: Failure) -> Failure | None:
     """Return the failure that blocks the search, if it is the bug with another message."""
     low, high = finding.conclusion.low, finding.conclusion.high
@@ -75,12 +114,12 @@ def _reworded_next(finding: Finding, history: History, bug: Failure) -> Failure 
     known = finding.reworded or bug
     if other.differs_only_in_details(known):  # no diff tells one shape or value from another
         return None
-    if not history.has_commits:  # a release changes too much for its diff to tell
-        return other
     between = finding.span.revisions[nearest : high + 1]
 
     @cache  # the whole is usually a single step
     def rewords(old: str, new: str) -> bool:
+        if not history.has_commits:  # a release changes too much for its diff to tell
+            return is_reworded_between_releases(history, (old, new), other, known)
         return looks_like_rewording(history.diff(old, new) or b"", other, known)
 
     # Among commits that cannot be tested, one may drop a check and another add a new one.

@@ -1,6 +1,6 @@
 """The operations that every kind of history offers to a search."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
@@ -111,6 +111,13 @@ class History(Protocol):
 
     def has_text(self, revision: str, text: str) -> bool:
         """Tell whether the revision's source is known to contain `text`."""
+
+    def texts_in_release(self, revision: str, file: str | None, texts: Collection[str]) -> set[str]:
+        """Return those `texts` that a release has in a file of this name, or in any file if None.
+
+        Where the file is compiled, the libraries that name it stand for it.
+        """
+        return set()
 
     def merged_parents(self, step: Step) -> list[str]:
         """List the parents of a step's child other than the step's own parent."""

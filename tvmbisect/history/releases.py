@@ -5,7 +5,7 @@ import platform
 import re
 import tarfile
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
 from itertools import takewhile
@@ -146,6 +146,14 @@ class Releases(History):
     def has_text(self, revision: str, text: str) -> bool:
         return self.from_source and Graph(self._repository).has_text(self._tree(revision).sha, text)
 
+    def texts_in_release(self, revision: str, file: str | None, texts: Collection[str]) -> set[str]:
+        upload = self._uploads[revision][0]
+        found: set[str] = set()
+        for path, content in _files_in(download(self._cache, upload.url, upload.sha256), upload):
+            if not file or PurePosixPath(path).name == file or _is_compiled_from(content, file):
+                found |= {text for text in {*texts} - found if text.encode() in content}
+        return found
+
     def explain_date(self, moment: datetime, revision: str) -> str:
         return f"is {self.package} {revision}, released {self.describe(revision).date}."
 
@@ -246,6 +254,23 @@ def _installs(upload: Upload, minor: int) -> bool:
         *compatible_tags((3, minor), f"cp3{minor}", platforms),
     }
     return bool(upload.tags & supported) and f"3.{minor}.99" in SpecifierSet(upload.requires_python)
+
+
+def _files_in(archive: Path, upload: Upload) -> Iterator[tuple[str, bytes]]:
+    try:
+        if upload.tags:
+            with zipfile.ZipFile(archive) as wheel:
+                yield from ((name, wheel.read(name)) for name in wheel.namelist())
+        else:
+            with tarfile.open(archive) as tar:
+                files = ((one.name, tar.extractfile(one)) for one in tar if one.isfile())
+                yield from ((name, file.read()) for name, file in files if file)
+    except (zipfile.BadZipFile, tarfile.TarError, EOFError) as error:
+        raise Unavailable(f"{upload.url} cannot be unpacked: {error}") from error
+
+
+def _is_compiled_from(content: bytes, source: str) -> bool:
+    return content.startswith(b"\x7fELF") and f"/{source}\0".encode() in content
 
 
 def import_archive(repository: Repository, cache: Cache, upload: Upload) -> Tree:
