@@ -84,6 +84,14 @@ def test_a_revert_that_conflicts_is_replaced_by_other_checks(toy):
     assert toy.builds <= len(result.probes) + 3
 
 
+def test_without_a_cure_the_result_counts_the_revisions_that_were_not_run(toy):
+    scene = Scene(toy, {1: BROKEN_A, 2: {"a": "broken, but tidier"}})
+    result = scene.search()
+    seen = {probe.commit for probe in [*result.probes, *result.checks]} & {*scene.commits[2:-1]}
+    [note] = [note for note in result.notes if "It was not shown" in note]
+    assert f"seen at {len(seen)} of the 9 revisions" in note and len(seen) < 9
+
+
 def test_a_bug_that_went_in_a_rewrite_and_came_back(toy):
     scene = Scene(toy, {2: BROKEN_A, 9: {"a": "rewritten"}, 10: BROKEN_B})
     assert scene.search().culprit == scene.commits[10]
@@ -100,7 +108,9 @@ def test_with_a_store_the_cure_is_not_compiled_unless_it_is_asked_for(toy):
     tvmbisect.prebuild(toy.case(scene.commits[0], scene.commits[-1]), store=store, **toy.machine)
     result = scene.search(store=store)
     assert (result.culprit, result.cure.outcome, toy.builds) == (scene.commits[3], "not_tried", 12)
-    assert "The store has no build" in result.notes[0] and "sampled revision" in result.notes[1]
+    assert "The store has no build" in result.notes[0]
+    seen = {probe.commit for probe in [*result.probes, *result.checks]} & {*scene.commits[4:-1]}
+    assert len(seen) >= 4
     assert scene.search(store=store, confirm=True).cure.outcome == "cures"
 
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.support.toy import GOOD
+from tests.support.toy import GOOD, flaky
 
 SLOT = """\
 import os
@@ -74,3 +74,12 @@ def test_a_commit_is_not_blamed_for_a_bug_that_only_the_fixed_seed_hid_before_it
     hidden = SEEDED.format("os.environ['PYTHONHASHSEED'] != '0'")
     commits = toy.history((2, GOOD), (2, hidden), (2, SEEDED.format("True")))
     assert toy.bisect(commits[0], commits[-1]).result["culprit"] == commits[2]
+
+
+def test_a_commit_is_not_blamed_for_a_bug_that_some_seeds_showed_before_it(toy):
+    """The fifth run of a commit stands for an unlucky seed, so that the test cannot be flaky."""
+    sometimes = flaky(toy.folder, 5).replace("== 0:", "== 0 and sys.flags.hash_randomization:")
+    always = sometimes.replace("    if os.path", "    if True or os.path")
+    commits = toy.history((1, GOOD), (1, f"import sys\n{sometimes}"), (1, f"import sys\n{always}"))
+    result = toy.bisect(commits[0], commits[-1]).result
+    assert result["culprit"] != commits[2] and commits[1] in result["candidates"]

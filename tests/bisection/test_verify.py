@@ -8,15 +8,22 @@ import pytest
 import tvmbisect
 from tests.support.oracle import MemoryOracle
 from tests.support.toy import GOOD, version
-from tvmbisect.bisection.verify import Boundary, SearchAgain, check_without_unity, verify
+from tvmbisect.bisection.verify import (
+    Boundary,
+    SearchAgain,
+    check_without_unity,
+    optimisation_notes,
+    verify,
+)
 from tvmbisect.build.plan import Plan
 from tvmbisect.build.touched import Touched
 from tvmbisect.history.model import Step
 from tvmbisect.history.tree import Tree
-from tvmbisect.probe.model import Request
+from tvmbisect.probe.model import Observation, Request
 from tvmbisect.spec.config import Settings
 from tvmbisect.toolchain.model import Toolchain
 from tvmbisect.verdict.failure import Failure
+from tvmbisect.verdict.model import Run
 
 NO_CHANGES = SimpleNamespace(git=lambda *_: "")
 PLAIN = Plan(Toolchain(), "machine", {}, tree=Tree(NO_CHANGES, "sha"))
@@ -54,6 +61,41 @@ def test_a_change_that_does_not_repeat_restarts_the_search_with_fresh_runs(rule)
 
 def test_a_flaky_bug_gets_enough_rounds_to_show():
     assert not verified(lambda request, run: in_child(request) and run == 20, rate=0.2).doubt
+
+
+class PythonOracle(MemoryOracle):
+    """Each run imports TVM's Python package."""
+
+    def ask_again(self, requests, purpose=""):
+        super().ask_again(requests)
+        return self.ask(requests) if requests else []
+
+    def ask(self, requests, purpose=""):
+        seen = Observation(Run("", 0), loaded=("$SRC/python/tvm/__init__.py",))
+        return [replace(answer, observations=(seen,)) for answer in super().ask(requests)]
+
+
+def verified_in_python(rule, **known):
+    oracle = PythonOracle(lambda *run: "bug" if rule(*run) else "good")
+    step, sides = Step("child", "parent", "break"), (Request("parent"), Request("child"))
+    return verify(Boundary(step, *sides, oracle, None, lambda _: PLAIN, **known))
+
+
+def test_a_bug_that_the_parent_shows_under_its_tenth_hash_seed_restarts_the_search():
+    outcome = verified_in_python(lambda r, run: in_child(r) or (r.hash_seed, run) == ("random", 9))
+    assert (outcome.template.hash_seed, outcome.template.restarts) == ("random", 1)
+
+
+def test_the_parent_gets_more_hash_seeds_if_few_show_the_bug_at_the_commit():
+    def rule(request, run):
+        return run == 25 if request.hash_seed == "random" else in_child(request)
+
+    assert verified_in_python(rule).template.hash_seed == "random"
+
+
+def test_the_hash_seeds_are_counted_unless_the_case_sets_its_own():
+    assert "passed under 10 random hash seeds" in verified_in_python(in_child).ruled_out[1]
+    assert "seed" not in " ".join(verified_in_python(in_child, sets_hash_seed=True).ruled_out)
 
 
 def fast_plan(request, settings=lambda request, profile: Settings()):
@@ -126,6 +168,22 @@ def test_a_change_that_the_fast_profiles_settings_made_restarts_the_search(setti
         assert not outcome.doubt and next(iter(setting)) in outcome.notes[0]
     else:
         assert outcome.template.profile == "faithful"
+
+
+@pytest.mark.parametrize(
+    ("profile", "bug", "is_open"),
+    [
+        ("fast", None, True),
+        ("faithful", None, False),
+        ("fast", Failure("SIGABRT", at_import=True), False),
+    ],
+)
+def test_a_note_says_if_the_pair_was_never_fully_optimised(profile, bug, is_open):
+    oracle = MemoryOracle(lambda request, _: "bug" if in_child(request) else "good")
+    sides = Request("parent", profile), Request("child", profile)
+    boundary = Boundary(Step("child", "parent", "break"), *sides, oracle, None, fast_plan, bug=bug)
+    notes = optimisation_notes(boundary, verify(boundary).ruled_out)
+    assert ["compiled at -O0" in note for note in notes] == [True] * is_open
 
 
 def checked_without_unity(rule, profile="fast"):

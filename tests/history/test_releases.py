@@ -115,6 +115,14 @@ def test_another_error_in_the_same_place_of_a_release_is_not_the_bug(
     assert stages == [("1.0", "good"), ("2.0", "other"), ("3.0", "bug")]
 
 
+@pytest.mark.parametrize("fixed_in", [4, 9])
+def test_a_bug_that_one_wheel_lacks_is_blamed_on_the_next(toy, index, fixed_in):
+    cores = [GOOD if day in (1, fixed_in) else BUG for day in range(1, 13)]
+    result = search_releases(toy, index, "pypi", *cores)
+    assert result["culprit"] == f"{fixed_in + 1}.0"
+    assert any("went and came back: every revision" in line for line in result["ruled_out"])
+
+
 def test_a_compiled_files_text_is_read_from_the_libraries_that_name_it(tmp_path, index):
     library = "\x7fELF\0/project/src/{}\0{}\0".format
     files = {"a.so": library("fuse.cc", OLD), "b.so": library("tile.cc", NEW), "notes": NEW}

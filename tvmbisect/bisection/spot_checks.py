@@ -10,19 +10,18 @@ from tvmbisect.bisection.descend import Bisector, RequestAt
 from tvmbisect.bisection.finding import Finding
 from tvmbisect.history import hunks
 from tvmbisect.history.model import Range, Step, short
-from tvmbisect.history.protocol import History
+from tvmbisect.history.protocol import History, Source
 from tvmbisect.oracle.protocol import UNSEEN_RATE, settle
 from tvmbisect.verdict.failure import Failure
 
 _MOST_REVERTS = 3
 _MOST_SPOT_CHECKS = 6
+_MOST_WHEELS = 32
 _SPREAD = (1 / 2, 3 / 4, 1 / 4, 7 / 8, 3 / 8, 5 / 8, 1 / 8)
 
 
 @dataclass(frozen=True)
 class SpotChecks:
-    with_bug: int = 0
-    """The number of revisions that were run, and showed the bug."""
     good: str | None = None
     doubt: str = ""
     """The reason why the bug may have gone and come back unseen."""
@@ -43,6 +42,7 @@ def spot_check(
     """Run the commits that revert a hunk of the culprit, and then a sample of the others.
 
     The sample may need `new_builds` builds besides the stored ones. If None, there is no sample.
+    Wheels need no build, so all of them are run, up to a bound.
     `cure` is the diff that was seen to cure the bad revision, or is empty.
     """
     step = finding.step
@@ -61,9 +61,8 @@ def spot_check(
         seen = settle(bisector.oracle, request, "spot check", rate).deciding
         if seen.verdict == "good":
             return SpotChecks(good=revision)
-        if seen.verdict == "bug" and _is_known(seen.reworded, finding):
-            checks = replace(checks, with_bug=checks.with_bug + 1)
-        elif position in reverts:
+        shows_bug = seen.verdict == "bug" and _is_known(seen.reworded, finding)
+        if position in reverts and not shows_bug:
             doubt = (
                 f"The change of {short(step.child)} is undone at {short(revision)}, which cannot be"
                 " tested, so the bug may have gone there and come back."
@@ -127,8 +126,12 @@ def _sample(
     """Choose the commits that edit the culprit's lines, then others that are spread evenly."""
     candidates = list(map(request_at, span.revisions))
     known = [at for at, request in enumerate(candidates) if bisector.oracle.knows(request)]
-    costs = bisector.costs(span, candidates)(known)
     unknown = [at for at in range(1, span.last) if at not in known]
+    history = bisector.history
+    if not (history.has_commits or isinstance(history.content(span.revisions[-1]), Source)):
+        evenly = unknown[:: len(unknown) // _MOST_WHEELS + 1]
+        return list(dict.fromkeys([*evenly, *unknown]))[:_MOST_WHEELS]
+    costs = bisector.costs(span, candidates)(known)
     stored = [at for at in unknown if costs.builds[at] in costs.stored]
     wanted = [*edits[:2], *_spread(stored), *_spread(unknown)]
     chosen: list[int] = []

@@ -21,6 +21,7 @@ from tvmbisect.verdict.failure import WRONG_OUTPUT, Failure
 from tvmbisect.verdict.metric import FEWEST_SAMPLES
 
 _FEWEST_ROUNDS = 2
+_SEEDS_WITH_BUG, _MOST_SEEDS_WITH_BUG = 2, 8
 _AGAIN = "run again"
 _MOST_NAMED = 12
 _NOT_THE_PROFILE = "The fast profile: the two differ with upstream's flags too."
@@ -68,6 +69,8 @@ class Boundary:
     rate: float = 1
     """The fraction of runs that show the bug at a revision that has it."""
     bug: Failure | None = None
+    sets_hash_seed: bool = False
+    """Whether the case gives PYTHONHASHSEED itself, so that a request's seed has no effect."""
 
     def ask(self) -> list[Answer]:
         """Recall the answers on the parent and the child. Modified ones count as checks."""
@@ -242,7 +245,9 @@ def _check_again(boundary: Boundary) -> Verification | SearchAgain:
     """Run the pair afresh, with the culprit's files compiled as upstream compiles them."""
     rebuilt = _rebuilt_as_upstream(_with_any_seed_without_bug(boundary))
     afresh = rebuilt.boundary.both(series="verification")
-    if not (rounds := rounds_to_verify(afresh)):
+    rounds = rounds_to_verify(afresh)
+    seeds = _check_hash_seeds(afresh) if rounds else None
+    if not seeds:
         clean = afresh.parent if boundary.step.kind == "break" else afresh.child
         [answer] = boundary.oracle.ask([clean], _AGAIN)
         may_be_seed = answer.verdict == "bug" and not answer.is_measured
@@ -254,7 +259,33 @@ def _check_again(boundary: Boundary) -> Verification | SearchAgain:
         "A one-off failure, or files left by earlier runs: the commit and its parent each ran"
         f" {count(rounds, 'more time')}, alternately, in clean folders."
     )
-    return Verification(ruled_out=(chance, *rebuilt.ruled_out), notes=rebuilt.notes)
+    ruled_out = (chance, *rebuilt.ruled_out, *seeds.ruled_out)
+    return Verification(ruled_out=ruled_out, notes=rebuilt.notes)
+
+
+def _check_hash_seeds(boundary: Boundary) -> Verification | None:
+    """Run the pair under more hash seeds, and return None if the bug then shows on both sides.
+
+    A commit that only reorders a set can make an older bug show under the fixed seed.
+    """
+    oracle, pair = boundary.oracle, [boundary.parent, boundary.child]
+    clean, buggy = pair if boundary.step.kind == "break" else pair[::-1]
+    [fixed] = oracle.ask([buggy], _AGAIN)
+    runs_python = any(path.endswith(".py") for one in fixed.observations for path in one.loaded)
+    if clean.hash_seed != "random" or boundary.sets_hash_seed or not runs_python:
+        return Verification()
+    rate = boundary.rate
+    if rate == 1 and not fixed.is_measured:  # otherwise the rate is known already
+        for done in range(1, _MOST_SEEDS_WITH_BUG + 1):
+            [answer] = oracle.ask_again([replace(buggy, hash_seed="random")], _AGAIN)
+            rate = answer.tally().bug / answer.tally().decisive
+            if rate == 1 and done >= _SEEDS_WITH_BUG:
+                break
+    answer = settle(oracle, clean, _AGAIN, min(rate, UNSEEN_RATE))
+    if answer.verdict != "good":
+        return None
+    seeds = count(answer.tally().good, "random hash seed")
+    return Verification(ruled_out=(f"The order of sets: the repro also passed under {seeds}.",))
 
 
 def _with_any_seed_without_bug(boundary: Boundary) -> Boundary:
@@ -422,6 +453,18 @@ def _check_profile(boundary: Boundary, seen: Sequence[Answer]) -> Verification |
         f"With upstream's flags, {short(boundary.child.subject)} does not differ from its parent.",
         replace(boundary.child, profile="faithful"),
     )
+
+
+def optimisation_notes(boundary: Boundary, ruled_out: Sequence[str]) -> list[str]:
+    """Say what a fast build leaves open, unless the pair was also built with upstream's flags."""
+    is_fast = any(answer.profile == "fast" for answer in boundary.ask())
+    has_o0 = is_fast and any(one.is_fast_cmake for one in boundary.plan(boundary.child).builds)
+    note = (
+        f"C++ that {short(boundary.step.child)} does not change was compiled at -O0. It was not"
+        " shown that the commit differs from its parent in a fully optimised build; --confirm"
+        " checks that."
+    )
+    return [note] if has_o0 and _NOT_THE_PROFILE not in ruled_out else []
 
 
 def rewording_notes(boundary: Boundary) -> list[str]:

@@ -13,6 +13,7 @@ from tvmbisect.bisection.verify import (
     Verification,
     check_bad_end,
     check_without_unity,
+    optimisation_notes,
     rewording_notes,
     verify,
     yanked_first,
@@ -85,11 +86,8 @@ class CulpritCheck:
             if (earlier := curer.attempt([step], rate)).outcome == "does_not_cure":
                 return self._search_on(finding, verified, earlier, end)
         self.log.note(*filter(None, [cure.why]))
-        if cure.outcome != "cures" and checks.with_bug:
-            self.log.note(
-                f"The bug also shows at {count(checks.with_bug, 'sampled revision')} between"
-                f" {short(step.child)} and the bad one."
-            )
+        if cure.outcome != "cures":
+            verified = self._with_coverage(verified)
         return self._name(verified, cure)
 
     def cure(self, finding: Finding, *, must_try: bool = False) -> TriedCure:
@@ -166,6 +164,24 @@ class CulpritCheck:
             return Ambiguous(checks.doubt, candidates if step.kind == "break" else candidates[::-1])
         return checks
 
+    def _with_coverage(self, verified: Verified) -> Verified:
+        """Say how much of the range from the culprit to the bad end was seen to have the bug."""
+        step, seen = verified.boundary.step, self.log.outcomes()
+        if step.with_bug == self.calibration.bad:
+            return verified
+        span = self.bisector.history.between(step.with_bug, self.calibration.bad)
+        between, name = span.revisions[1:-1], short(step.with_bug)
+        with_bug = sum(one in seen and seen[one].verdict == "bug" for one in between)
+        if with_bug < len(between):
+            self.log.note(
+                f"The bug was seen at {with_bug} of the {count(len(between), 'revision')} between"
+                f" {name} and the bad one. It was not shown that it did not go and come back"
+                " among the others."
+            )
+            return verified
+        always = f"A bug that went and came back: every revision from {name} to the bad one has it."
+        return replace(verified, ruled_out=(*verified.ruled_out, always))
+
     def _search_on(
         self, first: Finding, verified: Verified, failed: TriedCure, end: str
     ) -> CulpritFound | Rejection:
@@ -206,6 +222,8 @@ class CulpritCheck:
         bump = bisector.follow_bump(boundary.parent, boundary.child, step.kind, boundary.rate)
         log.note(*([] if cure.outcome == "cures" else rewording_notes(boundary)))
         log.note(*bump.notes, *yanked_first(boundary))
+        if not (self.confirm or self.asks_person):
+            log.note(*optimisation_notes(boundary, verified.ruled_out))
         log.add_environment(boundary.child)
         if boundary.child.changes or (step.kind == "fix" and boundary.child.backports):
             # The report says what the repro does at the commit itself, where it may still fail.
@@ -239,6 +257,7 @@ class CulpritCheck:
             case.runner.require_plan,
             finding.conclusion.rate,
             self.calibration.judge.bug,
+            "PYTHONHASHSEED" in case.spec.case.env,
         )
 
     def _curer(self, finding: Finding, must_try: bool) -> Curer:
