@@ -1,7 +1,7 @@
 """Groups the revisions that were run into stages, each with one outcome."""
 
-from collections.abc import Mapping, Sequence
-from itertools import groupby
+from collections.abc import Callable, Mapping, Sequence
+from itertools import groupby, pairwise
 
 from tvmbisect.history.model import Range
 from tvmbisect.oracle.protocol import Answer
@@ -26,6 +26,19 @@ def stages_of(span: Range, outcomes: Mapping[str, Answer]) -> list[Stage]:
             )
         )
     return stages
+
+
+def locate_stages(
+    line: Sequence[str], outcomes: Mapping[str, Answer], run: Callable[[str], Answer]
+) -> None:
+    """Bisect between neighbouring stages until the revisions on both sides of each change ran."""
+    seen = dict(outcomes)
+    while True:
+        probed = [(at, _outcome(seen[one])) for at, one in enumerate(line) if one in seen]
+        middles = [line[(a + b) // 2] for (a, old), (b, new) in pairwise(probed) if old != new]
+        if not (wanted := [revision for revision in middles if revision not in seen]):
+            return
+        seen |= {revision: run(revision) for revision in wanted}
 
 
 def _line_with_change(span: Range, outcomes: Mapping[str, Answer]) -> Sequence[str]:

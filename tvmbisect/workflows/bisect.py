@@ -10,6 +10,7 @@ from tvmbisect.bisection.finding import Finding, interpret
 from tvmbisect.bisection.narrow import narrowed_so_far
 from tvmbisect.bisection.rewording import search_through_rewordings
 from tvmbisect.bisection.slowdown import divide
+from tvmbisect.bisection.stages import locate_stages
 from tvmbisect.bisection.verify import (
     SearchAgain,
     verify_ambiguity,
@@ -30,7 +31,7 @@ from tvmbisect.oracle.calibration import (
 )
 from tvmbisect.oracle.manual import Asker, ManualOracle, Undone
 from tvmbisect.oracle.marks import Marks
-from tvmbisect.oracle.protocol import Oracle
+from tvmbisect.oracle.protocol import Answer, Oracle, settle
 from tvmbisect.oracle.yanked import try_yanked
 from tvmbisect.probe.model import Request
 from tvmbisect.results.events import SearchWithdrawn
@@ -50,6 +51,7 @@ from tvmbisect.workflows.mark import marks_of
 from tvmbisect.workflows.search_log import (
     Ambiguous,
     BadEnds,
+    CulpritFound,
     Ending,
     NoGoodVersion,
     SearchLog,
@@ -216,6 +218,8 @@ class _Search:
                 ending = self._check(calibration, bisector).run(finding)
             else:
                 return self._give_up(rest, _GRADUAL)
+            if isinstance(ending, CulpritFound | Ambiguous):
+                self._locate_stages(calibration, span, finding, bisector.oracle)
             if isinstance(ending, CameBack):
                 rest = self._history.between(ending.good, calibration.bad)
                 prior = even_prior(rest.last)
@@ -298,6 +302,22 @@ class _Search:
             remedy += " If it is the same bug, pass --match with text that both errors have."
         failure = f"fail with another error: {errors[:600]}" if errors else "cannot be tested"
         return Ambiguous(f"The {kind} next to the change {failure.rstrip('.')}. {remedy}")
+
+    def _locate_stages(
+        self, calibration: Calibration, span: Range, finding: Finding, oracle: Oracle
+    ) -> None:
+        """On wheels, find where each outcome seen between the good end and the change begins."""
+        conclusion = finding.conclusion
+        is_wheel = not self._runner.require_plan(calibration.bad_end).tree
+        is_noisy = calibration.judge.metric or conclusion.outcome == "unclear"
+        if not is_wheel or is_noisy or self._guidance.ask:
+            return
+
+        def run(revision: str) -> Answer:
+            return settle(oracle, calibration.request(revision), "between stages", conclusion.rate)
+
+        last_good = span.revisions.index(finding.span.revisions[conclusion.low])
+        locate_stages(span.revisions[: last_good + 1], self._log.outcomes(), run)
 
     def _largest_step(
         self, calibration: Calibration, span: Range, finding: Finding, bisector: Bisector
