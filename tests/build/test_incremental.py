@@ -10,6 +10,7 @@ import pytest
 from tests.support.repos import GitRepo
 from tvmbisect.build.compiler import TreeCompiler
 from tvmbisect.build.component import Component
+from tvmbisect.build.guest.lookups import probes_unspelled_name
 from tvmbisect.build.recipe import PROFILES, ResolvedRecipe
 from tvmbisect.events import Progress
 from tvmbisect.history.repository import Repository
@@ -308,3 +309,38 @@ def test_a_header_that_the_build_generates_may_shadow_another(project):
     files = BASE | {"tree.in": define("TREE", 2)}
     for text, value in ((cmake, "1"), (cmake + generates, "2"), (cmake, "1")):
         assert project.build(files | {"CMakeLists.txt": text}, "faithful").printed["TREE"] == value
+
+
+def test_a_header_that_the_build_writes_without_declaring_it_may_shadow_another(project):
+    cmake = f"{CMAKE}target_include_directories(app BEFORE PRIVATE ${{CMAKE_BINARY_DIR}}/made)\n"
+    cmake += "file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/made)\n"
+    writes = """
+        add_custom_target(header COMMAND cp ${CMAKE_SOURCE_DIR}/tree.in made/tree.h)
+        add_dependencies(app header)
+    """
+    files = BASE | {"tree.in": define("TREE", 2)}
+    for text, value in ((cmake, "1"), (cmake + writes, "2"), (cmake, "1")):
+        assert project.build(files | {"CMakeLists.txt": text}, "faithful").printed["TREE"] == value
+
+
+def test_a_name_that_macros_piece_together_for_has_include_is_looked_up_again(project):
+    probe = "#define TEXT(x) #x\n#define NAME(x) TEXT(x##_on.h)\n#if __has_include(NAME(fuse))\n"
+    files = BASE | printing("PIECED", f"{probe}#define PIECED 1\n#endif")
+    assert project.build(files, "faithful").printed["PIECED"] == "0"
+    outcome = project.build(files | {"first/fuse_on.h": ""}, "faithful")
+    assert (outcome.printed["PIECED"], outcome.launched) == ("1", ["PIECED.cc.o"])
+
+
+@pytest.mark.parametrize(
+    ("text", "is_unspelled"),
+    [
+        ('#if defined(__has_include) && __has_include(<a.h>) || __has_include("b.h")', False),
+        ("#define __has_include(x) 0\n// __has_include(NAME)", False),
+        ("#define TVM_HAS_INCLUDE(x) __has_include(x)\n#if TVM_HAS_INCLUDE(<a.h>)", False),
+        ("#if 1 && \\\n  TVM_HAS_INCLUDE(NAME)", True),
+        ("#define HAVE(x) __has_include(x)", True),
+        ("#define TVM_HAS_INCLUDE(x) __has_include(<tvm/x.h>)", True),
+    ],
+)
+def test_only_a_probe_for_an_unspelled_name_depends_on_every_file(text, is_unspelled):
+    assert probes_unspelled_name(text.encode()) == is_unspelled

@@ -126,7 +126,7 @@ def _code_of(path):
     [
         ("fast.cmake", "1cd353cd4639"),
         ("launcher.py", "55cfcf470e38"),
-        ("lookups.py", "8093633aaa0b"),
+        ("lookups.py", "b0c81444c38b"),
         ("upstream.py", "df84fc6d7c3c"),
         ("visibility.py", "1093252db2ac"),
     ],

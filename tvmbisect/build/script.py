@@ -35,6 +35,16 @@ if command -v python3 >/dev/null; then
 else
   rm -f "$BUILD/.ninja_deps"
 fi"""
+_NINJA = 'ninja -C "$BUILD" -j "$JOBS" -- "$@"'
+# A header that a build step writes without declaring it may shadow one that a kept object used.
+_NINJA_UNTIL_CURRENT = f"""\
+status=0; {_NINJA} || status=$?
+if [ -n "${{TVMBISECT_LISTINGS-}}" ]; then
+  outdated=$(python3 -SE "$GUEST/lookups.py" update)
+  if [ -n "$outdated" ]; then status=0; {_NINJA} || status=$?; fi
+fi
+[ "$status" = 0 ] || exit "$status"\
+"""
 # The newest clang is the fastest. The toolchain may also have an older one, for its LLVM.
 _CLANG = """\
 v=$(printf '%s\\n' "$TOOLCHAIN"/bin/clang++-* | grep -oe '-[0-9][0-9]*$' | sort -V | tail -n 1)
@@ -70,6 +80,8 @@ def script_to_run(build: Build) -> str:
     """Add the steps that the method key leaves out, since they change no ordinary object."""
     checked = f"if {_CYTHON_CACHE_WORKS}; then\n{_CACHE_CYTHON}\nfi"
     script = build.script.replace(_CACHE_CYTHON, checked)
+    if build.uses_cmake:
+        script = script.replace(_NINJA, _NINJA_UNTIL_CURRENT, 1)
     return f"{build.upstream.configure}\n{script}" if build.upstream else script
 
 
@@ -136,7 +148,7 @@ def _cmake_commands(settings: Settings, profile: Profile) -> list[str]:
         *([_CACHE_CYTHON] if profile == "fast" else []),
         f"set -- {shlex.join(settings.targets)}",
         _REFRESH_LISTINGS,
-        'ninja -C "$BUILD" -j "$JOBS" -- "$@"',
+        _NINJA,
         "unset TVMBISECT_LISTINGS",  # they do not cover what later commands may generate
     ]
 

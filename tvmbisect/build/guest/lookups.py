@@ -7,6 +7,7 @@ The listings are added to the compiler's own list before Ninja or ccache reads i
 the tree alone, and a file with a name that nothing looks up changes none of them.
 
     lookups.py refresh            after cmake: brings the listings up to date
+    lookups.py update             after Ninja: adds undeclared headers, and prints their listings
     lookups.py launch COMMAND...  a compiler launcher
     lookups.py record COMMAND...  compiles and adds the listings; ccache calls it on a miss
 
@@ -27,6 +28,10 @@ from typing import Dict, Iterable, Iterator, List, Set, Tuple
 FOLDER_VARIABLE = "TVMBISECT_LISTINGS"
 RECORDER = "tvmbisect-record"
 FOLDER_LINKS = "/"  # stands for a name: any lookup may pass through a link to a folder
+ANY_NAME = "//"  # stands for a name that macros piece together, which may be any file's
+PROBE = re.compile(rb"(?i)has_include\w*[ \t]*\([ \t]*(.)")
+DIRECTIVE = re.compile(rb"(?m)^[ \t]*#[ \t]*(?:if|elif|define[ \t]+(\w+\([^)]*\))?)(.*)")
+INCLUDE_FLAGS = ("-I", "-isystem", "-iquote", "-idirafter")
 # Names as a source spells them, since the compiler's list lacks those that it did not find:
 # in #include and __has_include, in a macro around them, and in a macro to be handed to them.
 SPELLINGS = [
@@ -49,6 +54,7 @@ def refresh() -> None:
     folder, build = Path(os.environ[FOLDER_VARIABLE]), os.environ["BUILD"]
     files = list(paths_below([os.environ["SRC"], build]))
     texts = listing_texts(list({*files, *generated_later(build)}))
+    texts[listing_of(ANY_NAME)] = listing_of("".join(sorted(texts.values())))
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     wanted = set(os.listdir(folder))
@@ -70,6 +76,35 @@ def refresh() -> None:
     recorder.write_text(f'#!/bin/sh\nexec {command} record "$@"\n')
     recorder.chmod(0o755)
     remove_unrecorded_objects(build)
+
+
+def update() -> None:
+    """Add the headers that the build wrote without declaring them, which may shadow others."""
+    folder, build = Path(os.environ[FOLDER_VARIABLE]), os.environ["BUILD"]
+    texts = json.loads(folder.with_name("texts.json").read_text())
+    roots, changed = (os.environ["SRC"] + "/", *include_folders(build)), set()
+    for path in sorted(filter(os.path.isfile, paths_below([os.environ["SRC"], build]))):
+        if listing_of(path) not in texts and path.startswith(roots):
+            for name in (os.path.basename(path), path, ANY_NAME):
+                listing = listing_of(name)
+                texts[listing] = texts.get(listing, "") + path + "\n"
+                changed.add(listing)
+    folder.with_name("texts.json").write_text(json.dumps(texts))
+    for listing in changed & set(os.listdir(folder)):
+        (folder / listing).write_bytes(os.fsencode(texts[listing]))
+        print(listing)
+
+
+def include_folders(build: str) -> Set[str]:
+    """Return the folders on any compilation's search path, each with a slash at its end."""
+    rules = os.fsdecode(Path(build, "build.ninja").read_bytes())
+    folders = set()
+    for line in set(re.findall(r"(?m)^  (?:INCLUDES|FLAGS) = (.*)$", rules)):
+        for quoted, plain in re.findall(
+            r'(?:^| )(?:{}) ?(?:"([^"]+)"|(\S+))'.format("|".join(INCLUDE_FLAGS)), line
+        ):
+            folders.add(os.path.normpath(os.path.join(build, quoted or plain)) + "/")
+    return folders
 
 
 def paths_below(roots: List[str]) -> Iterator[str]:
@@ -141,15 +176,30 @@ def record(command: List[str]) -> int:
 def names_in(files: Iterable[str], given: Iterable[str] = ()) -> Set[str]:
     """Return the names that reading `files` may look up. Absolute paths stay whole."""
     paths = set(filter(os.path.isfile, files))
-    spelled = set(given)
+    spelled, is_any = set(given), False
     for path in paths:
         if not path.endswith((".pch", ".gch")):
             text = Path(path).read_bytes()
             spelled.update(os.fsdecode(name) for form in SPELLINGS for name in form.findall(text))
+            is_any = is_any or probes_unspelled_name(text)
     whole = {os.path.normpath(name) for name in spelled if os.path.isabs(name)}
     # Behind a link, the tree has the file under another path, so only its name finds it.
     whole = {path for path in whole if os.path.realpath(path) == path}
-    return whole | {os.path.basename(name) for name in (paths | spelled) - whole} | {FOLDER_LINKS}
+    names = whole | {os.path.basename(name) for name in (paths | spelled) - whole}
+    return names | {FOLDER_LINKS} | ({ANY_NAME} if is_any else set())
+
+
+def probes_unspelled_name(text: bytes) -> bool:
+    """Tell whether a file may give __has_include a name that comes out of a macro."""
+    if b"has_include" not in text and b"HAS_INCLUDE" not in text:
+        return False
+    for macro, rest in DIRECTIVE.findall(text.replace(b"\\\n", b"")):
+        starts = PROBE.findall(rest)
+        # A macro that only hands its argument on is looked at where it is used.
+        is_alias = PROBE.search(macro) and b"has_include" + macro[macro.index(b"(") :] in rest
+        if starts and not is_alias and (macro or set(starts) - {b"<", b'"'}):
+            return True
+    return False
 
 
 def listings_for(names: Set[str]) -> List[str]:
@@ -173,6 +223,8 @@ if __name__ == "__main__":
     action, *arguments = sys.argv[1:]
     if action == "refresh":
         refresh()
+    elif action == "update":
+        update()
     elif action == "record":
         sys.exit(record(arguments))
     else:
