@@ -56,9 +56,32 @@ def test_a_scan_is_not_split_by_lucky_passes(toy):
 
 def test_each_check_runs_the_repro_again(toy):
     [commit] = toy.history((1, GOOD))
-    repro = f"exec(open({str(toy.folder / 'model')!r}).read())\nwork()\n"
+    repro = f"import tvm\nexec(open({str(toy.folder / 'model')!r}).read())\nwork()\n"
     case = toy.case(None, commit, repro=repro, tries=2)
     models = [GOOD, BUG, "def work():\n    {}['target']\n", GOOD]
     for model, verdict in zip(models, ["good", "bug", "bug", "good"], strict=True):
         toy.write("model", model)
         assert tvmbisect.check(case, at=commit, **toy.machine).verdict == verdict
+
+
+def test_each_scan_runs_the_repro_again(toy):
+    commits = toy.history((5, GOOD))
+    repro = f"""\
+import os, tvm
+serial = open(os.environ["SRC"] + "/src/serial.txt").read()
+assert serial not in open({str(toy.folder / "model")!r}).read(), "wrong"
+"""
+    serials = [toy.repo.git("show", f"{commit}:src/serial.txt") for commit in commits]
+    case = toy.case(commits[0], commits[-1], repro=repro)
+    toy.write("model", " ".join(serials[3:]))
+    assert outcomes(toy, case) == [("good", 3), ("bug", 2)]
+    toy.write("model", " ".join([serials[1], *serials[3:]]))
+    assert outcomes(toy, case) == [("good", 1), ("bug", 1), ("good", 1), ("bug", 2)]
+    assert toy.builds == 5
+
+
+def test_a_pass_is_repeated_under_other_hash_seeds_if_the_bug_depends_on_them(toy):
+    seeded = "import sys\ndef work():\n    assert {}sys.flags.hash_randomization, 'wrong'\n".format
+    commits = toy.history((1, seeded("")), (1, seeded("not ")))
+    case = toy.case(None, commits[0], match="wrong")
+    assert tvmbisect.check(case, at=commits[1], **toy.machine).verdict == "bug"

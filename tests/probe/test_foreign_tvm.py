@@ -112,3 +112,75 @@ def test_the_real_orcjit_is_accepted_but_not_the_ffi_that_pip_installs_with_it(t
 def test_a_command_that_needs_pythons_own_binary_gets_no_wrapper(toy, run):
     case = toy.case(None, None, run=run)
     assert toy.cli("check", case, "--at", *toy.history((1, GOOD))).code == 0
+
+
+@pytest.fixture
+def mine(toy):
+    """A TVM outside the tree, which has the bug."""
+    (toy.folder / "mine/tvm").mkdir(parents=True)
+    toy.write("mine/tvm/__init__.py", BUG)
+    return str(toy.folder / "mine")
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "subprocess.run(child, env={'PYTHONPATH': mine})",
+        "subprocess.run(child, env={'PYTHONPATH': mine}, close_fds=False)",
+        "os.environ['PYTHONPATH'] = mine; subprocess.run(child)",
+        "os.environ['PYTHONPATH'] = mine; os.system(shlex.join(child))",
+    ],
+)
+def test_a_child_with_its_own_pythonpath_is_refused_for_another_tvm(toy, mine, start):
+    child = "child = [sys.executable, '-c', 'import tvm']"
+    repro = f"import os, shlex, subprocess, sys, tvm\nmine = {mine!r}\n{child}\n{start}\n"
+    refused = toy.cli("check", toy.case(None, None, repro=repro), "--at", *toy.history((1, GOOD)))
+    assert refused.code == 2
+    assert "mine/tvm/__init__.py, which is not the TVM" in " ".join(refused.stderr.split())
+
+
+def with_empty_environment(path):
+    return f"/usr/bin/env -i PYTHONPATH={path} {sys.executable} -c 'import tvm; tvm.work()'"
+
+
+@pytest.mark.parametrize("command", ["check", "scan", "try"])
+def test_another_tvm_that_cannot_be_watched_is_refused(toy, mine, command):
+    good, bad = toy.history((1, GOOD), (1, BUG))
+    flags = {"check": ["--at", good], "scan": [], "try": ["--patch", f"{bad}..{good}"]}[command]
+    refused = toy.cli(command, toy.case(good, bad, run=with_empty_environment(mine)), *flags)
+    assert refused.code == 2
+    assert "as with no TVM at all" in " ".join(refused.stderr.split())
+
+
+def test_a_static_program_is_refused(toy):
+    source = toy.write("app.c", "int main(void) { return 0; }")
+    subprocess.run(["cc", "-static", source, "-o", toy.folder / "app"], check=True)
+    [bad] = toy.history((1, BUG))
+    refused = toy.cli("check", toy.case(None, bad, run=f"{toy.folder}/app", tries=1), "--at", bad)
+    assert "as with no TVM at all" in " ".join(refused.stderr.split())
+
+
+@pytest.mark.parametrize(
+    "run",
+    [with_empty_environment("$SRC/python:$BUILD"), "grep -qs return $BUILD/core.py || exit 1"],
+)
+def test_the_tvm_under_test_is_accepted_where_it_cannot_be_watched(toy, run):
+    good, bad = toy.history((1, GOOD), (1, BUG))
+    assert (
+        toy.cli("check", toy.case(good, bad, run=run), "--at", bad, "--json").json["verdict"]
+        == "bug"
+    )
+
+
+def test_a_wheel_is_hidden_too_to_see_whether_the_repro_needs_it(toy, index, mine):
+    toy.configure({"index": index.url})
+    index.wheel("toy", "1.0", 1, {"tvm/__init__.py": BUG})
+    for path, code in (("$SITE", 1), (mine, 2)):
+        case = toy.case(None, "1.0", run=with_empty_environment(path), repo="pypi:toy")
+        assert toy.cli("check", case, "--at", "1.0").code == code
+
+
+def test_with_no_ends_to_compare_check_says_that_it_saw_no_tvm(toy, mine):
+    case = toy.case(None, None, run=with_empty_environment(mine))
+    checked = toy.cli("check", case, "--at", *toy.history((1, GOOD)))
+    assert "not seen to load the TVM under test" in " ".join(checked.stderr.split())

@@ -56,6 +56,8 @@ class Repro:
     """The folder of tests that the case has in place of a script."""
     pytest_settings: str | None = None
     """That folder's own `pytest.ini`, or the like."""
+    without_tvm: bool = False
+    """If true, the revision under test is hidden, to see whether the repro needs it."""
 
     @classmethod
     def read(cls, spec: Spec) -> "Repro":
@@ -94,6 +96,8 @@ class Repro:
             settings["pytest"] = True
         if is_cpp(self.script):  # stored runs without this mark handed the file to bash
             settings["compiled"] = True
+        if self.without_tvm:
+            settings["without_tvm"] = True
         return digest(settings, self.script or self.folder, contents | self.outside)
 
     @cached_property

@@ -56,6 +56,8 @@ class Runner:
         self.history = builds.history
         self._repairs = builds.known_repairs
         self._executor = Executor(spec, self.repro, builds, session.cache, session.progress)
+        self.reuses_runs = True
+        """If false, the runs of earlier calls are left in the cache, and are not read."""
         self._no_repro = self.repro.with_only("true")
         self._states: dict[Request, _RequestState] = defaultdict(_RequestState)
 
@@ -200,9 +202,10 @@ class Runner:
 
     def _key(self, request: Request, plan: Plan) -> str:
         control, tools = _control_of(request), request.instrumentation
+        is_fresh = request.needs_fresh_runs or not self.reuses_runs
         extras = (
             tools and tools.key,
-            request.series_key + self._session.name * request.needs_fresh_runs,
+            request.series_key + self._session.name * is_fresh,
             control and self._executor.plan(control).key,
         )
         key = digest(plan.key, *extras) if any(extras) else plan.key

@@ -34,6 +34,10 @@ _NEEDS_BINARY = re.compile(
     r"\b(?:gdb|lldb|valgrind)\b|\b(?:which|command -v|type -[pP])\s+(?:python|pytest)"
 )
 _LOADER_OBJECT = re.compile(r"\tobject=(/.*) \[\d+\]$", re.MULTILINE)
+_HIDE_SITE = """\
+for tvmbisect_name in PATH PYTHONPATH LD_LIBRARY_PATH SITE; do
+  export "$tvmbisect_name=${!tvmbisect_name//"$SITE"/"$BUILD"}"
+done"""
 _TEST_DATA = ".tvm_test_data"  # in the home folder, where old TVMs download to in any case
 _KEPT = ("src", "src.index", "src.key", "src.plan", "build", "build.key", "before", "before.key")
 """These paths are too slow to recreate for each probe, so they are checked for changes."""
@@ -99,7 +103,7 @@ class Workspace:
             (self._work / LISTED_TESTS).write_text(json.dumps(locate_any(tests, plan.tree)))
         if tools:
             (self._work / _INSTRUMENTATION).write_text(tools.python, encoding="utf-8")
-        return job
+        return self._without_tvm(job, plan) if repro.without_tvm else job
 
     def loaded(self, job: Job) -> tuple[str, ...]:
         """Return the packages and libraries under test that a job's processes loaded."""
@@ -125,6 +129,12 @@ class Workspace:
     @property
     def _loader_logs(self) -> Path:
         return self._root / "loader"
+
+    def _without_tvm(self, job: Job, plan: Plan) -> Job:
+        """Give a job an empty tree and build, and no Python packages if TVM is one of them."""
+        empty = {name: Mount(empty_folder(self._root / f"no-{name}")) for name in ("SRC", "BUILD")}
+        script = job.script if plan.tree else f"{_HIDE_SITE}\n{job.script}"
+        return replace(job, mounts={**job.mounts, **empty}, script=script)
 
     def _linked_libraries(self, job: Job) -> set[str]:
         """Read the libraries under test from glibc's logs, apart from the repro's own."""

@@ -23,6 +23,12 @@ from tvmbisect.workflows.examine import (
     has_stored_runs,
     summary_of,
 )
+from tvmbisect.workflows.foreign_tvm import is_unwatched, require_tvm_under_test
+
+_UNWATCHED = (
+    "warning: the repro was not seen to load the TVM under test. Give a bad revision to have"
+    " that checked."
+)
 
 
 def check(case: OpenCase, revision: str, *, has_bad_end: bool) -> Probe:
@@ -44,6 +50,10 @@ def check(case: OpenCase, revision: str, *, has_bad_end: bool) -> Probe:
     judge = calibration.judge
     if probe.verdict == "other" and (advice := setup_error_in(answer.observation.run, judge)):
         return probe.model_copy(update={"summary": f"{answer.deciding.summary}. {advice.text}"})
+    if has_bad_end:
+        require_tvm_under_test(runner, calibration, [request])
+    elif is_unwatched(answer.observation) and not judge.in_build:
+        runner.progress.say(_UNWATCHED)
     is_unjudged = (probe.verdict == "bug" and not judge.knows_bug) or (
         probe.verdict == "other" and probe.values
     )

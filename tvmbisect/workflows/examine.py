@@ -50,9 +50,10 @@ class Examiner:
         self._recorder.runner.ensure_built(request, self.calibration.good_end)
         answer = settle(self.oracle, request, purpose)
         if answer.verdict == "good" and not answer.is_measured:
-            answer = settle(self.oracle, request, purpose, self._rate())
+            again = self._with_any_seed(request)
+            answer = settle(self.oracle, again, purpose, self._rate())
             while answer.verdict == "good" and len(answer.judgements) < tries:
-                [answer] = self.oracle.ask_again([request], purpose)
+                [answer] = self.oracle.ask_again([again], purpose)
         if self._contradicts_calibration(request, answer):
             learned = recalibrate(self._recorder.runner, self.calibration, request)
             self._judge_by(replace(learned, notes=self.calibration.notes))
@@ -79,6 +80,11 @@ class Examiner:
             return answer.verdict == "bug"
         return answer.verdict == "other" and request.revision == calibration.bad
 
+    def _with_any_seed(self, request: Request) -> Request:
+        """Free the hash seed of a repeat, unless its file is compared with the fixed seed's."""
+        judge = self.calibration.judge
+        return request if judge.comparison else replace(request, hash_seed="random")
+
     def _rate(self) -> float:
         """Measure how often the bad end shows the bug. It is 1 if that is not known."""
         runner, calibration = self._recorder.runner, self.calibration
@@ -88,7 +94,7 @@ class Examiner:
         if not (tally := answer_on(runner, calibration, bad_end).tally()).bug:
             return 1
         for _ in range(tally.runs, FEWEST_ROUNDS):
-            runner.observe([bad_end], calibration.good_end)
+            runner.observe([self._with_any_seed(bad_end)], calibration.good_end)
         tally = answer_on(runner, calibration, bad_end).tally()
         return tally.bug / tally.decisive
 

@@ -4,12 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
-from tvmbisect.oracle.calibration import Calibration, answer_on, calibrate, with_good_end
+from tvmbisect.oracle.calibration import (
+    Calibration,
+    answer_on,
+    calibrate,
+    uncalibrated,
+    with_good_end,
+)
 from tvmbisect.oracle.protocol import Answer
 from tvmbisect.probe.runner import Runner
 from tvmbisect.verdict.model import Verdict
 from tvmbisect.workflows.case import OpenCase
-from tvmbisect.workflows.examine import Examiner, calibrate_ends, summary_of
+from tvmbisect.workflows.examine import Examiner, calibrate_ends, has_stored_runs, summary_of
+from tvmbisect.workflows.foreign_tvm import require_tvm_under_test
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,8 @@ class Stretch:
 def scan(case: OpenCase, points: int) -> list[Stretch]:
     """Probe evenly, then bisect between each two neighbours that differ."""
     ranges = _ranges(case)
+    if any(_has_run_before(case, good, revisions) for good, revisions in ranges.items()):
+        case.runner.reuses_runs = False  # the repro may read a file that has changed since
     answers: dict[str, Answer] = {}
     for good, revisions in ranges.items():
         answers |= _scan_range(case, good, revisions, max(points // len(ranges), 2))
@@ -34,6 +43,11 @@ def scan(case: OpenCase, points: int) -> list[Stretch]:
     probed = [at for at, revision in enumerate(whole) if revision in answers]
     groups = [list(group) for _, group in groupby(probed, lambda at: _outcome(answers[whole[at]]))]
     return [_summarise(whole, group, answers[whole[group[-1]]]) for group in groups]
+
+
+def _has_run_before(case: OpenCase, good: str | None, revisions: Sequence[str]) -> bool:
+    requests = map(uncalibrated(case.runner, good, case.bad).request, revisions)
+    return any(has_stored_runs(case.runner, request) for request in requests)
 
 
 def _scan_range(
@@ -55,6 +69,8 @@ def _scan_range(
         pairs = pairwise(sorted(answers))
         changes = ((a, b) for a, b in pairs if _outcome(answers[a]) != _outcome(answers[b]))
         wanted = {(a + b) // 2 for a, b in changes} - answers.keys()
+    probed = [examiner.calibration.request(revisions[at]) for at in answers]
+    require_tvm_under_test(case.runner, examiner.calibration, probed)
     return {revisions[at]: answer for at, answer in answers.items()}
 
 

@@ -29,6 +29,7 @@ from tvmbisect.workflows.examine import (
     has_stored_runs,
     summary_of,
 )
+from tvmbisect.workflows.foreign_tvm import require_tvm_under_test
 from tvmbisect.workflows.untested_changes import warn_of_uncommitted
 
 _LEAST_SHARE = 0.1  # of a slowdown, as in a search: less than this does not count
@@ -86,6 +87,7 @@ def try_patch(case: OpenCase, revision: str, proposal: Proposal) -> Trial:
     calibration, judge = examiner.calibration, examiner.calibration.judge
     raise_trouble(revision, before)
     raise_trouble(revision, after)
+    require_tvm_under_test(runner, calibration, [plain, patched])
     notes = [*calibration.notes, calibration.mismatch, _note_on_test(case.spec.case.tests, files)]
     notes += [calibration.advice.text] if calibration.advice else []
     effect = _effect(judge, before, after)

@@ -12,13 +12,18 @@ from importlib.machinery import ModuleSpec, SourceFileLoader
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import ModuleType
-    from typing import Any, Callable, List, Optional
+    from typing import Any, Callable, Dict, List, Mapping, Optional
 SIGQUIT, SIGSEGV = 3, 11
 HANDLER_STACK_BYTES = 8 << 20
 
 PACKAGES = os.environ.get("TVMBISECT_PACKAGES", "").split()
 LIBRARIES = os.environ.get("TVMBISECT_LIBRARIES", "").split()
 ADD_ONS = os.environ.get("TVMBISECT_ADD_ONS", "").split()
+GUEST = os.fsencode(os.path.dirname(__file__))
+FOR_CHILDREN = {
+    name: os.environb.get(name, b"")
+    for name in (b"TVMBISECT_" + one for one in (b"LOADED", b"PACKAGES", b"LIBRARIES", b"ADD_ONS"))
+}
 AFTER_IMPORT: "List[Callable[[ModuleType], None]]" = []
 """An instrumentation adds functions here, to be called with each package under test."""
 
@@ -91,10 +96,48 @@ class Finder:
         return spec
 
 
+def watched(env: "Mapping[Any, Any]") -> "Dict[bytes, bytes]":
+    """Return a child's environment with whatever it needs to load this file too."""
+    own = {os.fsencode(name): os.fsencode(value) for name, value in env.items()}
+    path = own.get(b"PYTHONPATH")
+    if not (path and GUEST in path.split(b":")):
+        own[b"PYTHONPATH"] = path + b":" + GUEST if path else GUEST
+    return {**FOR_CHILDREN, **own}
+
+
+def watch_children() -> None:
+    """Keep this file in Python children that get a PYTHONPATH or an environment of their own."""
+    import _posixsubprocess
+
+    fork_exec: "Any" = _posixsubprocess.fork_exec
+    spawn: "Any" = getattr(os, "posix_spawn", None)
+    system = os.system
+
+    def watched_fork_exec(*args: "Any") -> "Any":
+        given = os.environb if args[5] is None else dict(one.split(b"=", 1) for one in args[5])
+        env = watched(given)
+        if env == given:  # a library's setenv() is inherited, though os.environ lacks it
+            return fork_exec(*args)
+        return fork_exec(*args[:5], [b"=".join(pair) for pair in env.items()], *args[6:])
+
+    def watched_spawn(path: "Any", argv: "Any", env: "Any", **options: "Any") -> "Any":
+        return spawn(path, argv, watched(os.environb if env is None else env), **options)
+
+    def watched_system(command: "Any") -> int:
+        os.putenv(b"PYTHONPATH", watched(os.environb)[b"PYTHONPATH"])
+        return system(command)
+
+    vars(_posixsubprocess).update(fork_exec=watched_fork_exec)
+    vars(os).update(system=watched_system, **({"posix_spawn": watched_spawn} if spawn else {}))
+    if "subprocess" in sys.modules:  # a .pth file has imported it, and it keeps its own reference
+        vars(sys.modules["subprocess"]).update(_fork_exec=watched_fork_exec)
+
+
 faulthandler.enable(2)
 faulthandler.register(SIGQUIT, 2, chain=True)  # sent at the timeout
 if "TVMBISECT_LOADED" in os.environ:
     sys.meta_path.insert(0, Finder())
+    watch_children()
 if "TVMBISECT_INSTRUMENTATION" in os.environ:
     with open(os.environ["TVMBISECT_INSTRUMENTATION"], "rb") as source:
         code = compile(source.read(), "<instrumentation>", "exec")
