@@ -5,7 +5,7 @@ goes wrong is raised as a `tvmbisect.Error`, with a cause and a remedy.
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Unpack, get_args
 
@@ -31,10 +31,13 @@ from tvmbisect.workflows import scan as scanning
 from tvmbisect.workflows import try_patch as trial
 from tvmbisect.workflows import watch as watching
 from tvmbisect.workflows.batch import Findings, start_batch
-from tvmbisect.workflows.bisect import Guidance, search_case
+from tvmbisect.workflows.bisect import FinishedSearch, Guidance, search_case
 from tvmbisect.workflows.case import OpenCase, open_case, open_range
 from tvmbisect.workflows.plan import Forecast, forecast
+from tvmbisect.workflows.suite import is_suite, search_suite
+from tvmbisect.workflows.try_suite import try_on_suite
 from tvmbisect.workflows.untested_changes import warn_of_uncommitted
+from tvmbisect.workflows.watch_suite import watch_suite
 
 CaseSource = StrPath | Case
 """A case file, a script or a `Case`. Functions that take several also take a folder of cases."""
@@ -145,7 +148,8 @@ def try_patch(
             raise BadInput("--post: the case has no post_to", "Pass --post OWNER/REPO#N.")
         revision = opened.resolve(at, "--at") if at else opened.bad
         proposal = trial.read_proposal(opened, text)
-        tried = batch.redacted(trial.try_patch(opened, revision, proposal))
+        try_it = try_on_suite if is_suite(opened.spec) else trial.try_patch
+        tried = batch.redacted(try_it(opened, revision, proposal))
         if folder:
             write_trial(tried, folder)
         if issue:
@@ -233,9 +237,12 @@ def watch(
 
         def watch_one(opened: OpenCase) -> None:
             spec, file = opened.spec, watching.StateFile(folder, opened.spec, branch)
-            update = watching.watch(opened, file.load(), branch)
-            if update.searched:
-                batch.add(update.searched)
+            watch_it = watch_suite if is_suite(spec) else watching.watch
+            update = watch_it(opened, file.load(), branch)
+            batch.add_suite(update.suite)
+            for searched in update.searches:
+                batch.add(searched)
+            if update.searches:
                 batch.post(opened, file.suffix)
             remarks = batch.redacted(update.remarks)
             batch.findings.remarks.extend(f"{spec.name}: {remark}" for remark in remarks)
@@ -260,11 +267,17 @@ def _search(
     ) as batch:
 
         def search_one(opened: OpenCase) -> None:
-            for number, searched in enumerate(search_case(opened, guidance)):
+            searches: Iterable[FinishedSearch]
+            if is_suite(opened.spec) and not guidance.ask:
+                searches = (whole := search_suite(opened, guidance)).searches
+                batch.add_suite(whole.suite)
+            else:
+                searches = search_case(opened, guidance)
+            for number, searched in enumerate(searches):
                 if parts:
                     is_only = len(batch.sources) == 1 and not opened.fixed and not number
                     folder = explaining.folder_for(opened.spec, searched.result, out, is_only)
-                    searched = explaining.explain(opened, searched, parts, folder)
+                    searched = explaining.explain(searched, parts, folder)
                 batch.add(searched)
             batch.post(opened)
 

@@ -43,7 +43,7 @@ def locate_any(tests: Sequence[str], tree: Tree | None) -> list[str]:
         raise Unavailable(cause, "Use script instead of test.")
     files = set(tree.paths())
     ids = [test.partition("::") for test in tests]
-    places = {path: _located(path, files) for path in {path for path, _, _ in ids}}
+    places = {path: located(path, files) for path in {path for path, _, _ in ids}}
     found = [place + separator + inner for path, separator, inner in ids if (place := places[path])]
     return found or [locate(tests[0], files)]
 
@@ -53,9 +53,9 @@ def with_tests_of(donor: Tree, tree: Tree, tests: Sequence[str]) -> Tree:
     theirs, ours = donor.files(), tree.files()
     changes: dict[str, TreeEntry | None] = {}
     for path in dict.fromkeys(test.partition("::")[0] for test in tests):
-        if not (source := _located(path, theirs)):
+        if not (source := located(path, theirs)):
             continue
-        target = _located(path, ours)
+        target = located(path, ours)
         # What the donor has too was not moved: it is another test with the same name.
         if not target or donor.entry(target):
             target = source
@@ -70,7 +70,7 @@ def with_tests_of(donor: Tree, tree: Tree, tests: Sequence[str]) -> Tree:
     return tree.with_files({path: new for path, new in changes.items() if new != ours.get(path)})
 
 
-def _located(test: str, files: Collection[str]) -> str | None:
+def located(test: str, files: Collection[str]) -> str | None:
     with suppress(Unavailable):
         return locate(test, files)
     return None

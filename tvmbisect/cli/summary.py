@@ -25,7 +25,7 @@ from tvmbisect.report.wording import (
 )
 from tvmbisect.results.result import Result, Results, Trial
 from tvmbisect.util.printable import printable
-from tvmbisect.util.units import count
+from tvmbisect.util.units import count, some_of
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _MOST_LINES_OF_CODE = 60
@@ -102,6 +102,7 @@ def summarise_trial(tried: Trial, folder: Path, *, as_json: bool) -> None:
     show(f"\n{tried.case}: {trial.headline(tried)}", style="bold", stderr=as_json)
     sides = {"without": tried.without_patch, "with": tried.with_patch}
     lines = [f"{side} {tried.patch}: {p.verdict}  {p.summary}" for side, p in sides.items()]
+    lines += [f"{title}: {some_of(ids, 10)}" for title, ids in trial.groups_of_tests(tried).items()]
     for line in [*lines, *tried.notes]:
         show(f"  {line}".rstrip(), stderr=as_json)
     show(f"\nReport: {folder / 'trial.md'}", stderr=as_json)

@@ -1,6 +1,7 @@
 """The verdicts that people have given on a case's revisions."""
 
 from collections.abc import Collection, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Literal
@@ -62,6 +63,13 @@ class Marks:
 
     def get(self, subject: str) -> Opinion | None:
         return self._kept.get(subject) or self._replayed.get(subject)
+
+    def only_skips(self) -> "Marks":
+        """Return the marks that hold in a search in the other direction too."""
+        skips = copy(self)
+        marks, skips._replayed = {**self._replayed, **self._kept}, {}
+        skips._kept = {subject: mark for subject, mark in marks.items() if mark == "skip"}
+        return skips
 
     def answer(self, request: Request) -> Answer | None:
         """Return a person's verdict on the revision, if any, unless the request patches it."""

@@ -14,7 +14,7 @@ from tvmbisect.probe.model import Request
 from tvmbisect.probe.runner import Runner
 from tvmbisect.results.events import Probed
 from tvmbisect.results.result import Probe
-from tvmbisect.util.files import as_filename
+from tvmbisect.util.files import as_filename, digest
 
 
 class ProbeLog(dict[Request, Probe]):
@@ -95,7 +95,9 @@ class _RecordingOracle:
     def _add_runs(self, probe: Probe, request: Request, answer: Answer) -> dict[str, str]:
         """Add run statistics to the probe, and return the text of its logs by path."""
         deciding, folder = answer.observation, f"logs/{as_filename(self._runner.spec.name)}"
-        stem = f"{folder}/{as_filename(short(request.subject))}-{request.key[:6]}"
+        focus = self._runner.focus
+        key = digest(request.key, focus.test) if focus else request.key
+        stem = f"{folder}/{as_filename(short(request.subject))}-{key[:6]}"
         if plan := self._runner.plan(request):
             probe.patches, probe.repairs = list(plan.patches), list(map(str, plan.repairs))
         probe.bug_runs = answer.tally().bug

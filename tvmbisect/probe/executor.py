@@ -1,7 +1,7 @@
 """Builds a request on this machine, smoke-tests the build, and runs the repro."""
 
 import glob
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,6 +18,7 @@ from tvmbisect.errors import BadInput, MachineTrouble, Unavailable
 from tvmbisect.events import Progress
 from tvmbisect.history.model import short
 from tvmbisect.probe.model import Observation, Request
+from tvmbisect.probe.pytest_runs import Attempt, run_tests
 from tvmbisect.probe.repro import Repro
 from tvmbisect.probe.workspace import Shell, Workspace
 from tvmbisect.sandbox.model import Job
@@ -186,22 +187,37 @@ class Executor:
         step += f" ({purpose})" if purpose else ""
         match, compare = tuple(self.spec.case.match), repro.case.compare
         timeout = repro.case.timeout * self._timeout / self.spec.case.timeout
-        for _ in range(_TRIES_IF_SPOILED):
+        selection, jobs = request.selection, []
+        loaded: set[str] = set()
+
+        def attempt(done: Sequence[str] = ()) -> Attempt:
             job = _seeded(workspace.lay_out(plan, builds, repro, tools), request)
-            run = self._run(replace(job, timeout=timeout, wanted=match), step)
-            if not (trouble := self._trouble(run)):
+            job = replace(job, timeout=timeout, wanted=match)
+            if selection:
+                names = repro.names_of_tests(plan.tree)
+                job = workspace.with_plugin(job, selection.tests, done, names)
+            run = self._run(job, step)
+            jobs.append(job)
+            loaded.update(workspace.loaded(job))
+            return workspace.recorded(job, run)
+
+        def finished(run: Run) -> Run:
+            return replace(_masked(run, jobs[-1], repro), trouble=self._trouble(run))
+
+        for _ in range(_TRIES_IF_SPOILED):
+            whole, each = run_tests(attempt, selection.tests) if selection else (attempt().run, {})
+            tests = {name: finished(run) for name, run in each.items()}
+            run = replace(finished(whole), trouble="") if tests else finished(whole)
+            if not tests.get(selection.followed if selection else "", run).trouble:
                 break
         compared = workspace.collect([glob.escape(compare)] if compare else [])
-        run = replace(
-            _masked(run, job, repro), trouble=trouble, written=next(iter(compared.values()), None)
-        )
-        symptom = None if run.exited_cleanly or trouble else Symptom.of_run("repro", run)
         return replace(
             so_far,
-            run=run,
-            loaded=_check_loaded(workspace.loaded(job), plan),
+            run=replace(run, written=next(iter(compared.values()), None)),
+            tests=tests,
+            loaded=_check_loaded(tuple(sorted(loaded)), plan),
             files=workspace.collect(tools.collect if tools else ()),
-            symptom=so_far.symptom or symptom,
+            symptom=so_far.symptom or _symptom_of(tests.values() or [run]),
         )
 
     def _trouble(self, run: Run) -> str:
@@ -240,11 +256,13 @@ class Executor:
         self, request: Request, observation: Observation, good_end: Request | None
     ) -> Observation:
         """Repeat a timed-out run with more time, unless the good revision is still quick."""
-        while observation.run.timed_out and good_end:
+        followed = request.selection.followed if request.selection else ""
+        while observation.tests.get(followed, observation.run).timed_out and good_end:
             if self.plan(request).key == self.plan(good_end).key:
                 return self._with_more_time(request)  # it has no control, so only once
             control = self._attempt(good_end, _CONTROL)
-            if not control.run.timed_out and control.run.seconds * _HEADROOM <= self._timeout:
+            timed = control.tests.get(followed, control.run)
+            if not timed.timed_out and timed.seconds * _HEADROOM <= self._timeout:
                 break
             observation = self._with_more_time(request)
         return observation
@@ -271,6 +289,15 @@ def _masked(run: Run, job: Job, repro: Repro) -> Run:
     """Mask the output, but for the repro's own values: the verdict may depend on those."""
     output = redact(run.output, secrets_in(job.env), apart_from=repro.private_values)
     return replace(run, output=output)
+
+
+def _symptom_of(runs: Iterable[Run]) -> Symptom | None:
+    """Join the failures of a repro's tests, since any of them may lack a package."""
+    failed = dict.fromkeys(r for r in runs if not (r.exited_cleanly or r.trouble or r.skipped))
+    if not (symptoms := [Symptom.of_run("repro", run) for run in failed]):
+        return None
+    reasons = dict.fromkeys(one.reason for one in symptoms)
+    return Symptom("repro", "\n".join(one.output for one in symptoms), "; ".join(reasons))
 
 
 def _before_run(outcome: BuildOutcome) -> Observation:

@@ -31,6 +31,16 @@ class Instrumentation:
 
 
 @dataclass(frozen=True)
+class Selection:
+    """The tests that a run of pytest is to run, each with an outcome of its own."""
+
+    tests: tuple[str, ...] | None = None
+    """Their ids, in the order in which they run. None is every test."""
+    followed: str = ""
+    """The test that is run again if machine trouble or a slow machine spoils it."""
+
+
+@dataclass(frozen=True)
 class Request(BuildRequest):
     """A request to build a revision and run a repro on it."""
 
@@ -45,6 +55,8 @@ class Request(BuildRequest):
     instrumentation: Instrumentation | None = None
     hash_seed: str = field(default="0", compare=False, repr=False)
     """The default for PYTHONHASHSEED. It is in no key: any seed gives a run that a user may get."""
+    selection: Selection | None = field(default=None, compare=False, repr=False)
+    """The runner sets this as it hands the request to a worker."""
 
     @property
     def key(self) -> str:
@@ -99,6 +111,8 @@ class Observation:
     """How the build failed its smoke test, if the commit itself is the cause."""
     files: Mapping[str, bytes] = field(default_factory=dict)
     """The files that the instrumentation collected, by path in the repro's folder."""
+    tests: Mapping[str, Run] = field(default_factory=dict)
+    """The run of each test by its id, if the request had a selection."""
 
     # The rest is not stored in the cache.
     build_seconds: float = 0

@@ -1,8 +1,9 @@
 """Stores the runs of one repro in the cache, so that none has to be repeated."""
 
+import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 from hashlib import sha256
 from os.path import commonprefix
@@ -70,6 +71,9 @@ class Observations:
         fields = {name: getattr(observation, name) for name in _STORED_AS_THEY_ARE}
         fields["run"] = asdict(observation.run)
         fields["seconds"] = fields["run"].pop("seconds")
+        del fields["run"]["skipped"]  # only a single test is skipped
+        if observation.tests:
+            fields["tests"] = self._save_tests(observation.tests)
         fields["build_log"] = self._save_log(observation.build_log)
         fields["run"]["output"] = self._save_log(observation.run.output)
         if observation.run.control is not None:
@@ -93,7 +97,8 @@ class Observations:
         build_log = self._load_log(fields["build_log"])
         files = {name: self._load_file(sha) for name, sha in fields.get("files", {}).items()}
         written = {"written": self._load_file(run["written"])} if "written" in run else {}
-        if None in (build_log, *logs.values(), *files.values(), *written.values()):
+        tests = self._load_tests(fields["tests"]) if "tests" in fields else {}
+        if None in (build_log, tests, *logs.values(), *files.values(), *written.values()):
             return None
         if HIDDEN_TRACEBACK in (logs.get("output") or ""):  # stored by 1.0.0, and incomplete
             return None
@@ -101,7 +106,24 @@ class Observations:
         run = run | logs | written | {"searched_for": None if texts is None else tuple(texts)}
         plain = {name: fields[name] for name in _STORED_AS_THEY_ARE if name in fields}
         plain |= {"build_log": build_log, "files": files, "loaded": tuple(fields["loaded"])}
-        return Observation(Run(**run, seconds=fields["seconds"]), **plain)
+        return Observation(Run(**run, seconds=fields["seconds"]), **plain, tests=tests or {})
+
+    def _save_tests(self, tests: Mapping[str, Run]) -> str:
+        hide = self._with_placeholders
+        rows = [
+            [*map(hide, (id_, r.output, r.skipped)), r.exit_code, r.timed_out, r.trouble, r.seconds]
+            for id_, r in tests.items()
+        ]
+        return self._save_file(json.dumps(rows).encode())
+
+    def _load_tests(self, name: str) -> dict[str, Run] | None:
+        if (data := self._load_file(name)) is None:
+            return None
+        show = self._with_values
+        return {
+            show(test): Run(show(output), code, hung, trouble=trouble, skipped=show(why), seconds=s)
+            for test, output, why, code, hung, trouble, s in json.loads(data)
+        }
 
     def _save_log(self, text: str) -> str:
         text = self._with_placeholders(text)
@@ -113,6 +135,9 @@ class Observations:
         path = self._logs / name
         if not path.exists() or digest(text := path.read_bytes().decode(errors="replace")) != name:
             return None
+        return self._with_values(text)
+
+    def _with_values(self, text: str) -> str:
         return _PLACEHOLDER.sub(lambda m: self._private.get(m[1], MASK)[: int(m[2])], text)
 
     def _with_placeholders(self, text: str) -> str:

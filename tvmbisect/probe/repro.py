@@ -11,7 +11,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from tvmbisect.build.script import shell_word
-from tvmbisect.build.tree_tests import locate_any
+from tvmbisect.build.tree_tests import locate_any, located
 from tvmbisect.errors import BadInput
 from tvmbisect.history.tree import Tree
 from tvmbisect.probe.inputs import (
@@ -148,6 +148,12 @@ class Repro:
         if tests := run.lstrip() if is_bare_test(run) else file_given_to_python(run):
             return f"{_OWN_PYTEST} {tests}{args}"
         return f'export PYTEST_ADDOPTS="{_SUMMARY} ${{PYTEST_ADDOPTS-}}"; {run}{args}'
+
+    def names_of_tests(self, tree: Tree | None) -> dict[str, str]:
+        """Map the paths of a tree's tests to the case's names, which hold when files move."""
+        paths = dict.fromkeys(test.partition("::")[0].rstrip("/") for test in self.case.tests)
+        files = tree.paths() if tree and paths else ()
+        return {f"$SRC/{found}": path for path in paths if (found := located(path, files))}
 
     def _interpreter(self, script: str) -> str:
         file = self.files[script]

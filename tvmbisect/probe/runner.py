@@ -4,12 +4,14 @@ import platform
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from copy import copy
 from dataclasses import dataclass, field, replace
 
 from tvmbisect.build.plan import Plan
 from tvmbisect.errors import MachineTrouble, Unavailable
 from tvmbisect.history.model import short
 from tvmbisect.probe.executor import Assignment, Executor
+from tvmbisect.probe.focus import Focus
 from tvmbisect.probe.model import Observation, Request
 from tvmbisect.probe.observations import Observations
 from tvmbisect.probe.repro import Repro
@@ -47,8 +49,9 @@ class _RequestState:
 class Runner:
     """Runs one case's repro. A request that names no repairs gets those that it needs."""
 
-    def __init__(self, spec: Spec, session: Session) -> None:
+    def __init__(self, spec: Spec, session: Session, focus: Focus | None = None) -> None:
         self.spec = spec
+        self.focus = focus
         self.repro = Repro.read(spec)
         self.progress = session.progress
         self._session = session
@@ -59,7 +62,13 @@ class Runner:
         self.reuses_runs = True
         """If false, the runs of earlier calls are left in the cache, and are not read."""
         self._no_repro = self.repro.with_only("true")
-        self._states: dict[Request, _RequestState] = defaultdict(_RequestState)
+        self._states: dict[tuple[Request, str], _RequestState] = defaultdict(_RequestState)
+
+    def with_focus(self, focus: Focus) -> "Runner":
+        """Return a runner of some of a suite's tests, which shares this one's runs."""
+        focused = copy(self)
+        focused.focus = focus
+        return focused
 
     def width(self) -> int:
         return self._session.workers.width()
@@ -77,7 +86,7 @@ class Runner:
 
     def has_observed(self, request: Request) -> bool:
         """Tell whether a request has observations. Most are ruled out without planning them."""
-        is_unavailable = request in self._states and not self.plan(request)
+        is_unavailable = isinstance(self._state(request).plan, Unavailable)
         may_have = is_unavailable or request.subject in self._stored(request).revisions
         return may_have and bool(self.known(request))
 
@@ -85,9 +94,11 @@ class Runner:
         """Return a request's observations so far, oldest first, without running anything."""
         if isinstance(plan := self._plan_or_error(request), Unavailable):
             return [Observation(Run(f"error: {plan.cause}", 1, built=False))]
-        state, match = self._states[request], {*self.spec.case.match}
+        state, match = self._state(request), {*self.spec.case.match}
         stored = self._stored(request).under(self._key(request, plan))
         usable = [o for o in stored if o.run.searched_for is None or match <= {*o.run.searched_for}]
+        if focus := self._focus_for(request):
+            usable = focus.show(request, usable)
         if usable and state.is_outdated is None:
             state.is_outdated = request.repairs is None and self._executor.could_repair(
                 self._with_known_repairs(request), usable[-1]
@@ -103,8 +114,8 @@ class Runner:
         """Like `ensure`, but retry a failed build once: it may be a one-off, or from a store."""
         self.ensure([request], good_end)
         first, *later = self.known(request)
-        if not (first.run.built or later or self._states[request].was_rebuilt):
-            self._states[request].was_rebuilt = True
+        if not (first.run.built or later or self._state(request).was_rebuilt):
+            self._state(request).was_rebuilt = True
             self.repeat(request, good_end)
 
     def observe(self, requests: Sequence[Request], good_end: Request | None = None) -> None:
@@ -119,7 +130,7 @@ class Runner:
     def recheck_failure(self, request: Request, good_end: Request | None) -> None:
         """Rerun a request that failed in an earlier call. If it passes now, forget that failure."""
         has_passed = any(observation.run.exited_cleanly for observation in self.known(request))
-        if not (has_passed or self._states[request].has_run):
+        if not (has_passed or self._state(request).has_run):
             self._execute([request], good_end, is_recheck=True)
 
     def only_building(self, request: Request) -> Request:
@@ -132,8 +143,22 @@ class Runner:
         repairs = self.require_plan(built).repairs
         return self._executor.shell(replace(request, repairs=repairs))
 
+    def _state(self, request: Request) -> _RequestState:
+        return self._states[request, self._focus_key(request)]
+
+    def _focus_for(self, request: Request) -> Focus | None:
+        """Return the focus, unless the request runs something other than the case's tests."""
+        ours, theirs = (
+            (one.uses_pytest, one.script, one.folder, one.case.run, one.case.test)
+            for one in (self.repro, request.repro or self.repro)
+        )
+        return self.focus if ours == theirs else None
+
+    def _focus_key(self, request: Request) -> str:
+        return focus.key(request) if (focus := self._focus_for(request)) else ""
+
     def _plan_or_error(self, request: Request) -> Plan | Unavailable:
-        state = self._states[request]
+        state = self._state(request)
         if state.plan is None:
             try:
                 state.plan = self._executor.plan(self._with_known_repairs(request))
@@ -150,19 +175,21 @@ class Runner:
         for assignment, outcome in self._session.workers.execute(self._executor, work):
             request = asked[assignment]
             if isinstance(outcome, Unavailable):
-                self._states[request].plan = outcome
+                self._state(request).plan = outcome
                 continue
             if assignment.may_repair:
                 self._repairs.add(self._repairs_key(request), outcome.repairs)
             self._keep(request, outcome, is_recheck=is_recheck)
 
     def _keep(self, request: Request, observation: Observation, *, is_recheck: bool) -> None:
-        run, state = observation.run, self._states[request]
+        focus, state = self._focus_for(request), self._state(request)
+        shown = (focus and focus.view(observation)) or observation
+        run = shown.run
         state.plan = self._executor.plan(replace(request, repairs=observation.repairs))
         state.is_outdated = False
         state.has_run |= run.built or observation.build_seconds > 0
         if run.trouble:
-            state.spoiled.append(observation)
+            state.spoiled.append(shown)
             # Its earlier runs hide the trouble from the search, which would ask again for ever.
             is_hidden = not all(one.run.trouble for one in self.known(request))
             if is_hidden and len(state.spoiled) >= _MOST_SPOILED:
@@ -182,6 +209,9 @@ class Runner:
         """Describe a run for a worker. A repeat keeps its repairs; a failed build gets a retry."""
         earlier = self.known(request)
         may_repair = request.repairs is None and not any(one.run.built for one in earlier)
+        if focus := self._focus_for(request):
+            good_end = good_end and replace(good_end, selection=focus.alone)
+            request = replace(request, selection=focus.selection(request, is_first=not earlier))
         return Assignment(
             request if may_repair else self._with_known_repairs(request),
             self._runnable(good_end),
@@ -209,6 +239,7 @@ class Runner:
             control and self._executor.plan(control).key,
         )
         key = digest(plan.key, *extras) if any(extras) else plan.key
+        key = digest(key, tests) if (tests := self._focus_key(request)) else key
         index = self.spec.config.index  # its packages may differ from others of the same version
         return digest(key, index) if index and plan.toolchain.pip else key
 

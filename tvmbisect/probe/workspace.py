@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from tvmbisect.events import Progress
 from tvmbisect.history.model import short
 from tvmbisect.probe.inputs import fetch_downloads
 from tvmbisect.probe.model import Instrumentation
+from tvmbisect.probe.pytest_runs import Attempt
 from tvmbisect.probe.repro import LISTED_TESTS, Repro
 from tvmbisect.sandbox.model import Job, Mount, Sandbox, layered, with_names_for_paths
 from tvmbisect.spec.config import UnderTest
@@ -28,6 +29,8 @@ from tvmbisect.verdict.model import Run
 
 _GUEST = Path(__file__).parent / "guest"
 _LOADED, _INSTRUMENTATION = ".loaded", ".instrumentation.py"
+_TESTS, _PLUGIN = ".tests", "tvmbisect_tests"
+_MOST_OF_A_TEST = 128 * 1024  # bytes of its output
 _PYTHON_PROGRAMS = ("python", "python3", "pytest")
 # These need Python's real binary: gdb refuses a script, and Valgrind would check only its shell.
 _NEEDS_BINARY = re.compile(
@@ -104,6 +107,29 @@ class Workspace:
         if tools:
             (self._work / _INSTRUMENTATION).write_text(tools.python, encoding="utf-8")
         return self._without_tvm(job, plan) if repro.without_tvm else job
+
+    def with_plugin(
+        self, job: Job, wanted: Sequence[str] | None, done: Sequence[str], names: Mapping[str, str]
+    ) -> Job:
+        """Make a job's pytest run the `wanted` tests that are not `done`, and record each.
+
+        `names` maps the paths of tests to what they are called in their ids.
+        """
+        orders = json.dumps({"wanted": wanted, "done": done, "names": names})
+        (empty_folder(self._work / _TESTS) / "orders.json").write_text(orders, encoding="utf-8")
+        plugins = ",".join(filter(None, [job.env.get("PYTEST_PLUGINS"), _PLUGIN]))
+        env = {"PYTEST_PLUGINS": plugins, "TVMBISECT_TESTS": f"$WORK/{_TESTS}"}
+        return replace(job, env={**job.env, **env})
+
+    def recorded(self, job: Job, run: Run) -> Attempt:
+        """Read what the plugin wrote during a run of `with_plugin`'s job."""
+        files, places = self.collect([f"{_TESTS}/*.jsonl"]), self.sandbox.places(job)
+        last_outputs = [_end_of((self._work / name).with_suffix(".out")) for name in files]
+        records, outputs = (
+            [with_names_for_paths(data.decode(errors="replace"), places) for data in each]
+            for each in (files.values(), last_outputs)
+        )
+        return Attempt(run, records, outputs, job.timeout or 0)
 
     def loaded(self, job: Job) -> tuple[str, ...]:
         """Return the packages and libraries under test that a job's processes loaded."""
@@ -211,6 +237,14 @@ def _lay_out_guest(folder: Path) -> None:
 
 def _is_plain(file: Path) -> bool:
     return file.is_file() and not file.is_symlink()
+
+
+def _end_of(file: Path) -> bytes:
+    if not _is_plain(file):
+        return b""
+    with file.open("rb") as stream:
+        stream.seek(max(0, file.stat().st_size - _MOST_OF_A_TEST))
+        return stream.read()
 
 
 def _unpack_builds(builds: Sequence[Built], folder: Path, toolchain: str) -> None:

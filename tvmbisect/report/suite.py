@@ -18,7 +18,7 @@ TITLES: dict[TestStatus, str] = {
     "broken": "Broken, but not searched for yet",
     "fixed": "Fixed, but not searched for yet",
     "fails": "Failing at both ends",
-    "flaky": "Flaky at both ends",
+    "flaky": "Flaky",
     "not_run": "Not run at one end or both",
     "passes": "Passing at both ends",
 }

@@ -7,6 +7,7 @@ from tvmbisect.report.document import Code, Section
 from tvmbisect.report.wording import one_line, revision
 from tvmbisect.results.result import Trial
 from tvmbisect.util.files import write_text
+from tvmbisect.util.units import count
 
 _SAYS = {
     "cures": "The patch fixes the bug",
@@ -19,7 +20,17 @@ _SAYS = {
 
 
 def headline(trial: Trial) -> str:
-    return f"{_SAYS[trial.outcome].format(share=trial.share)} at {revision(trial.commit)}"
+    where = f"at {revision(trial.commit)}"
+    if trial.broken or (trial.cured and trial.outcome != "cures") or len(trial.cured) > 1:
+        rest = f", with {len(trial.still_failing):,} still failing" if trial.still_failing else ""
+        cured, broken = count(len(trial.cured), "test"), len(trial.broken) or "none"
+        return f"The patch fixes {cured} and breaks {broken} {where}{rest}"
+    return f"{_SAYS[trial.outcome].format(share=trial.share)} {where}"
+
+
+def groups_of_tests(trial: Trial) -> dict[str, list[str]]:
+    groups = {"Fixed": trial.cured, "Broken": trial.broken, "Still failing": trial.still_failing}
+    return {f"{title} ({count(len(ids), 'test')})": ids for title, ids in groups.items() if ids}
 
 
 def render(trial: Trial) -> str:
@@ -31,7 +42,12 @@ def render(trial: Trial) -> str:
         ("Also applied to both", [Code(name) for name in trial.without_patch.patches]),
     )
     notes = document.listing("Notes", [[note] for note in trial.notes])
-    sections = [Section("", facts), *notes, *document.files_changed(trial.files)]
+    tests = [
+        section
+        for title, ids in groups_of_tests(trial).items()
+        for section in document.listing(title, [[Code(one_line(test, 200))] for test in ids])
+    ]
+    sections = [Section("", facts), *tests, *notes, *document.files_changed(trial.files)]
     title = markup.heading(3, f"{one_line(trial.case, 100)} · {headline(trial)}")
     return markup.join([title, *markup.sections(sections, level=4)])
 

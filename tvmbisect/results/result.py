@@ -223,4 +223,9 @@ class Trial(BaseModel):
     """The part of a slowdown that the patch wins back: 0 is none, and 1 is all."""
     without_patch: Probe
     with_patch: Probe
+    cured: list[str] = []
+    """The tests of a suite that pass only with the patch."""
+    broken: list[str] = []
+    """The tests that fail only with the patch."""
+    still_failing: list[str] = []
     notes: list[str] = []

@@ -43,6 +43,8 @@ class Judge:
     def __call__(self, run: Run) -> Judgement:
         if run.trouble:
             return Judgement("other", f"trouble with the machine: {run.trouble}", is_trouble=True)
+        if run.skipped:
+            return Judgement("other", f"the test did not run: {run.skipped}", ran_no_test=True)
         failure = self.failure(run)
         summary = failure.summary if failure else ""
         otherwise: Verdict = "other" if run.built else "unbuildable"

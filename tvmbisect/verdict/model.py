@@ -26,11 +26,13 @@ class Run:
     """The texts whose lines were kept when the middle of the output was cut. None if uncut."""
     written: bytes | None = field(default=None, repr=False)
     """The content of the file that the case compares, if the repro wrote it."""
+    skipped: str = ""
+    """For one test of a suite, the reason why it neither passed nor failed."""
     seconds: float = field(default=0, compare=False)
 
     @property
     def exited_cleanly(self) -> bool:
-        return self.built and self.exit_code == 0 and not self.timed_out
+        return self.built and self.exit_code == 0 and not (self.timed_out or self.skipped)
 
 
 @dataclass(frozen=True)

@@ -95,6 +95,9 @@ class Batch:
         if searched.error:
             raise searched.error
 
+    def add_suite(self, suite: Suite | None) -> None:
+        self.findings.suites += [self.redacted(suite)] if suite else []
+
     def note(self, error: Error) -> Error:
         """Mask an error's secrets and record it. The errors decide whether the call can resume."""
         error.args = error.cause, error.remedy = self.redacted((error.cause, error.remedy))

@@ -74,6 +74,7 @@ class Guidance:
 
 @dataclass(frozen=True)
 class FinishedSearch:
+    case: OpenCase
     result: Result
     ending: Ending
     calibration: Calibration | None
@@ -89,11 +90,14 @@ class FinishedSearch:
         self.progress.send(SearchWithdrawn())
 
 
-def search_case(case: OpenCase, guidance: Guidance) -> Iterator[FinishedSearch]:
+def search_case(
+    case: OpenCase, guidance: Guidance, marks: Marks | None = None
+) -> Iterator[FinishedSearch]:
     """Run the searches that a case asks for: one from each good end, or outward if it has none."""
     if guidance.ask and not case.good_ends:
         raise BadInput("--ask needs both ends", "Give good, or pass --good.")
-    searcher = Searcher(case, marks_of(case, guidance.log), guidance, case.yanked_beside_bad())
+    marks = marks or marks_of(case, guidance.log)
+    searcher = Searcher(case, marks, guidance, case.yanked_beside_bad())
     if not (case.good or case.spec.case.needs_good_end or guidance.ask):
         yield from _search_both_ways(case, searcher)
     for good in case.good_ends:
@@ -121,13 +125,17 @@ class Searcher:
         search = _Search(self, log := SearchLog(self.case, None, bad))
         return self._finish(log, partial(search.outward, around))
 
+    def without_search(self, good: str | None, bad: str, ending: Ending) -> FinishedSearch:
+        """Report an ending that was known before any search began."""
+        return self._finish(SearchLog(self.case, good, bad), lambda: ending)
+
     def _finish(self, log: SearchLog, search: Callable[[], Ending]) -> FinishedSearch:
         try:
             ending = search()
         except EXPECTED as error:
             ending = Stopped(as_error(error))
         log.note(*self.marks.disagreements({one: a.verdict for one, a in log.outcomes().items()}))
-        return FinishedSearch(log.finish(ending), ending, log.calibration, log.progress)
+        return FinishedSearch(self.case, log.finish(ending), ending, log.calibration, log.progress)
 
 
 def _search_both_ways(case: OpenCase, searcher: Searcher) -> Iterator[FinishedSearch]:

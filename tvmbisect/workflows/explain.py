@@ -35,9 +35,7 @@ PARTS = tuple(_SEARCHES)
 _SLOWEST, _LEAST_SECONDS = 10, 30
 
 
-def explain(
-    case: OpenCase, searched: FinishedSearch, parts: Sequence[Part], folder: str
-) -> FinishedSearch:
+def explain(searched: FinishedSearch, parts: Sequence[Part], folder: str) -> FinishedSearch:
     """Add an explanation to a search's result. If that is stopped, the parts so far are kept."""
     if searched.error or not (searched.calibration and searched.result.error):
         return searched
@@ -55,7 +53,7 @@ def explain(
         progress.send(Explained(result, files, withdrawn))
 
     try:
-        subject = _subject(case, searched, searched.calibration, folder)
+        subject = _subject(searched.case, searched, searched.calibration, folder)
         for part in (part for part in PARTS if part in parts):
             written: set[str] = set()
             try:

@@ -87,7 +87,7 @@ def _try_wheels(
     assert isinstance(releases, Releases)
     if not (placed := case.history.place_releases(releases, span)):
         return None
-    recorder = Recorder(Runner(wheels, case.session), releases, probes)
+    recorder = Recorder(Runner(wheels, case.session, case.runner.focus), releases, probes)
     oracle = recorder.judging(replace(calibration, good=None))
     return _window(oracle, placed, span.last, f"{package} wheel")
 

@@ -238,6 +238,7 @@ class SearchLog:
             confirmation=self.confirmation,
             cure=self._cure,
             environment=self._environment,
+            tests=[focus.test] if (focus := self.case.runner.focus) else [],
             issue=spec.case.issue,
             post_to=spec.case.post_to,
             repro_source=source_of(self.case.runner.repro),

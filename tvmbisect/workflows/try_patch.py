@@ -72,7 +72,7 @@ def read_proposal(case: OpenCase, text: str) -> Proposal:
 
 def try_patch(case: OpenCase, revision: str, proposal: Proposal) -> Trial:
     runner, recorder = case.runner, case.recorder()
-    files = _checked_files(runner, revision, proposal)
+    files = checked_files(runner, revision, proposal)
     if not proposal.is_uncommitted:
         warn_of_uncommitted(case.history, [revision], case.progress)
     start = uncalibrated(runner, next(iter(case.good_ends), None), revision)
@@ -121,7 +121,7 @@ def try_patch(case: OpenCase, revision: str, proposal: Proposal) -> Trial:
     )
 
 
-def _checked_files(runner: Runner, revision: str, proposal: Proposal) -> list[str]:
+def checked_files(runner: Runner, revision: str, proposal: Proposal) -> list[str]:
     """Check that a patch applies, and return the files that it changes."""
     if not (tree := runner.require_plan(Request(revision)).tree):
         remedy = "Pass --repo with the git repository, or pypi-source:NAME."

@@ -11,6 +11,7 @@ from tvmbisect.errors import BadInput
 from tvmbisect.history.model import short
 from tvmbisect.oracle.calibration import answer_on, calibrate
 from tvmbisect.results.result import Probe
+from tvmbisect.results.suite import Suite
 from tvmbisect.search.decide import outward
 from tvmbisect.spec.load import Spec
 from tvmbisect.util.files import as_filename, digest, write_text
@@ -25,6 +26,16 @@ from tvmbisect.workflows.search_log import BadEnds, NoGoodVersion
 _FURTHEST_STEP_BACK = 64  # commits; an older change is not a recent regression
 
 
+Outcome = Literal["passes", "fails", "flaky"]
+
+
+class LastOutcome(BaseModel):
+    """What one test of a suite did at the newest tip at which it ran."""
+
+    outcome: Outcome
+    revision: str
+
+
 class State(BaseModel):
     """What is remembered of a case. It may live outside the cache, which can be deleted."""
 
@@ -37,6 +48,8 @@ class State(BaseModel):
     """The words of the failure at `revision`, by which it is recognised. Empty if unknown."""
     obstacle: str = ""
     """The unrelated failure at the tip, if it has already been reported."""
+    tests: dict[str, LastOutcome] = {}
+    """For a suite, each test by its id."""
     is_for_any_flags: bool = True
     """True in files from when a case had one state, whatever its `--repo` and `--branch`."""
 
@@ -45,8 +58,9 @@ class State(BaseModel):
 class Update:
     state: State
     """The new state. It is saved only after the result is reported, so that none is lost."""
-    searched: FinishedSearch | None = None
+    searches: Sequence[FinishedSearch] = ()
     remarks: tuple[str, ...] = ()
+    suite: Suite | None = None
 
 
 def load_state(path: Path, repo: str) -> State:
@@ -90,14 +104,11 @@ class StateFile:
 
 
 def watch(case: OpenCase, state: State, branch: str | None) -> Update:
-    tip = case.resolve(branch or case.history.tip(), "--branch" if branch else "the tip")
-    before = _previous_tip(case, state, tip)
+    tip = tip_of(case, branch)
+    before = on_branch(case, state.revision, tip)
     probe = _check_tip(case, state, before, tip)
     if probe.verdict not in ("good", "bug"):
-        obstacle = _words(case, probe.summary)
-        remark = f"the tip, {short(tip)}, cannot be tested: {probe.summary}"
-        remarks = (remark,) if obstacle != state.obstacle else ()
-        return Update(state.model_copy(update={"obstacle": obstacle}), remarks=remarks)
+        return untestable(case, state, tip, probe.summary)
     has_bug = probe.verdict == "bug"
     bug = _words(case, probe.summary) if has_bug else ""
     now = State(repo=state.repo, revision=tip, has_bug=has_bug, bug=bug)
@@ -113,11 +124,23 @@ def watch(case: OpenCase, state: State, branch: str | None) -> Update:
     return replace(update, remarks=(rewritten, *update.remarks))
 
 
-def _previous_tip(case: OpenCase, state: State, tip: str) -> str | None:
-    """Return the last tip that was tested, or None if a force-push removed it from the branch."""
+def tip_of(case: OpenCase, branch: str | None) -> str:
+    return case.resolve(branch or case.history.tip(), "--branch" if branch else "the tip")
+
+
+def untestable(case: OpenCase, state: State, tip: str, summary: str) -> Update:
+    """Report a tip that cannot be tested, unless the last one had the same error."""
+    obstacle = _words(case, summary)
+    remark = f"the tip, {short(tip)}, cannot be tested: {summary}"
+    remarks = (remark,) if obstacle != state.obstacle else ()
+    return Update(state.model_copy(update={"obstacle": obstacle}), remarks=remarks)
+
+
+def on_branch(case: OpenCase, earlier: str | None, tip: str) -> str | None:
+    """Return a tip that was tested earlier, or None if a force-push removed it from the branch."""
     history = case.history
     try:
-        before = state.revision and history.resolve(state.revision)
+        before = earlier and history.resolve(earlier)
     except BadInput:
         return None
     return before if before and history.is_ancestor(before, tip) else None
@@ -147,26 +170,26 @@ def _find_break(case: OpenCase, before: str | None, now: State) -> Update:
     if before:
         searched = _searcher(case).between(before, tip)
         if not isinstance(searched.ending, BadEnds):
-            return Update(now, searched)
+            return Update(now, [searched])
         searched.withdraw()
         has_it_too = any(p.commit == before and p.bug_runs for p in searched.result.probes)
         if has_it_too and not case.spec.case.needs_good_end:
             return _find_earlier_break(case, before, tip, now)
         since = _commits_since(case, before, tip)
     if case.spec.case.needs_good_end:
-        return Update(now, _searcher(case).between(case.good_ends[0], tip))
+        return Update(now, [_searcher(case).between(case.good_ends[0], tip)])
     declared = [end for end in case.good_ends[::-1] if case.history.is_ancestor(end, tip)]
     releases = outward(case.history.releases_around(tip)[0], [])
-    ends = dict.fromkeys([*since, *_steps_back(case, before or tip), *declared, *releases])
+    ends = dict.fromkeys([*since, *steps_back(case, before or tip), *declared, *releases])
     others = [end for end in ends if end not in (before, tip)]
-    return Update(now, _searcher(case).outward(tip, lambda _: others))
+    return Update(now, [_searcher(case).outward(tip, lambda _: others)])
 
 
 def _find_earlier_break(case: OpenCase, before: str, tip: str, now: State) -> Update:
     """Search further back, since the previous tip has the bug after all. It may be flaky."""
-    searched = _searcher(case).outward(tip, lambda _: _steps_back(case, before))
+    searched = _searcher(case).outward(tip, lambda _: steps_back(case, before))
     if not isinstance(searched.ending, NoGoodVersion):
-        return Update(now, searched)
+        return Update(now, [searched])
     searched.withdraw()
     remark = f"the tip, {short(tip)}, has the bug, and so do commits that passed before"
     return Update(now, remarks=(f"{remark}: the case or the machine has changed",))
@@ -180,14 +203,14 @@ def _find_fix(case: OpenCase, state: State, before: str | None, now: State) -> U
         if answer_on(runner, calibration, calibration.bad_end).verdict == "good":
             return Update(now)  # the case was edited, and nothing was fixed
     others = [*_commits_since(case, before, tip)] if before else []
-    others += _steps_back(case, before or tip)
+    others += steps_back(case, before or tip)
     can_tell_bug = state.bug or case.spec.case.match or case.spec.case.needs_good_end
     for bad in [*filter(None, [before]), *(others if can_tell_bug else [])]:
         if not _shows_bug(case, state, bad, tip):
             continue
         searched = _searcher(case).between(tip, bad)
         if not isinstance(searched.ending, BadEnds):
-            return Update(now, searched)
+            return Update(now, [searched])
         searched.withdraw()  # the tip has the bug too, and passed by luck
         return Update(now.model_copy(update={"has_bug": True, "bug": state.bug}))
     remark = f"the tip, {short(tip)}, passes, but no recent revision still shows the bug"
@@ -214,7 +237,7 @@ def _commits_since(case: OpenCase, before: str, tip: str) -> list[str]:
     return list(dict.fromkeys([*_doubling(since), *since[-1:]]))
 
 
-def _steps_back(case: OpenCase, revision: str) -> list[str]:
+def steps_back(case: OpenCase, revision: str) -> list[str]:
     return _doubling(case.history.before(revision)[:_FURTHEST_STEP_BACK])
 
 
