@@ -74,7 +74,8 @@ class End:
 
     def runs(self, test: str) -> list[Run]:
         end = self.for_test(test)
-        return end._in_whole(test) + ([] if test in end.needs_order else end._in_parts(test))
+        parts = [] if test in end.needs_order else end._in_parts(test)
+        return [*end._in_whole(test), *(run for part in parts for run in part)]
 
     def outcome(self, test: str) -> str:
         return outcome_of(self.runs(test))
@@ -89,10 +90,12 @@ class End:
             end.parts[own] = run_some(end.runner, end.request, own, times)
 
     def find_needs_for_order(self, tests: Iterable[str]) -> None:
-        """Tell the flaky tests from those that always do otherwise in the whole suite."""
+        """Tell the flaky tests from those whose outcome depends only on which others run."""
 
         def is_contrary(test: str) -> bool:
-            outcomes = {outcome_of(self._in_whole(test)), outcome_of(self._in_parts(test))}
+            outcomes = {
+                outcome_of(runs) for runs in (self._in_whole(test), *self._in_parts(test)) if runs
+            }
             return outcomes == {PASSED, FAILED}
 
         if suspects := list(filter(is_contrary, tests)):
@@ -102,9 +105,9 @@ class End:
     def _in_whole(self, test: str) -> list[Run]:
         return [run_of(test, one.tests) for one in self.whole if one.run.built]
 
-    def _in_parts(self, test: str) -> list[Run]:
-        observations = (one for part in self.parts.values() for one in part)
-        return [one.tests[test] for one in observations if test in one.tests]
+    def _in_parts(self, test: str) -> list[list[Run]]:
+        parts = self.parts.values()
+        return [[one.tests[test] for one in part if test in one.tests] for part in parts]
 
 
 @dataclass(frozen=True)
@@ -136,7 +139,10 @@ class Survey:
         failing = [test for test in tests if any(failures_in(e.runs(test)) for e in self.ends)]
         for end in self.ends:
             end.repeat(failing, 1)
-        unsteady = [test for test in failing if any(e.outcome(test) == FLAKY for e in self.ends)]
+        self.settle_unsteady([t for t in failing if any(e.outcome(t) == FLAKY for e in self.ends)])
+
+    def settle_unsteady(self, unsteady: Sequence[str]) -> None:
+        """Find out whether these tests are flaky, and at which ends, or depend on other tests."""
         for end in self.ends:
             end.repeat(unsteady, _RUNS_IF_UNSTEADY)
             end.find_needs_for_order(unsteady)

@@ -1,5 +1,6 @@
 """Installs toolchains on this machine, each in a folder of its own."""
 
+import glob
 import json
 import os
 import shutil
@@ -7,6 +8,7 @@ import subprocess
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from importlib.metadata import PathDistribution
 from pathlib import Path
 
 from tvmbisect.events import Progress
@@ -89,6 +91,7 @@ class Prefixes:
             stdin="\n".join(toolchain.pip),
             cache=self._cache,
         )
+        _link_bytecode(site)
         _compile(site, python)
 
 
@@ -101,6 +104,20 @@ def _is_as_installed(folder: Path) -> bool:
 def _python_of(prefix: Path) -> str:
     own = prefix / "bin" / "python3"
     return str(own if own.exists() else shutil.which("python3"))
+
+
+def _link_bytecode(site: Path) -> None:
+    """Link in the bytecode of each package whose very files another site has, as for numpy."""
+    for metadata in site.glob("*.dist-info/METADATA"):
+        others = site.parent.glob(f"*/{glob.escape(metadata.parent.name)}/METADATA")
+        with suppress(OSError):  # it is compiled instead, as when the other site is being removed
+            donors = (one.parents[1] for one in others if one.samefile(metadata))
+            if not (donor := next((one for one in donors if (one / _COMPLETE).exists()), None)):
+                continue
+            files = PathDistribution(metadata.parent).files or ()
+            for folder in {file.parent / "__pycache__" for file in files if file.suffix == ".py"}:
+                if (donor / folder).is_dir() and not (site / folder).exists():
+                    shutil.copytree(donor / folder, site / folder, copy_function=os.link)
 
 
 def _compile(site: Path, python: str) -> None:

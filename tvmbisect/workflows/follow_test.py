@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from tvmbisect.oracle.marks import Marks
-from tvmbisect.oracle.survey import End, failures_in, outcome_of
+from tvmbisect.oracle.survey import End, Survey, failures_in, outcome_of
 from tvmbisect.probe.focus import Focus, outcome_in
 from tvmbisect.probe.pytest_runs import OUTSIDE
 from tvmbisect.results.result import Result
@@ -37,8 +37,13 @@ class ChangedTest:
         return is_alike and self.is_steady and OUTSIDE not in (self.id, leader.id)
 
 
-def focus_on(case: OpenCase, leader: ChangedTest, others: Sequence[ChangedTest]) -> Focus:
-    """Find the fewest tests that must run with the leader for it to behave as in the suite."""
+def focus_on(
+    case: OpenCase, survey: Survey, leader: ChangedTest, others: Sequence[ChangedTest]
+) -> Focus | None:
+    """Find the fewest tests that must run with the leader for it to behave as in the suite.
+
+    Return None if it turns out to be flaky at both ends.
+    """
     waiting = [one.id for one in others if OUTSIDE not in (one.id, leader.id)]
     followers = [one.id for one in others if one.may_follow(leader)]
     everything = dict.fromkeys([*leader.failing.tests, *(leader.passing or leader.failing).tests])
@@ -60,6 +65,11 @@ def focus_on(case: OpenCase, leader: ChangedTest, others: Sequence[ChangedTest])
     # A flaky test was seen to fail without the rest of the suite, and one run would show nothing.
     alone = focus([])
     if not leader.is_steady or behaves(alone):
+        return alone
+    survey.settle_unsteady([leader.id])
+    if not survey.sides(leader.id):
+        return None
+    if not leader.is_steady:
         return alone
     case.progress.step(f"looking for the tests that {leader.id} depends on")
     rest = [test for test in order if test not in (leader.id, OUTSIDE)]

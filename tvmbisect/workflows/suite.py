@@ -109,7 +109,7 @@ class SuiteSearch:
         changed.sort(key=lambda one: (not one.is_steady, one.failing.runs(one.id)[0].timed_out))
         has_results = False
         while changed and not self._is_stopped:
-            answered = self._search_for(changed[0], changed[1:], bad)
+            answered = self._search_for(survey, changed[0], changed[1:], bad)
             has_results |= bool(answered)
             changed = [one for one in changed[1:] if one.id not in answered]
             self.log.announce()
@@ -158,11 +158,15 @@ class SuiteSearch:
             at_bad.repeat_whole(times)
         return survey
 
-    def _search_for(self, leader: ChangedTest, others: Sequence[ChangedTest], bad: str) -> set[str]:
+    def _search_for(
+        self, survey: Survey, leader: ChangedTest, others: Sequence[ChangedTest], bad: str
+    ) -> set[str]:
         """Search for one test. Return it and the tests that share its answer, if it has one."""
         more = f", and running {count(len(others), 'other changed test')} along" if others else ""
         self._case.progress.say(f"following {leader.id}{more}")
-        focus = focus_on(self._case, leader, others)
+        if not (focus := focus_on(self._case, survey, leader, others)):
+            self.log.set_status([leader.id], "flaky")
+            return set()
         marks = self._marks if leader.failing.request.revision == bad else self._marks.only_skips()
         searches = list(follow(self._case, leader, focus, self._guidance, marks))
         results = [one.result for one in searches]

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from tvmbisect.oracle.calibration import uncalibrated
 from tvmbisect.oracle.survey import End, Survey, has_tests
+from tvmbisect.probe.focus import Focus
 from tvmbisect.results.result import PatchOutcome, Trial
 from tvmbisect.results.suite import FAILED, PASSED, SKIPPED
 from tvmbisect.util.units import some_of
@@ -30,7 +31,8 @@ def try_on_suite(case: OpenCase, revision: str, proposal: Proposal) -> Trial:
     failing = [test for test in tests if before.outcome(test) == FAILED and test not in cured]
     new = [t for t in tests if (before.outcome(t), after.outcome(t)) == (SKIPPED, FAILED)]
     if first := next(iter(cured + failing), None):
-        focus = focus_on(case, ChangedTest(first, after if cured else None, before), [])
+        focus = focus_on(case, survey, ChangedTest(first, after, before), []) if cured else None
+        focus = focus or Focus(tuple(dict.fromkeys([*cured, *failing])), first)
         case = replace(case, runner=runner.with_focus(focus))
     tried = try_patch(case, revision, proposal)
     outcome: PatchOutcome = tried.outcome
