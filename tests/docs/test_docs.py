@@ -58,7 +58,7 @@ def test_each_recipe_gives_the_answer_in_its_last_line(tmp_path, toolchain_cache
     recipes = re.findall(
         r"```sh\n(.*?)# (.*?)\n```", (ROOT / "docs/recipes.md").read_text(), re.DOTALL
     )
-    assert len(recipes) == 12
+    assert len(recipes) == 14
     typed = "bug\ngood\nbug\nbug\n"  # for the board: its ends, 0.1.8.post0 and the yanked 0.1.8
     wrong = {}
     for commands, answer in recipes:  # in order: some use the files of an earlier one
