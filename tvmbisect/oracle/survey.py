@@ -80,6 +80,9 @@ class End:
     def outcome(self, test: str) -> str:
         return outcome_of(self.runs(test))
 
+    def is_steady(self, test: str) -> bool:
+        return len({outcome_of([run]) for run in self.runs(test)}) == 1
+
     def repeat_whole(self, times: int) -> None:
         self.whole = run_some(self.runner, self.request, None, times)
 
@@ -96,7 +99,7 @@ class End:
             outcomes = {
                 outcome_of(runs) for runs in (self._in_whole(test), *self._in_parts(test)) if runs
             }
-            return outcomes == {PASSED, FAILED}
+            return len(outcomes) > 1 and FLAKY not in outcomes
 
         if suspects := list(filter(is_contrary, tests)):
             self.repeat_whole(_WHOLE_RUNS_FOR_ORDER)
@@ -139,7 +142,7 @@ class Survey:
         failing = [test for test in tests if any(failures_in(e.runs(test)) for e in self.ends)]
         for end in self.ends:
             end.repeat(failing, 1)
-        self.settle_unsteady([t for t in failing if any(e.outcome(t) == FLAKY for e in self.ends)])
+        self.settle_unsteady([t for t in failing if not all(e.is_steady(t) for e in self.ends)])
 
     def settle_unsteady(self, unsteady: Sequence[str]) -> None:
         """Find out whether these tests are flaky, and at which ends, or depend on other tests."""

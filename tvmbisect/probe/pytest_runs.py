@@ -46,7 +46,7 @@ def run_tests(
         has_all = wanted is not None and tests.keys() >= {*wanted}
         if has_all or not (was_cut_short and is_new):
             break
-    if not tests and (tried.run.exited_cleanly or ran_no_test(tried.run.output)):
+    if not (tests or tried.run.exited_cleanly) and ran_no_test(tried.run.output):
         return tried.run, dict.fromkeys(wanted or (), NOT_COLLECTED)
     has_failures = any(run.exit_code for run in tests.values())
     is_explained = tried.run.exit_code == _USAGE_ERROR and has_failures
