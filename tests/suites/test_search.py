@@ -1,6 +1,7 @@
 """Searches of whole suites, on synthetic histories."""
 
 import json
+import sys
 from xml.etree import ElementTree
 
 import pytest
@@ -98,6 +99,19 @@ def test_a_file_that_no_longer_imports_breaks_its_own_tests(scene):
     }
     assert (scene.statuses["neg"], scene.statuses["suite/test_d.py"]) == ("passes", "fails")
     assert len(scene.statuses) == 6
+
+
+def test_a_name_that_went_before_its_module_did_is_the_break(scene, toy, index):
+    toy.configure({"index": index.url})
+    for day, source in enumerate(["run = 1", "run = 1", "", "", None], 1):
+        files = {"tvm/__init__.py": ""} | ({} if source is None else {"tvm/ops.py": source})
+        index.wheel("toy", f"{day}.0", day, files)
+        scene.commits.append(f"{day}.0")
+    scene.suite(test_ops="from tvm.ops import run\ndef test_a(): pass\ndef test_b(): pass\n")
+    command = ["--repo=pypi:toy", "--file=suite", f"--run={sys.executable} -m pytest suite"]
+    index.wheel("pytest", "9.0", 1, {"empty.py": ""})  # the command has a real one
+    assert scene.run(command=command) == {("break", 2): ["a", "b"]}
+    assert "After 4.0, the error becomes: ModuleNotFoundError" in scene.outcome.result["notes"][-1]
 
 
 def test_a_conftest_that_no_longer_imports_breaks_every_test(scene):

@@ -57,7 +57,7 @@ def spot_check(
     wanted = dict.fromkeys([*reverts[:_MOST_REVERTS], *sample])
     for position in (one for one in wanted if one != span.last):
         revision = span.revisions[position]
-        request = replace(at(revision), series="verification")
+        request = replace(at(revision), series="spot check")
         seen = settle(bisector.oracle, request, "spot check", rate).deciding
         if seen.verdict == "good":
             return SpotChecks(good=revision)

@@ -60,7 +60,7 @@ class Assignment:
     @property
     def purpose(self) -> str:
         """Say what the run is for, unless it is a plain first run."""
-        if self.request.series == "verification":
+        if self.request.series in ("verification", "spot check"):
             return "repeated verification run" if self.is_repeat else "verification run"
         return "repeat" if self.is_repeat else ""
 

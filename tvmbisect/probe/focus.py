@@ -28,13 +28,13 @@ class Focus:
         A search takes its test's outcome from any run that had it. Verification does not, since
         there the test may have run after others.
         """
-        is_shared = self.tests == (self.test,) and not request.needs_fresh_runs
+        is_shared = self.tests == (self.test,) and _only_steers(request)
         return repr(("by test",) if is_shared else (self.tests, self.test))
 
     def selection(self, request: Request, *, is_first: bool) -> Selection:
         if self.tests is None or request.repro or request.instrumentation:
             return self.alone
-        is_new_build = is_first and request.series == "search" and not request.changes
+        is_new_build = is_first and _only_steers(request) and not request.changes
         others = self.waiting if is_new_build else filter(self._keeps_step, self.followers)
         return Selection(tuple(dict.fromkeys([*self.tests, *others])), self.test)
 
@@ -57,6 +57,11 @@ class Focus:
     def _keeps_step(self, follower: str) -> bool:
         pairs = ((one.run, one.tests.get(follower)) for all_ in self.seen.values() for one in all_)
         return all(run.exited_cleanly == other.exited_cleanly for run, other in pairs if other)
+
+
+def _only_steers(request: Request) -> bool:
+    """Tell whether a wrong outcome could at worst mislead the search, not decide its answer."""
+    return request.series in ("search", "spot check") and not request.restarts
 
 
 def outcome_in(observation: Observation, test: str) -> Run | None:

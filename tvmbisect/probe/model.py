@@ -12,7 +12,7 @@ from tvmbisect.probe.repro import Repro
 from tvmbisect.util.files import digest
 from tvmbisect.verdict.model import Run
 
-Series = Literal["search", "verification", "explain", "explain again"]
+Series = Literal["search", "verification", "spot check", "explain", "explain again"]
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Request(BuildRequest):
     @property
     def needs_fresh_runs(self) -> bool:
         """Whether an earlier call's runs are no use, since a repro may read files anywhere."""
-        return self.series == "verification" or self.restarts > 0
+        return self.series in ("verification", "spot check") or self.restarts > 0
 
     @property
     def subject(self) -> str:

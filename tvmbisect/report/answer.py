@@ -115,6 +115,8 @@ def _stages(result: Result) -> list[Block]:
 
 
 def _ends(result: Result) -> list[tuple[str, Line]]:
+    if not result.probes:  # a suite's ends are in its grid
+        return []
     ends = {"Given as good": result.good, "Given as bad": result.bad}
     return [(label, probes.outcome(result, end)) for label, end in ends.items() if end]
 

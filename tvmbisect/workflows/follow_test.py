@@ -1,5 +1,6 @@
 """Searches for one changed test of a suite, and finds the other tests that share its answer."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -17,6 +18,8 @@ from tvmbisect.workflows.bisect import FinishedSearch, Guidance, search_case
 from tvmbisect.workflows.case import OpenCase
 
 _MOST_TRIES_FOR_ORDER = 40
+_NO_MODULE = re.compile(r"ModuleNotFoundError: No module named '([\w.]+)'")
+_NO_NAME = re.compile(r"ImportError: cannot import name '\w+' from '([\w.]+)'")
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,20 @@ def follow(
     good = leader.passing.request.revision if leader.passing else None
     case = replace(case, good=good, bad=leader.failing.request.revision, fixed=None)
     return search_case(replace(case, runner=case.runner.with_focus(focus)), guidance, marks)
+
+
+def before_module_went(result: Result) -> str | None:
+    """Return the last revision that lacks a name, if the bad one lacks that name's whole module.
+
+    The errors differ, but the import has failed for one reason since the name went.
+    """
+    gone = _NO_MODULE.match(result.error)
+    if not (gone and result.status == "ambiguous" and len(result.blockers) == 1):
+        return None
+    [blocker] = result.blockers
+    lacking = _NO_NAME.match(blocker.summary)
+    is_inside = lacking and f"{lacking[1]}.".startswith(f"{gone[1]}.")
+    return blocker.last if is_inside and result.kind == "break" else None
 
 
 def shares_answer(

@@ -8,6 +8,7 @@ from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
 
 from tvmbisect.errors import EXPECTED, as_error
+from tvmbisect.history.model import short
 from tvmbisect.oracle.calibration import calibrate, forms_of_tests, newer_of, uncalibrated
 from tvmbisect.oracle.setup_errors import setup_error_in
 from tvmbisect.oracle.survey import End, Survey, has_tests, outcome_of, run_some
@@ -22,7 +23,13 @@ from tvmbisect.util.units import count, some_of
 from tvmbisect.verdict.model import Run
 from tvmbisect.workflows.bisect import FinishedSearch, Guidance, Searcher, search_case
 from tvmbisect.workflows.case import OpenCase
-from tvmbisect.workflows.follow_test import ChangedTest, focus_on, follow, shares_answer
+from tvmbisect.workflows.follow_test import (
+    ChangedTest,
+    before_module_went,
+    focus_on,
+    follow,
+    shares_answer,
+)
 from tvmbisect.workflows.mark import marks_of
 from tvmbisect.workflows.search_log import BadEnds, NoGoodVersion, Stopped
 from tvmbisect.workflows.suite_log import SuiteLog
@@ -105,6 +112,12 @@ class SuiteSearch:
         self.log.add_survey(survey, tests)
         self.log.announce()
         changed = [ChangedTest(test, *sides) for test in tests if (sides := survey.sides(test))]
+        has_results = self._search_for_all(survey, changed, bad)
+        if len(survey.ends) > 1 and not (self._is_stopped or self.log.last_passing):
+            self._find_last_passing(survey)
+        return has_results
+
+    def _search_for_all(self, survey: Survey, changed: list[ChangedTest], bad: str) -> bool:
         # A hang is the dearest test to follow, and a flaky one can have no followers.
         changed.sort(key=lambda one: (not one.is_steady, one.failing.runs(one.id)[0].timed_out))
         has_results = False
@@ -113,8 +126,6 @@ class SuiteSearch:
             has_results |= bool(answered)
             changed = [one for one in changed[1:] if one.id not in answered]
             self.log.announce()
-        if len(survey.ends) > 1 and not (self._is_stopped or self.log.last_passing):
-            self._find_last_passing(survey)
         return has_results
 
     def _survey(self, template: Request, good: str | None, bad: str) -> Survey | None:
@@ -182,6 +193,10 @@ class SuiteSearch:
         followers = [] if searches[-1].error else [o for o in others if o.may_follow(leader)]
         joined = (o.id for o in followers if shares_answer(o, leader, focus, results, self._judge))
         tests = [leader.id, *joined]
+        if leader.passing and (earlier := before_module_went(results[0])):
+            searches[0].withdraw()
+            self._search_before(survey, leader.passing, tests, earlier, results[0])
+            return set(tests)
         if isinstance(searches[0].ending, NoGoodVersion):
             self.log.set_status(tests, "fails")
         elif not leader.passing and results[0].kind == "fix":
@@ -189,6 +204,19 @@ class SuiteSearch:
         for one in searches:
             self._add(one, tests, _notes_on_order(focus))
         return set(tests)
+
+    def _search_before(
+        self, survey: Survey, passing: End, tests: Sequence[str], last: str, later: Result
+    ) -> None:
+        """Search for an earlier failure of some tests, which lasts up to the revision `last`."""
+        request = survey.ends[-1].request.at(last)
+        failing = End(self._runner, request, run_some(self._runner, request, tests))
+        changed = [ChangedTest(test, passing, failing) for test in tests]
+        self._search_for_all(Survey((passing, failing)), changed, last)
+        note = f"After {short(last)}, the error becomes: {later.error}"
+        for at, one in enumerate(self._searches):
+            if not {*tests}.isdisjoint(one.result.tests):
+                self._amend(at, (), [note])
 
     def _add(self, searched: FinishedSearch, tests: Sequence[str], notes: Sequence[str]) -> None:
         """Keep a result, or add its tests to an earlier one that has the same answer."""
@@ -199,6 +227,9 @@ class SuiteSearch:
         else:
             searched.withdraw()
             notes = [*notes, *_notes_on_differences(result, self._searches[at].result, tests)]
+        self._amend(at, tests, notes)
+
+    def _amend(self, at: int, tests: Sequence[str], notes: Sequence[str]) -> None:
         kept = self._searches[at]
         more = {"tests": [*kept.result.tests, *tests], "notes": [*kept.result.notes, *notes]}
         result = kept.result.model_copy(update={k: list(dict.fromkeys(v)) for k, v in more.items()})
