@@ -26,7 +26,7 @@ def test_watch_reports_only_the_tests_that_changed_in_one_comment(scene, toy):
         shutil.rmtree(toy.cli.cache)
         assert news() == {("break", 2): ["add"], ("break", 3): ["mul"]}
         [body] = github.bodies(ISSUE)
-        assert "test_add" in body and "test_mul" in body and "test_mod" not in body
+        assert "::test_add" in body and "::test_mul" in body and "::test_mod" not in body
         scene.history(2)
         builds = toy.builds
         assert (news(), toy.builds, github.bodies(ISSUE)) == ({}, builds + 1, [body])
