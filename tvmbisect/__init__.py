@@ -7,7 +7,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tvmbisect.api import bisect, check, explain, mark, plan, prebuild, scan, try_patch, watch
+    from tvmbisect.api import (
+        bisect,
+        check,
+        explain,
+        mark,
+        plan,
+        port,
+        prebuild,
+        scan,
+        try_patch,
+        watch,
+    )
     from tvmbisect.errors import BadInput, BudgetSpent, Error, MachineTrouble
     from tvmbisect.events import Event, Remarked, StepBegan
     from tvmbisect.oracle.manual import Question
@@ -18,6 +29,7 @@ if TYPE_CHECKING:
     from tvmbisect.spec.case import Case
     from tvmbisect.workflows.batch import Findings
     from tvmbisect.workflows.plan import Forecast
+    from tvmbisect.workflows.port import PortedFile
     from tvmbisect.workflows.prebuild import Prebuilt
     from tvmbisect.workflows.scan import Stretch
 
@@ -32,6 +44,7 @@ __all__ = [
     "Findings",
     "Forecast",
     "MachineTrouble",
+    "PortedFile",
     "Prebuilt",
     "Probe",
     "Probed",
@@ -51,6 +64,7 @@ __all__ = [
     "explain",
     "mark",
     "plan",
+    "port",
     "prebuild",
     "scan",
     "try_patch",
@@ -58,10 +72,22 @@ __all__ = [
 ]
 
 _NAMES_BY_MODULE = {
-    "api": ("bisect", "check", "explain", "mark", "plan", "prebuild", "scan", "try_patch", "watch"),
+    "api": (
+        "bisect",
+        "check",
+        "explain",
+        "mark",
+        "plan",
+        "port",
+        "prebuild",
+        "scan",
+        "try_patch",
+        "watch",
+    ),
     "workflows.batch": ("Findings",),
     "workflows.plan": ("Forecast",),
     "oracle.manual": ("Question",),
+    "workflows.port": ("PortedFile",),
     "workflows.prebuild": ("Prebuilt",),
     "workflows.scan": ("Stretch",),
     "errors": ("BadInput", "BudgetSpent", "Error", "MachineTrouble"),

@@ -7,7 +7,7 @@ goes wrong is raised as a `tvmbisect.Error`, with a cause and a remedy.
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Unpack, get_args
+from typing import TYPE_CHECKING, Unpack, get_args
 
 from tvmbisect.errors import BadInput, parsed
 from tvmbisect.events import Listener
@@ -21,7 +21,7 @@ from tvmbisect.spec.bisect_log import read_bisect_log
 from tvmbisect.spec.case import Case
 from tvmbisect.spec.flags import StrPath
 from tvmbisect.spec.keywords import Keywords
-from tvmbisect.spec.load import find_cases
+from tvmbisect.spec.load import case_of_flags, find_cases
 from tvmbisect.spec.values import check_inner_path, check_issue
 from tvmbisect.workflows import check as checking
 from tvmbisect.workflows import explain as explaining
@@ -38,6 +38,9 @@ from tvmbisect.workflows.suite import is_suite, search_suite
 from tvmbisect.workflows.try_suite import try_on_suite
 from tvmbisect.workflows.untested_changes import warn_of_uncommitted
 from tvmbisect.workflows.watch_suite import watch_suite
+
+if TYPE_CHECKING:
+    from tvmbisect.workflows.port import PortedFile
 
 CaseSource = StrPath | Case
 """A case file, a script or a `Case`. Functions that take several also take a folder of cases."""
@@ -211,6 +214,28 @@ def prebuild(
         "prebuild", [source], keywords, None, on_event, defaults=_NO_REPRO, fills_store=True
     ) as batch:
         return prebuilding.prebuild(batch.open(source, open_range))
+
+
+def port(
+    files: StrPath | Sequence[StrPath],
+    *,
+    to: str,
+    write: bool = False,
+    on_event: Listener | None = None,
+    **keywords: Unpack[Keywords],
+) -> "list[PortedFile]":
+    """Port Python files, or folders of them, to the API of the revision `to`.
+
+    The files are changed only with `write`. What cannot be ported is no error, and neither is a
+    file that does not parse: each file's `unported` lists it.
+    """
+    from tvmbisect.workflows import port as porting  # LibCST is slow to import
+
+    given = [files] if isinstance(files, str | os.PathLike) else files
+    paths, source = porting.python_files(list(map(Path, given))), case_of_flags("true")
+    defaults = {"bad": (to, "--to")}
+    with start_batch(("port", to), [source], keywords, None, on_event, defaults=defaults) as batch:
+        return porting.port(batch.open(source, porting.open_revision), paths, write=write)
 
 
 def watch(

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self, TypeVar
 
 from pydantic import Field, ValidationInfo, model_validator
 
+from tvmbisect.spec.api_changes import ApiChange
 from tvmbisect.spec.values import (
     FORMAT,
     CMakeOptions,
@@ -200,6 +201,8 @@ class Config(StrictModel):
     """The undeclared needs of published wheels, by package name."""
     downstream: Downstream = Downstream()
     """Extra settings for a repository that fits no recipe, but has a submodule that does."""
+    api_changes: list[ApiChange] = []
+    """Changes to the Python API that `port` should know, in addition to the shipped ones."""
     shared: dict[Name, Settings] = {}
     """Layers that recipes and rules can `use`."""
     recipes: list[Recipe] = []

@@ -1,0 +1,253 @@
+"""Parses a source with LibCST, and finds out what its names stand for."""
+
+import io
+import re
+import tokenize
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from functools import cache, cached_property
+from typing import Any
+
+import libcst as cst
+from libcst.helpers import get_full_name_for_node
+from libcst.metadata import Assignment, MetadataWrapper, PositionProvider, ScopeProvider
+
+LINE_END = re.compile(r"\r\n?|\n")
+_NO_CODE = re.compile(r"whitespace|^(lpar|rpar|comma|dot|equal|semicolon|header|footer)$|lines")
+_NO_REFERENCE = {"attr", "keyword", "name"}  # fields whose `Name` declares or labels something
+_MOST_HOPS = 8  # from one variable to the next
+
+Import = cst.Import | cst.ImportFrom
+
+
+class Unreadable(Exception):
+    """A source cannot be decoded or parsed."""
+
+    def __init__(self, line: int, reason: str) -> None:
+        super().__init__(line, reason)
+        self.line, self.reason = line, reason
+
+
+@dataclass(frozen=True)
+class Span:
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Binding:
+    """A variable that stands for a dotted name, through an import or a plain assignment."""
+
+    variable: str
+    name: str
+    statement: Import
+    """The import that the name comes from."""
+    is_package: bool = False
+    """True for the `tvm` of `import tvm.testing`, which changes when the package is renamed."""
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A whole dotted expression, such as `T.axis.spatial`, that starts with an imported name."""
+
+    node: cst.BaseExpression
+    name: str
+    binding: Binding
+
+
+class Source:
+    def __init__(self, content: bytes) -> None:
+        self.content = content
+        try:
+            # The declaration is in the first two lines, which may also end in a lone CR.
+            start = io.BytesIO(content.replace(b"\r\n", b"\n").replace(b"\r", b"\n"))
+            self.encoding = tokenize.detect_encoding(start.readline)[0]
+            self.text = content.decode(self.encoding)
+        except UnicodeDecodeError as error:
+            line = content.count(b"\n", 0, error.start) + 1
+            raise Unreadable(line, f"it is not valid {error.encoding.upper()}") from error
+        except (SyntaxError, LookupError) as error:
+            raise Unreadable(1, "it is not UTF-8, and declares no other known encoding") from error
+        self.parents: dict[cst.CSTNode, cst.CSTNode] = {}
+        self.variables: list[cst.Name] = []
+        self._line_starts = [0, *(end.end() for end in LINE_END.finditer(self.text))]
+        try:
+            module = parse(self.text)
+            self._wrapper = MetadataWrapper(module, unsafe_skip_copy=True)
+            self._walk(module)
+            self._scopes = self._wrapper.resolve(ScopeProvider)
+            self.references = {one.node: one for one in self._find_references()}
+        except RecursionError as error:
+            raise Unreadable(1, "it is nested too deeply") from error
+
+    def nodes(self, kind: Any) -> list[Any]:
+        """List the nodes of a type, in the order of the text."""
+        return [node for node in self.parents if isinstance(node, kind)]
+
+    def span(self, node: cst.CSTNode, *, parentheses: bool = False) -> Span:
+        opening, closing = getattr(node, "lpar", None), getattr(node, "rpar", None)
+        if parentheses and isinstance(opening, Sequence) and opening and closing:
+            return Span(self.span(opening[0]).start, self.span(closing[-1]).end)
+        place = self._positions[node]
+        start, end = (self._line_starts[at.line - 1] + at.column for at in (place.start, place.end))
+        return Span(start, end)
+
+    def line(self, node: cst.CSTNode) -> int:
+        return int(self._positions[node].start.line)
+
+    def function_of(self, node: cst.CSTNode) -> cst.FunctionDef | None:
+        """Return the innermost function that a node is part of, counting its decorators."""
+        while not isinstance(node, cst.FunctionDef | cst.Module):
+            node = self.parents[node]
+        return node if isinstance(node, cst.FunctionDef) else None
+
+    def binding(self, variable: str, at: cst.CSTNode, hops: int = 0) -> Binding | None:
+        """Return what a variable stands for at a node, if every assignment of it agrees."""
+        found = [self._binding_of(one, variable, hops) for one in self.assignments(variable, at)]
+        bindings = sorted(filter(None, found), key=lambda one: self._order[one.statement])
+        is_agreed = len(bindings) == len(found) and len({one.name for one in bindings}) == 1
+        return bindings[0] if is_agreed else None
+
+    def assignments(self, variable: str, at: cst.CSTNode) -> list[cst.CSTNode]:
+        """List the nodes that give a variable its value: imports, targets, parameters and so on."""
+        while (scope := self._scopes.get(at)) is None:
+            at = self.parents[at]
+        found = [one.node for one in scope[variable] if isinstance(one, Assignment)]
+        # A placeholder for a missing package, as in `except ImportError: tvm = None`, is no value.
+        return [node for node in found if not _is_none(self._value_of(node))]
+
+    def origins(self, node: cst.CSTNode, hops: int = 0) -> set[str | None]:
+        """Return the imported names from which a value is made, following calls and variables.
+
+        A literal's origin is the empty string, and None stands for one that cannot be told.
+        """
+        if node in self.references:
+            return {self.references[node].name}
+        if isinstance(node, cst.Call):
+            return self.origins(node.func, hops)
+        if isinstance(node, cst.Attribute | cst.Subscript):
+            return self.origins(node.value, hops)
+        if isinstance(node, cst.BinaryOperation):
+            return (self.origins(node.left, hops) | self.origins(node.right, hops)) - {""} or {""}
+        if isinstance(node, cst.Name) and hops < _MOST_HOPS:
+            values = [self._value_of(one) or one for one in self.assignments(node.value, node)]
+            found = [{None} if one is node else self.origins(one, hops + 1) for one in values]
+            return set().union(*found) or {None}
+        is_own = isinstance(node, cst.BaseString | cst.BaseNumber | cst.ClassDef)
+        return {"" if is_own and not getattr(node, "decorators", ()) else None}
+
+    @cached_property
+    def own_attributes(self) -> set[str]:
+        """The attributes that the source's own classes define."""
+        found = set()
+        for node in self.nodes(cst.FunctionDef | cst.AssignTarget | cst.AnnAssign):
+            target = node.name if isinstance(node, cst.FunctionDef) else node.target
+            owner = self.parents[node]
+            while not isinstance(owner, cst.ClassDef | cst.FunctionDef | cst.Module):
+                owner = self.parents[owner]
+            if isinstance(target, cst.Name) and isinstance(owner, cst.ClassDef):
+                found.add(target.value)
+            elif isinstance(target, cst.Attribute) and dotted(target.value) == "self":
+                found.add(target.attr.value)
+        return found
+
+    @cached_property
+    def _positions(self) -> Any:
+        if self._wrapper.module.code.rstrip() != self.text.rstrip():
+            raise Unreadable(1, "LibCST does not reproduce its text, so it cannot be edited safely")
+        return self._wrapper.resolve(PositionProvider)
+
+    @cached_property
+    def _order(self) -> dict[cst.CSTNode, int]:
+        return {node: number for number, node in enumerate(self.nodes(Import))}
+
+    def _walk(self, node: cst.CSTNode) -> None:
+        for field, child in children(node):
+            self.parents[child] = node
+            if isinstance(child, cst.Name) and field not in _NO_REFERENCE:
+                self.variables.append(child)
+            elif not isinstance(child, Import):
+                self._walk(child)
+
+    def _find_references(self) -> Iterator[Reference]:
+        for variable in self.variables:
+            if self._value_of(variable) or not (binding := self.binding(variable.value, variable)):
+                continue
+            node: cst.BaseExpression = variable
+            name = binding.name
+            while isinstance(parent := self.parents[node], cst.Attribute):
+                node, name = parent, f"{name}.{parent.attr.value}"
+            yield Reference(node, name, binding)
+
+    def _binding_of(self, node: cst.CSTNode, variable: str, hops: int) -> Binding | None:
+        if isinstance(node, Import):
+            return next((one for one, _ in imported_by(node) if one.variable == variable), None)
+        value = self._value_of(node)
+        root, dot, rest = (dotted(value) if value else "").partition(".")
+        if not (value and root and hops < _MOST_HOPS):
+            return None
+        start = self.binding(root, value, hops + 1)
+        return start and Binding(variable, start.name + dot + rest, start.statement)
+
+    def _value_of(self, target: cst.CSTNode) -> cst.BaseExpression | None:
+        parent = self.parents.get(target)
+        if isinstance(parent, cst.AssignTarget):
+            return cst.ensure_type(self.parents[parent], cst.Assign).value
+        is_annotated = isinstance(parent, cst.AnnAssign) and parent.target is target
+        return parent.value if is_annotated else None  # type: ignore[union-attr]
+
+
+def parse(text: str) -> cst.Module:
+    try:
+        return cst.parse_module(text)
+    except cst.ParserSyntaxError as error:
+        raise Unreadable(error.editor_line, "it does not parse as Python") from error
+    except cst.CSTValidationError as error:
+        raise Unreadable(1, "it does not parse as Python") from error
+
+
+def children(node: cst.CSTNode) -> Iterator[tuple[str, cst.CSTNode]]:
+    """Yield a node's children with their fields' names, apart from spaces and punctuation."""
+    for field in code_fields(type(node)):
+        value = getattr(node, field)
+        for child in value if isinstance(value, tuple | list) else [value]:
+            if isinstance(child, cst.CSTNode):
+                yield field, child
+
+
+@cache
+def code_fields(kind: Any) -> list[str]:
+    return [field.name for field in fields(kind) if not _NO_CODE.search(field.name)]
+
+
+def dotted(node: cst.CSTNode) -> str:
+    """Return the text of a plain dotted name, or an empty string for any other expression."""
+    if isinstance(node, cst.Attribute):
+        return (start := dotted(node.value)) and f"{start}.{node.attr.value}"
+    return node.value if isinstance(node, cst.Name) else ""
+
+
+def module_of(statement: Import) -> str:
+    """Return the module after `from`. A relative one keeps a dot, and so is never TVM's."""
+    if isinstance(statement, cst.Import):
+        return ""
+    name = get_full_name_for_node(statement.module) if statement.module else ""
+    return "." * len(statement.relative) + (name or "")
+
+
+def imported_by(statement: Import) -> Iterator[tuple[Binding, str]]:
+    """Yield what each part of an import binds, with the whole name that it imports."""
+    if isinstance(statement.names, cst.ImportStar):
+        return
+    module = module_of(statement)
+    for alias in statement.names:
+        name = f"{module}.{alias.evaluated_name}" if module else alias.evaluated_name
+        if variable := alias.evaluated_alias or (module and alias.evaluated_name):
+            yield Binding(variable, name, statement), name
+        else:
+            package = name.partition(".")[0]
+            yield Binding(package, package, statement, is_package=True), name
+
+
+def _is_none(node: cst.CSTNode | None) -> bool:
+    return isinstance(node, cst.Name) and node.value == "None"
