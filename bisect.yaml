@@ -38,7 +38,7 @@ wheels:
     pip: [pytest]
   hhb-tvm:
     why: A vendor's build of Relay-era TVM. It imports these without declaring or pinning them.
-    pip: [tflite==2.4.0, tqdm, synr==0.4.0]
+    pip: [tflite==2.4.0, tqdm, synr==0.6.0]
     env: {TOPHUB_LOCATION: NONE}
 
 downstream:

@@ -802,12 +802,13 @@
   old: tvm.arith
   new: tvm.sym
 
-- why: The FFI's traversals replaced TIR's. They visit a shared node each time that it occurs.
+- why: The FFI's traversals replaced TIR's. They visit a shared node again, unless it is skipped.
   since: "0.27"
   old: tvm.tirx.stmt_functor.post_order_visit($node, $visit)
   new: >-
     tvm_ffi.structural_walk($node, ((tvm.tirx.Stmt, tvm.ir.Expr),
-    lambda node, visit=$visit: visit(node) and None))
+    lambda node, visit=$visit, seen=set(): None if node.__chandle__() in seen
+    else (seen.add(node.__chandle__()), visit(node)) and None))
   only: forward
 
 - why: The FFI's traversals replaced TIR's.

@@ -47,9 +47,9 @@ class Imports:
         self._imported = [pair for one in self.statements for pair in imported_by(one)]
         self._added: dict[Import, set[str]] = defaultdict(set)
 
-    def changes(self, binding: Binding) -> bool:
+    def alters(self, binding: Binding) -> bool:
         """Tell whether a variable is gone, or stands for something else, after the port."""
-        return self._ported(binding) != (binding.variable, binding.name)
+        return (binding.variable, binding.name) not in self._ported(binding)
 
     def write(self, name: str, at: cst.CSTNode, used: Binding | None) -> str:
         """Return the code for one of the build's names, and import what that code needs."""
@@ -60,7 +60,7 @@ class Imports:
             and self._is_in_force(binding.statement, at, used)
         ]
         own = [used] if used else []
-        options = [(b, *ported) for b in [*own, *visible] if (ported := self._ported(b))]
+        options = [(b, *ported) for b in [*own, *visible] for ported in self._ported(b)]
         fitting = [option for option in options if is_under(name, [option[2]])]
         if fitting:
             # The variable that the code had is kept. Failing that, the closest is taken.
@@ -120,19 +120,15 @@ class Imports:
         if extra:
             yield Edit(Span(whole.end, whole.end), ["".join(f"; {one}" for one in extra)])
 
-    def _ported(self, binding: Binding) -> tuple[str, str] | None:
-        """Return a binding's variable and what it stands for, once the imports are ported."""
-        is_tvms = self._api.changes.is_tvms(binding.name)
-        if not (name := self._spell(binding.name) if is_tvms else binding.name):
-            return None
+    def _ported(self, binding: Binding) -> list[tuple[str, str]]:
+        """List the variables that a binding turns into, each with what it stands for."""
+        if not self._api.changes.is_tvms(binding.name):
+            return [(binding.variable, binding.name)]
         if not binding.is_package:
-            return binding.variable, name
+            return [(binding.variable, name)] if (name := self._spell(binding.name)) else []
         # After the split `import tvm.ir` becomes `import tvm_tirx.ir`, though `tvm` still exists.
-        if not is_tvms:
-            return binding.variable, name
-        wholes = [self._spell(one) or "" for b, one in self._imported if b == binding]
-        package = name.partition(".")[0]
-        return (package, package) if any(is_under(one, [package]) for one in wholes) else None
+        modules = filter(None, (self._spell(name) for b, name in self._imported if b == binding))
+        return [(package := name.partition(".")[0], package) for name in modules]
 
     def _is_in_force(self, statement: Import, at: cst.CSTNode, used: Binding | None) -> bool:
         """Tell whether an import has surely run by the time that a node does."""

@@ -118,7 +118,7 @@ class _Rewriter:
     def _expressions(self) -> Iterator[cst.CSTNode]:
         for node in self.source.nodes(cst.Call | cst.Subscript | cst.Attribute | cst.Name):
             is_plain = isinstance(node, cst.Name) and node not in self.source.references
-            if self.references and not (is_plain or node in self.replaced):
+            if self.names and not (is_plain or node in self.replaced):
                 yield node
 
     def _match(self, change: ApiChange, form: str, node: cst.CSTNode) -> Captures | None:
@@ -175,7 +175,7 @@ class _Rewriter:
 
     def _is_ported(self, step: Step, node: cst.CSTNode) -> bool:
         """Tell whether a node is part of the step's result, as `x.dtype` is of `x.ty.dtype`."""
-        if self.changes.names_in(step.source) or PLACEHOLDER.fullmatch(step.target):
+        if self.changes.names_in(step.source) or len(step.target) < len(step.source):
             return False
         around = node, self.source.parents[node]
         return any(match(step.target, one, self.source, self.changes) is not None for one in around)
@@ -212,7 +212,7 @@ class _Rewriter:
                     for number, node in enumerate(nodes):
                         yield ", " if number or word.startswith(",") else ""
                         span = self._span_of(node)
-                        is_loose = following[:1] in tuple(".[(") and not isinstance(node, _ATOMS)
+                        is_loose = following[:1] in tuple(".[(") and not _is_atom(node)
                         yield from ["(", span, ")"] if is_loose else [span]
                     yield ", " if nodes and word.endswith(", ") else ""
 
@@ -237,7 +237,7 @@ class _Rewriter:
                 self.stuck.add(name)
                 self._leave(node, self._why_missing(name))
             return
-        if spelling.steps or self.imports.changes(binding):
+        if spelling.steps or self.imports.alters(binding):
             written = binding.variable + name.removeprefix(binding.name)
             if (code := self.imports.write(spelling.name, node, binding)) != written:
                 self._edit(node, [code], spelling.steps)
@@ -315,7 +315,7 @@ class _Rewriter:
             is_unique = ("old" if step.direction == "forward" else "new") in step.change.unique
             if self._is_made_by(node, step.change) or (is_unique and not is_own):
                 self._edit(node.attr, [step.target[1:]], [step])
-            elif self.references and not (step.change.made_by or (is_own and not is_unique)):
+            elif self.names and not (step.change.made_by or (is_own and not is_unique)):
                 self._leave(node.attr, f"{step}, but this may not be one of TVM's objects.")
 
     def _is_made_by(self, node: cst.CSTNode, change: ApiChange) -> bool:
@@ -337,7 +337,7 @@ class _Rewriter:
         needed = self._needed("string")
         steps = [step for step in needed if step.direction == "forward"]
         steps += [step for step in reversed(needed) if step.direction == "backward"]
-        for node in self.source.nodes(cst.SimpleString) if self.references else ():
+        for node in self.source.nodes(cst.SimpleString) if self.names else ():
             text, taken = node.raw_value, []
             for step in steps if re.fullmatch(r"[\w.]+", text) else ():
                 if fnmatchcase(text, old := step.source.strip('"')):
@@ -363,7 +363,7 @@ class _Rewriter:
         return isinstance(parent, cst.Arg) and not self._may_be_tvms(self.source.parents[parent])
 
     def _port_targets(self) -> None:
-        for step in self._needed("target") if self.references else ():
+        for step in self._needed("target") if self.names else ():
             is_forward = step.direction == "forward"
             convert = targets.as_dict if is_forward else targets.as_string
             for node in self.source.nodes(cst.BaseString if is_forward else cst.Dict):
@@ -438,6 +438,10 @@ class _Rewriter:
 
 def _no_port(form: str, change: ApiChange) -> str:
     return f"There is no port for {form}. {change.why}"
+
+
+def _is_atom(node: cst.CSTNode) -> bool:
+    return isinstance(node, _ATOMS) or bool(getattr(node, "lpar", None))
 
 
 def _any_under(names: set[str], parent: str) -> bool:

@@ -6,6 +6,7 @@ import tokenize
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cache, cached_property
+from itertools import zip_longest
 from typing import Any
 
 import libcst as cst
@@ -89,6 +90,8 @@ class Source:
         if parentheses and isinstance(opening, Sequence) and opening and closing:
             return Span(self.span(opening[0]).start, self.span(closing[-1]).end)
         place = self._positions[node]
+        if unsure := self._misprinted & {place.start.line, place.end.line}:
+            raise Unreadable(min(unsure), "the spacing of this line keeps it from being edited")
         start, end = (self._line_starts[at.line - 1] + at.column for at in (place.start, place.end))
         return Span(start, end)
 
@@ -153,9 +156,14 @@ class Source:
 
     @cached_property
     def _positions(self) -> Any:
-        if self._wrapper.module.code.rstrip() != self.text.rstrip():
-            raise Unreadable(1, "LibCST does not reproduce its text, so it cannot be edited safely")
         return self._wrapper.resolve(PositionProvider)
+
+    @cached_property
+    def _misprinted(self) -> set[int]:
+        """The lines that LibCST prints otherwise, such as `except X :`, and so miscounts."""
+        ours, its = (LINE_END.split(text) for text in (self.text, self._wrapper.module.code))
+        pairs = enumerate(zip_longest(ours, its, fillvalue=""), 1)
+        return {number for number, (one, other) in pairs if one.rstrip() != other.rstrip()}
 
     @cached_property
     def _order(self) -> dict[cst.CSTNode, int]:
