@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.cli import Cli
 from tvmbisect import __version__
+from tvmbisect.spec.api_changes import ApiChange
 from tvmbisect.spec.case import Case
 from tvmbisect.spec.config import Config, Docker, Settings, When
 
@@ -16,7 +17,12 @@ PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 
 
 @pytest.mark.parametrize(
-    ("page", "models"), [("cases.md", [Case]), ("config.md", [Config, Docker, Settings, When])]
+    ("page", "models"),
+    [
+        ("cases.md", [Case]),
+        ("porting.md", [ApiChange]),
+        ("config.md", [Config, Docker, Settings, When]),
+    ],
 )
 def test_every_key_is_in_the_reference(page, models):
     documented = set(re.findall(r"`(\w+)[`:]", (ROOT / "docs" / page).read_text()))

@@ -581,6 +581,13 @@
   old: tvm.relax.PrimValue($value)
   new: tvm.relax.prim_value($value)
 
+- why: Relax takes a scalar expression as it is.
+  since: "0.26"
+  old: isinstance($value, tvm.relax.PrimValue)
+  new: tvm.ir.is_prim_expr($value)
+  has_old: tvm.relax.PrimValue
+  only: forward
+
 - why: Relax and TIR share one kind of expression.
   since: "0.26"
   old: tvm.ir
@@ -778,11 +785,31 @@
 
 - why: *void
   since: "0.26"
+  old: $operator(*$rest, out_dtype="")
+  new: $operator(*$rest, out_dtype=None)
+  has_new: hasattr(tvm.relax.Var, "ty")
+  made_by: *relax
+  only: forward
+
+- why: *void
+  since: "0.26"
   old: $operator(*$rest, dtype="void")
   new: $operator(*$rest, dtype=None)
   has_new: hasattr(tvm.relax.Var, "ty")
   made_by: *relax
   only: forward
+
+- why: *types
+  since: "0.26"
+  old: '"tvm.relax.struct_info.infer_view_sinfo"'
+  new: '"tvm.relax.type.infer_view_ty"'
+  has_new: hasattr(tvm.relax.Var, "ty")
+
+- why: *types
+  since: "0.26"
+  old: '"tvm.relax.struct_info.infer_by_sinfo_args"'
+  new: '"tvm.relax.type.infer_by_ty_args"'
+  has_new: hasattr(tvm.relax.Var, "ty")
 
 - why: *types
   since: "0.26"
@@ -859,6 +886,21 @@
   old: tvm.relax.Constant($tensor)
   new: tvm.relax.const($tensor)
   only: forward
+
+- why: Relax's constants are generic ones.
+  since: "0.27"
+  old: isinstance($value, tvm.relax.Constant)
+  new: (isinstance($value, tvm.ir.GenericConst) and isinstance($value.value, tvm.runtime.Tensor))
+  has_old: tvm.relax.Constant
+  only: forward
+
+- {why: &prim Some operators are common to all IRs., since: "0.27", old: '"tirx.if_then_else"',
+   new: '"prim.if_then_else"', has_new: &prim_ops 'tvm.ir.Op.get("prim.likely") is not None'}
+- {why: *prim, since: "0.27", old: '"tirx.ceil"', new: '"prim.ceil"', has_new: *prim_ops}
+- {why: *prim, since: "0.27", old: '"tirx.clz"', new: '"prim.clz"', has_new: *prim_ops}
+- {why: *prim, since: "0.27", old: '"tirx.likely"', new: '"prim.likely"', has_new: *prim_ops}
+- {why: *prim, since: "0.27", old: '"tirx.log2"', new: '"prim.log2"', has_new: *prim_ops}
+- {why: *prim, since: "0.27", old: '"tirx.vscale"', new: '"prim.vscale"', has_new: *prim_ops}
 
 # The split of tirx
 
