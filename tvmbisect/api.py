@@ -217,7 +217,7 @@ def prebuild(
 
 
 def port(
-    files: StrPath | Sequence[StrPath],
+    paths: StrPath | Sequence[StrPath],
     *,
     to: str,
     write: bool = False,
@@ -231,11 +231,11 @@ def port(
     """
     from tvmbisect.workflows import port as porting  # LibCST is slow to import
 
-    given = [files] if isinstance(files, str | os.PathLike) else files
-    paths, source = porting.python_files(list(map(Path, given))), case_of_flags("true")
+    given = [paths] if isinstance(paths, str | os.PathLike) else paths
+    files, source = porting.python_files(list(map(Path, given))), case_of_flags("true")
     defaults = {"bad": (to, "--to")}
     with start_batch(("port", to), [source], keywords, None, on_event, defaults=defaults) as batch:
-        return porting.port(batch.open(source, porting.open_revision), paths, write=write)
+        return porting.port(batch.open(source, porting.open_revision), files, write=write)
 
 
 def watch(

@@ -10,7 +10,8 @@ from tests.support.apis import RELAY, SPLIT, V25, V27
 from tvmbisect.porting import targets
 from tvmbisect.porting.changes import Changes
 from tvmbisect.porting.detection import ANSWERS, INSPECTOR, QUESTIONS, BuildApi, questions_for
-from tvmbisect.porting.rewriter import names_in, port_source
+from tvmbisect.porting.draft import names_in
+from tvmbisect.porting.rewriter import port_source
 from tvmbisect.porting.source import Source
 from tvmbisect.spec.load import shipped_config
 

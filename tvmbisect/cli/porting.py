@@ -3,7 +3,7 @@
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -47,7 +47,7 @@ def port(
     """Print the diff that ports files to a revision's API. Exits 1 if some is left to do."""
     from tvmbisect.cli.terminal import showing_events
 
-    keys = keywords(machine) | {"repo": repo, "config": config}
+    keys: dict[str, Any] = keywords(machine) | {"repo": repo, "config": config}
     with showing_events() as listener:
         ported = tvmbisect.port(files, to=to, write=write, on_event=listener, **keys)
     if as_json:

@@ -651,9 +651,9 @@
 - why: A tensor's dtype is a PrimType, or None where it is unknown.
   since: "0.26"
   old: $tensor.struct_info.dtype
-  new: getattr($tensor.ty.dtype, "dtype", "")
-  has_old: hasattr(tvm.relax.Var, "struct_info")
+  new: '(lambda dtype: getattr(dtype, "dtype", dtype or ""))($tensor.ty.dtype)'
   has_new: hasattr(tvm.relax.Var, "ty")
+  only: forward
 
 - why: Relax and TIR share one kind of variable.
   since: "0.26"

@@ -57,8 +57,8 @@ class _Matcher:
         )
 
     def _name_of(self, node: cst.CSTNode) -> str:
-        if reference := self.source.references.get(node):  # type: ignore[call-overload]
-            return str(reference.name)
+        if reference := self.source.references.get(node):
+            return reference.name
         parent = self.source.parents[node]
         is_start = isinstance(parent, cst.Attribute) and parent.value is node
         return self._name_of(parent).rpartition(".")[0] if is_start else ""

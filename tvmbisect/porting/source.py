@@ -77,7 +77,9 @@ class Source:
             self._wrapper = MetadataWrapper(module, unsafe_skip_copy=True)
             self._walk(module)
             self._scopes = self._wrapper.resolve(ScopeProvider)
-            self.references = {one.node: one for one in self._find_references()}
+            self.references: dict[cst.CSTNode, Reference] = {
+                one.node: one for one in self._find_references()
+            }
         except RecursionError as error:
             raise Unreadable(1, "it is nested too deeply") from error
 

@@ -14,7 +14,8 @@ from tvmbisect.history.model import short
 from tvmbisect.oracle.calibration import answer_on, raise_trouble, uncalibrated
 from tvmbisect.porting.changes import Changes
 from tvmbisect.porting.detection import ANSWERS, INSPECTOR, QUESTIONS, BuildApi, questions_for
-from tvmbisect.porting.rewriter import Note, names_in, port_source
+from tvmbisect.porting.draft import Note, names_in
+from tvmbisect.porting.rewriter import port_source
 from tvmbisect.porting.source import Source, Unreadable
 from tvmbisect.probe.model import Instrumentation
 from tvmbisect.probe.session import Session

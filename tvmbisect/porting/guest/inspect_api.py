@@ -11,7 +11,7 @@ import sys
 import warnings
 from typing import Any, Dict, List, Tuple
 
-_UNREADABLE = object()  # a module that exists but does not import, as for lack of torch
+_UNREADABLE: Any = object()  # a module that exists but does not import, as for lack of torch
 _PARSER_WORD = object()
 _MOST_SIMILAR = 3
 
@@ -19,7 +19,8 @@ _MOST_SIMILAR = 3
 def find(name: str, may_import: bool = True) -> Tuple[Any, str]:
     """Return what a dotted name stands for, and the last module that had to be imported for it."""
     path, *members = name.split(".")
-    value, imported = sys.modules[path], ""
+    value: Any = sys.modules[path]
+    imported = ""
     for member in members:
         path += "." + member
         if value is _UNREADABLE:
@@ -71,7 +72,7 @@ def describe(names: List[str]) -> Dict[str, Any]:
             at_hand.add(name)
         except Exception:
             continue
-    found = {}  # type: Dict[str, Any]
+    found: Dict[str, Any] = {}
     for name in sorted(names):
         try:
             value, _ = find(name)
