@@ -710,12 +710,6 @@
   has_old: *buffer_map
   only: forward
 
-- why: A return is a statement.
-  since: "0.26"
-  old: tvm.script.tirx.ret($value)
-  new: tvm.script.tirx.Return($value)
-  only: forward
-
 - why: TVM's pytest plugin is gone, with its fixture dev.
   since: "0.26"
   old: '@tvm.testing.parametrize_targets("llvm")'
@@ -838,17 +832,11 @@
     else (seen.add(node.__chandle__()), visit(node)) and None))
   only: forward
 
-- why: The FFI's traversals replaced TIR's.
-  since: "0.27"
-  old: tvm.tirx.stmt_functor.substitute($node, $values)
-  new: >-
-    tvm_ffi.structural_map($node, (tvm.tirx.Var, lambda var, values=$values: values.get(var, var)))
-  only: forward
-
 - why: >-
-    tvm_ffi.structural_map replaced it in 0.27, but its callbacks return every node, and cannot stop
-    the descent.
-  old: tvm.tirx.stmt_functor.ir_transform
+    tvm_ffi.structural_map replaced it in 0.27, but its callbacks follow other rules, and it also
+    rewrites the definitions of variables.
+  old: tvm.tirx.stmt_functor
+  names: [ir_transform, substitute]
 
 - why: renew_defs is s_tir's.
   since: "0.27"

@@ -10,13 +10,7 @@ from tvmbisect.porting.changes import Changes, Step, is_under
 from tvmbisect.porting.detection import BuildApi, Spelling
 from tvmbisect.porting.edits import Edit
 from tvmbisect.porting.imports import Imports
-from tvmbisect.porting.source import (
-    Import,
-    Source,
-    Span,
-    imported_by,
-    module_of,
-)
+from tvmbisect.porting.source import Import, Source, Span, imported_by, module_of
 from tvmbisect.spec.api_changes import ApiChange, Kind
 
 

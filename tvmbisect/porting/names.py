@@ -5,11 +5,7 @@ import libcst as cst
 from tvmbisect.porting.changes import is_under
 from tvmbisect.porting.draft import Draft, no_port
 from tvmbisect.porting.imports import NameTaken
-from tvmbisect.porting.source import (
-    Reference,
-    imported_by,
-    module_of,
-)
+from tvmbisect.porting.source import Reference, imported_by, module_of
 
 
 def port_references(draft: Draft) -> None:
