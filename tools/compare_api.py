@@ -25,7 +25,7 @@ from tvmbisect.workflows.batch import start_batch
 from tvmbisect.workflows.port import open_revision, run_in_build
 
 Api = dict[str, dict[str, Any]]
-"""Each dotted name with its `kind`, `parameters` and `summary`, as list_api.py writes them."""
+"""Each dotted name with its `kind`, `parameters`, `summary` and `exported`, from list_api.py."""
 
 LISTER = Path(__file__).with_name("list_api.py")
 ALIKE = 0.75  # of a name, a signature and a summary together
@@ -51,7 +51,7 @@ def propose(old: Api, new: Api, changes: Changes) -> tuple[list[dict[str, Any]],
 
     members, namesakes = defaultdict(list), defaultdict(list)
     kept = set(filter(None, map(today, old)))
-    for name in sorted(new, key=len):
+    for name in sorted((one for one in new if new[one]["exported"]), key=len):
         parent, _, member = name.rpartition(".")
         if name not in kept:
             members[parent].append(name)
@@ -63,7 +63,7 @@ def propose(old: Api, new: Api, changes: Changes) -> tuple[list[dict[str, Any]],
     keywords: dict[tuple[str, str], list[str]] = defaultdict(list)
     gone = []
     forms = {change.old for change in changes.all} | {c.leading_name for c in changes.all}
-    for name in sorted(old, key=len):
+    for name in sorted((one for one in old if old[one]["exported"]), key=len):
         parent, _, member = name.rpartition(".")
         if same := today(name):
             for pair in _renamed_keywords(old[name], new[same]):
@@ -76,7 +76,16 @@ def propose(old: Api, new: Api, changes: Changes) -> tuple[list[dict[str, Any]],
         if not (home := today(parent)):
             continue  # its module or class is what changed
         moved = [] if is_attribute else namesakes[member]
-        moved = [one for one in moved if new[one]["kind"] == old[name]["kind"]]
+        # A namesake that was there all along is another thing, unless it is described alike.
+        moved = [
+            one
+            for one in moved
+            if new[one]["kind"] == old[name]["kind"]
+            and (
+                one not in kept
+                or (old[name]["summary"] and new[one]["summary"] == old[name]["summary"])
+            )
+        ]
         scores = {one: _likeness(name, old[name], one, new[one]) for one in members[home]}
         renamed = sorted((one for one in scores if scores[one] >= ALIKE), key=lambda o: -scores[o])
         if not (successor := next(iter([*moved, *renamed]), None)):

@@ -31,6 +31,14 @@ def describe(value: Any) -> Dict[str, Any]:
     return {"kind": kind, "parameters": parameters, "summary": str(text).strip().split("\n")[0]}
 
 
+def is_exported(owner: Any, member: Any) -> bool:
+    """Tell a member from what a module of one file imports only for its own use."""
+    if not inspect.ismodule(owner) or hasattr(owner, "__path__"):
+        return True
+    home = getattr(member, "__module__", owner.__name__)
+    return not inspect.ismodule(member) and home == owner.__name__
+
+
 def import_all(name: str) -> None:
     try:
         module = importlib.import_module(name)
@@ -46,23 +54,24 @@ def list_api(packages: List[str]) -> Dict[str, Any]:
     for package in packages:
         import_all(package)
     names, entered = {}, set()
-    waiting = deque((name, sys.modules[name]) for name in packages if name in sys.modules)
+    waiting = deque((name, sys.modules[name], True) for name in packages if name in sys.modules)
     while waiting:
-        name, value = waiting.popleft()
+        name, value, exported = waiting.popleft()
         home = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", None)
         if isinstance(home, str) and home.split(".")[0] not in [*packages, "builtins"]:
             continue
-        names[name] = describe(value)
+        names[name] = dict(describe(value), exported=exported)
         is_dialect = inspect.ismodule(value) and name.count(".") == 2 and ".script." in name
         is_new_class = inspect.isclass(value) and home != "builtins" and id(value) not in entered
         if is_new_class or is_dialect or (inspect.ismodule(value) and name == home):
             entered.add(id(value))
             for member in sorted({*dir(value), *getattr(value, "_DIALECT_REGISTRY", ())}):
+                try:
+                    inner = getattr(value, member)
+                except Exception:
+                    continue
                 if not member.startswith("_"):
-                    try:
-                        waiting.append((name + "." + member, getattr(value, member)))
-                    except Exception:
-                        continue
+                    waiting.append((name + "." + member, inner, is_exported(value, inner)))
     return names
 
 

@@ -856,6 +856,11 @@
   new: tvm.relax
   names: [VDevice, DummyGlobalInfo]
 
+- why: Comparing expressions is common to all IRs.
+  since: "0.27"
+  old: tvm.tirx.analysis.expr_deep_equal
+  new: tvm.ir.prim.expr_deep_equal
+
 - why: Lowering rules are TIR's.
   since: "0.27"
   old: tvm.ir.register_intrin_lowering
