@@ -84,8 +84,11 @@ BOTH_WAYS = {
         "0.25",
         """
         import tvm
-        {"tir.Simplify": 1, "tir.noalias": 1}  | {"tirx.StmtSimplify": 1, "tirx.noalias": 1}
-        {'tir.LoopPartition': 1}               | {'s_tir.LoopPartition': 1}
+        c = {"tir.Simplify": 1, "tir.x": 1}    | c = {"tirx.StmtSimplify": 1, "tirx.x": 1}
+        c['tir.LoopPartition'] = 1             | c['s_tir.LoopPartition'] = 1
+        tvm.transform.PassContext(config=c)
+        f.with_attr("tir.x", f.attrs["tir.b"]) | f.with_attr("tirx.x", f.attrs["tirx.b"])
+        tvm.cpu().save("tir.so", "tirx.so")
         tvm.ir.Op.get("tir.exp")               | tvm.ir.Op.get("tirx.exp")
         open("tir.txt"), {"tirade.x": 1}
         """,
@@ -167,7 +170,31 @@ ONE_WAY = {
         tvm.ir.Op, tvm.relax.Var      | tvm_tirx.ir.Op, tvm.relax.Var
         """,
     ),
-    "a star import": ("0.27", "from tvm.arith import * | from tvm.sym import *"),
+    "a relative star import stays": ("0.27", "from .own import *\nfrom ..own.more import *"),
+    "a loose expression keeps together": (
+        "0.27",
+        """
+        import tvm
+        tvm.tirx.PrimFunc().buffer_map[a or b].shape | (a or b).shape
+        f.buffer_map[f.params[0]]                    | f.params[0]
+        """,
+    ),
+    "a device is made from what is compiled for": (
+        "0.27",
+        """
+        import tvm
+        def f(target):
+            tvm.compile(m, target)
+            tvm.device(target, 0)  |     tvm.device_from_target(target, 0)
+        """,
+    ),
+    "a variable is TIR's if it has a dtype": (
+        "0.25",
+        """
+        import tvm
+        tvm.ir.Var("n", "int32") | tvm.tirx.Var("n", "int32")
+        """,
+    ),
     "a target": (
         "0.25",
         """
@@ -193,7 +220,8 @@ ONE_WAY = {
         "0.27",
         """
         import tvm
-        def f(g): g.buffer_map[g.buffer_map[tvm.arith]] | def f(g): tvm.sym
+        g = tvm.tirx.PrimFunc()
+        g.buffer_map[g.buffer_map[tvm.arith]] | tvm.sym
         """,
     ),
 }
@@ -207,11 +235,8 @@ def test_a_port(port, time, table):
 
 
 def test_an_import_goes_when_its_uses_have(port):
-    ported = port("0.27", "from tvm.tirx.stmt_functor import post_order_visit as v\nv(body, see)\n")
-    first, second = ported.text.splitlines()
-    assert first == "import tvm; import tvm_ffi"
-    assert second.startswith("tvm_ffi.structural_walk(body, ") and "=see" in second
-    assert ported.unported == []
+    ported = port("0.27", "from tvm.relax import PrimStructInfo as P\nP('int8')\n")
+    assert (ported.text, ported.unported) == ("import tvm\ntvm.ir.PrimType('int8')\n", [])
 
 
 def test_names_that_are_not_tvms_are_left_alone(port):
@@ -263,6 +288,26 @@ def test_each_port_is_listed_with_its_line(port):
         ("0.27", "tvm.compile(m, level=3)", "tvm.compile takes no level="),
         ("0.27", "tvm.compile(m, f'llvm -mcpu={cpu}')", "must be rewritten by hand"),
         ("0.27", "t = 'llvm -mcpu=x'; t.split()", "must be rewritten by hand"),
+        ("0.27", "tvm.tirx.stmt_functor.post_order_visit(s, f)", "also visits buffers"),
+        ("0.25", "t = 'llvm -mcpu=x'; tvm.device(t)", "must be rewritten by hand"),
+        ("0.27", "print('llvm -mcpu=x')", "must be rewritten by hand"),
+        ("0.27", "t = 'llvm -mcpu=x'; tvm.compile(m, t); own(t)", "must be rewritten by hand"),
+        ("0.27", "def f(t='llvm -mcpu=x'): return 'llvm' in t", "must be rewritten by hand"),
+        ("0.27", "times = {'tir.total': 1}", 'must become "tirx.total" if it is meant for TVM'),
+        ("0.27", "op.name == 'tir.exp'", 'must become "tirx.exp" if it is meant for TVM'),
+        ("0.27", "tvm.cpu().save('tir.log')", "if it is meant for TVM"),
+        ("0.27", "def f(own): return own.buffer_map['a']", "may not be one of TVM's"),
+        ("0.27", "def f(norm): return norm.var.dtype", "may not be one of TVM's"),
+        ("0.27", "def f(target): return tvm.device(target)", "only a device's name"),
+        ("0.25", "tvm.ir.Var('x', kind)", "tvm.ir.Var is not in this revision"),
+        ("0.27", "with raises(AttributeError): tvm.arith", "to tell versions apart"),
+        ("0.27", "from tvm.sym import *", "Not checked: the names that this import"),
+        ("0.27", "getattr(tvm, 'arith')", "Not checked: the name that getattr looks for in tvm"),
+        ("0.27", "hasattr(x, 'struct_info')", "Not checked: hasattr for .struct_info"),
+        ("0.27", "importlib.import_module('tvm.arith')", "Not checked: tvm.arith"),
+        ("0.27", "tvm.script.from_source(text)", "Not checked: the TVMScript"),
+        ("0.27", "text = '@T.prim_func\\ndef f(): ...'", "Not checked: the TVMScript"),
+        ("0.27", "from tvm import te; te = 1", "Not checked: the uses of te"),
         ("0.27", "pop().name_hint", "cannot be written twice"),
         ("0.25", "tvm_ffi = 1; tvm.ir.structural_equal", "the file has its own tvm_ffi"),
     ],
@@ -283,9 +328,75 @@ def test_a_name_that_changed_its_meaning_is_listed_in_a_source_from_the_other_si
     assert port("0.25", script.format("tirx", "")).unported == []
 
 
-def test_a_reused_name_keeps_its_old_meaning_in_an_old_source(port):
-    text = "from tvm import relax\nrelax.TensorStructInfo(), relax.TensorType()\n"
-    assert port("0.25", text).text == text
+@pytest.mark.parametrize(
+    ("time", "other", "reason"),
+    [
+        ("0.25", "relax.TensorStructInfo()", None),
+        ("0.25", "tvm.tir.Var", None),
+        ("0.25", "", "must become tvm.relax.TensorStructInfo if this file is written for 0.26"),
+        ("0.25", "tvm.tir.Var, relax.Var().ty", "must become tvm.relax.TensorStructInfo if"),
+        ("0.27", "", None),
+        ("0.27", "relax.TensorStructInfo()", "has another meaning in this revision"),
+        ("0.27", "relax.Var().struct_info", "has another meaning in this revision"),
+    ],
+)
+def test_a_reused_name_is_left_unless_the_source_shows_its_meaning(port, time, other, reason):
+    ported = port(time, f"import tvm; from tvm import relax\nrelax.TensorType()\n{other}\n")
+    assert ported.text.splitlines()[1] == "relax.TensorType()"
+    found = [(one.line, reason in one.text) for one in ported.unported]
+    assert found == ([(2, True)] if reason else [])
+
+
+def test_a_star_import_is_ported_and_listed(port):
+    ported = port("0.27", "from tvm.arith import *\n")
+    assert (ported.text, [one.line for one in ported.unported]) == ("from tvm.sym import *\n", [1])
+
+
+def test_what_is_only_read_or_printed_needs_no_check(port):
+    text = '''
+    """@T.prim_func"""
+    import os, tvm
+    tvm.script.from_source(f.script()), getattr(os, "arith"), getattr(f, "body")
+    '''
+    assert port("0.27", text).unported == []
+
+
+def test_code_that_tells_versions_apart_is_left_and_listed(port):
+    before, after = sides(
+        """
+        try:
+            import tvm                        |     import tvm; import tvm_ffi
+            from tvm import tir
+            tvm.tir.Schedule
+            is_old = True
+        except (ImportError, OSError):
+            is_old = False
+        tvm.ir.structural_equal               | tvm_ffi.structural_equal
+        try: tvm.nd.array                     | try: tvm.runtime.tensor
+        except Exception: raise ImportError
+        """
+    )
+    ported = port("0.25", before)
+    assert (ported.text, {one.line for one in ported.unported}) == (after, {3, 4})
+
+
+def test_no_quotes_are_put_into_an_f_string(port):
+    ported = port("0.27", 'import tvm\nf"{x.struct_info.dtype}"\n')
+    assert ported.text == 'import tvm\nf"{x.ty.dtype}"\n'
+    assert ["end this f-string" in one.text for one in ported.unported] == [True]
+
+
+def test_compile_still_takes_both_relax_and_tir_before_it_existed(port, tmp_path):
+    text = """
+    import tvm
+    from tvm import relax
+    for functions in ({"f": relax.Function()}, {"f": "TIR"}):
+        mod = type("Module", (), {"functions": functions})
+        print(tvm.compile(mod, "llvm"))
+    """
+    ported = port("relay", text)
+    command = [sys.executable, "-S", "-c", ported.text]
+    assert subprocess.check_output(command, cwd=tmp_path / "relay").split() == [b"relax", b"None"]
 
 
 def test_a_module_that_lacks_a_dependency_is_not_taken_for_gone(port):

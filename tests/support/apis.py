@@ -25,6 +25,7 @@ def build(inputs, args=None, target=None): ...
 """,
     "tvm/ir/__init__.py": _OP.format(prefix="tir") + "def structural_equal(a, b): ...",
     "tvm/relay.py": "def var(name): ...",
+    "tvm/relax.py": "class Function: ...\ndef build(mod, target=None): return 'relax'",
     "tvm/arith.py": "class Analyzer: ...",
     "tvm/te.py": "def placeholder(shape): ...\ndef create_schedule(ops): ...",
     "tvm/target.py": _TARGET.format(takes_strings=True),
@@ -64,6 +65,7 @@ from . import arith, ir, relax, runtime, target, te, tirx, transform
 from .ir import IRModule
 def cpu(index=0): ...
 def compile(mod, target=None): ...
+def device(name, index=0): ...
 """,
     "tvm/ir/__init__.py": _OP.format(prefix="tirx"),
     "tvm/arith.py": "class Analyzer: ...",
@@ -123,9 +125,12 @@ class Var:
 """
 V27 = {path: text for path, text in V25.items() if "arith" not in path and "functor" not in path}
 V27 |= {
-    "tvm/__init__.py": V25["tvm/__init__.py"].replace("arith", "sym"),
+    "tvm/__init__.py": V25["tvm/__init__.py"].replace("arith", "sym")
+    + "def device(name, index=0): assert name != 'llvm'\n"
+    + "def device_from_target(target, index=0): ...",
+    "tvm/script/__init__.py": "def from_source(text): ...",
     "tvm/sym.py": "class Analyzer: ...",
-    "tvm/ir/__init__.py": _OP.format(prefix="tirx") + _SINCE_0_26 + "class Expr: ...",
+    "tvm/ir/__init__.py": _OP.format(prefix="tirx") + _SINCE_0_26 + "class PrimType: ...",
     "tvm/tirx/__init__.py": """
 from ..ir import Var
 class Stmt: ...

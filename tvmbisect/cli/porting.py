@@ -72,7 +72,7 @@ def _summarise(ported: "list[PortedFile]", write: bool) -> None:
         show("Ported:", style="bold", stderr=True)
         show("\n".join(f"  {text}" for text in applied), stderr=True)
     if left := [f"  {f.path}:{note.line}: {note.text}" for f in ported for note in f.unported]:
-        show("Not ported:", style="bold", stderr=True)
+        show("Left to do by hand:", style="bold", stderr=True)
         show("\n".join(left), stderr=True)
     if not (changed := sum(bool(file.diff) for file in ported)):
         show("No file was changed." if left else "There is nothing to port.", stderr=True)

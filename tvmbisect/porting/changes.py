@@ -28,6 +28,11 @@ class Step:
     source: str
     target: str
 
+    @property
+    def is_unique(self) -> bool:
+        """Tell whether only TVM's objects have the form that this step starts from."""
+        return ("old" if self.direction == "forward" else "new") in self.change.unique
+
     def __str__(self) -> str:
         since = self.change.since
         when = f" {'from' if self.direction == 'forward' else 'before'} {since}" if since else ""
@@ -51,6 +56,9 @@ class Changes:
 
     def steps(self, kind: Kind) -> list[Step]:
         return [step for step in self._steps if step.change.kind == kind]
+
+    def precedes(self, first: ApiChange, second: ApiChange) -> bool:
+        return next(one for one in self.all if one is first or one is second) is not second
 
     def is_tvms(self, name: str) -> bool:
         return name.partition(".")[0] in self.packages

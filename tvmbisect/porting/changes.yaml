@@ -88,8 +88,8 @@
 
 - why: The host became part of the target.
   since: "2021"
-  old: tvm.build($mod, target=$target, target_host=$host, *$rest)
-  new: tvm.build($mod, target=tvm.target.Target($target, $host), *$rest)
+  old: tvm.build($mod, *$rest, target=$target, target_host=$host)
+  new: tvm.build($mod, *$rest, target=tvm.target.Target($target, $host))
   has_old: '"target_host" in parameters(tvm.build)'
   has_new: '"host" in parameters(tvm.target.Target)'
 
@@ -179,11 +179,22 @@
 
 - why: One function compiles both Relax and TIR.
   since: 2025-03
-  old: tvm.relax.build(*$arguments)
-  new: tvm.compile(*$arguments)
+  old: &either >-
+    (tvm.relax.build if any(isinstance(f, tvm.relax.Function) for f in
+    getattr($mod, "functions", {}).values()) else tvm.build)($mod, target=$target)
+  new: tvm.compile($mod, $target)
   has_old: tvm.relax.build
   has_new: &compile tvm.compile.__name__ == "compile"
-  in_files_with: [tvm.relax, tvm.script.relax]
+  in_files_with: &has_relax [tvm.relax, tvm.script.relax]
+  only: backward
+
+- why: One function compiles both Relax and TIR.
+  since: 2025-03
+  old: *either
+  new: tvm.compile($mod, target=$target)
+  has_old: tvm.relax.build
+  has_new: *compile
+  in_files_with: *has_relax
   only: backward
 
 - why: One function compiles both Relax and TIR.
@@ -622,6 +633,14 @@
   since: "0.26"
   old: tvm.tirx.Call($dtype, $op, $arguments)
   new: tvm.ir.Call($op, $arguments, ret_ty=$dtype)
+  only: forward
+
+- why: Relax and TIR share one kind of call.
+  since: "0.26"
+  old: tvm.tirx.Call($dtype, $op, $arguments)
+  new: tvm.ir.Call($op, $arguments, ret_ty=$dtype)
+  quoted: dtype  # any other type may be Relax's
+  only: backward
 
 - why: Relax and TIR share one kind of call.
   since: "0.26"
@@ -644,7 +663,7 @@
   made_by: [tvm.tirx.Var, tvm.tirx.IntImm, tvm.tirx.FloatImm, tvm.tirx.Cast, tvm.tirx.const, tvm.te.var]
 
 - {why: &scalar A scalar expression has a type in place of a dtype., since: "0.26",
-   old: $loop.loop_var.dtype, new: $loop.loop_var.ty.dtype, has_old: *dtype}
+   old: $loop.loop_var.dtype, new: $loop.loop_var.ty.dtype, has_old: *dtype, unique: [old, new]}
 - {why: *scalar, since: "0.26", old: $loop.extent.dtype, new: $loop.extent.ty.dtype, has_old: *dtype}
 - {why: *scalar, since: "0.26", old: $axis.var.dtype, new: $axis.var.ty.dtype, has_old: *dtype}
 
@@ -652,6 +671,7 @@
   since: "0.26"
   old: $tensor.struct_info.dtype
   new: '(lambda dtype: getattr(dtype, "dtype", dtype or ""))($tensor.ty.dtype)'
+  unique: old
   has_new: hasattr(tvm.relax.Var, "ty")
   only: forward
 
@@ -660,12 +680,14 @@
   old: tvm.tirx.Var($name, $dtype)
   new: tvm.ir.Var($name, $dtype)
   has_new: hasattr(tvm.ir, "Var")
+  quoted: dtype
   only: backward
 
 - why: A variable has a name, as TIR's had. A global variable still has a name_hint.
   since: "0.26"
   old: $var.name_hint
   new: ($var.name if isinstance($var, tvm.ir.Var) else $var.name_hint)
+  unique: old
   has_old: not hasattr(tvm.ir, "Var") or hasattr(tvm.ir.Var("x"), "name_hint")
   only: forward
 
@@ -681,12 +703,32 @@
   old: tvm.device(target, *$rest)
   new: tvm.device_from_target(target, *$rest)
   has_old: *llvm_device
+  # Elsewhere the variable may hold a device's name, such as "cpu".
+  in_functions_with: &compiling [tvm.build, tvm.compile, tvm.relax.build, tvm.target.Target,
+    tvm.tir.build, tvm.tirx.build]
+  only: forward
+
+- why: A target's name no longer stands for its device.
+  since: "0.26"
+  old: tvm.device(str(target), *$rest)
+  new: tvm.device_from_target(target, *$rest)
+  has_old: *llvm_device
+  in_functions_with: *compiling
   only: forward
 
 - why: A target's name no longer stands for its device.
   since: "0.26"
   old: tvm.device(str($target), *$rest)
   new: tvm.device_from_target($target, *$rest)
+  has_old: *llvm_device
+  only: backward
+
+- why: &no_target It takes only a device's name from 0.26. For a target, call tvm.device_from_target.
+  old: tvm.device(target, *$rest)
+  has_old: *llvm_device
+
+- why: *no_target
+  old: tvm.device(str($target), *$rest)
   has_old: *llvm_device
 
 - why: A Var is not known to be non-negative, as a SizeVar was, so proofs can come out otherwise.
@@ -698,9 +740,17 @@
 
 - why: A function's parameters are its buffers.
   since: "0.26"
+  old: $function.buffer_map[$function.params[$index]]
+  new: $function.params[$index]
+  has_old: &buffer_map hasattr(tvm.tirx.PrimFunc, "buffer_map") or not hasattr(tvm.tirx, "BufferType")
+  unique: old
+  only: forward
+
+- why: A function's parameters are its buffers.
+  since: "0.26"
   old: $function.buffer_map[$parameter]
   new: $parameter
-  has_old: &buffer_map hasattr(tvm.tirx.PrimFunc, "buffer_map") or not hasattr(tvm.tirx, "BufferType")
+  has_old: *buffer_map
   only: forward
 
 - why: A function's parameters are its buffers.
@@ -766,6 +816,7 @@
   since: "0.26"
   old: $buffer.data.type_annotation
   new: $buffer.data.ty
+  unique: old
   has_new: hasattr(tvm.ir, "Var")
   only: forward
 
@@ -823,14 +874,10 @@
   old: tvm.arith
   new: tvm.sym
 
-- why: The FFI's traversals replaced TIR's. They visit a shared node again, unless it is skipped.
-  since: "0.27"
-  old: tvm.tirx.stmt_functor.post_order_visit($node, $visit)
-  new: >-
-    tvm_ffi.structural_walk($node, ((tvm.tirx.Stmt, tvm.ir.Expr),
-    lambda node, visit=$visit, seen=set(): None if node.__chandle__() in seen
-    else (seen.add(node.__chandle__()), visit(node)) and None))
-  only: forward
+- why: >-
+    tvm_ffi.structural_walk replaced it in 0.27, but that also visits buffers and the definitions of
+    variables, and visits a shared node again.
+  old: tvm.tirx.stmt_functor.post_order_visit
 
 - why: >-
     tvm_ffi.structural_map replaced it in 0.27, but its callbacks follow other rules, and it also

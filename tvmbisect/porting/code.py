@@ -50,6 +50,9 @@ def _match(draft: Draft, change: ApiChange, form: str, node: cst.CSTNode) -> Cap
             return None
         if isinstance(draft.source.parents[node], _STORES):
             return None
+    quoted = (one for name in change.quoted for one in captures.get(name, ()))
+    if not all(isinstance(one, cst.BaseString) for one in quoted):
+        return None
     if change.in_files_with and not any(is_under(n, change.in_files_with) for n in draft.names):
         return None
     function = draft.source.function_of(node)
@@ -78,20 +81,32 @@ def _rewrite(draft: Draft, step: Step, node: cst.CSTNode) -> bool:
         return False  # a list has no place for a keyword
     if _is_ported(draft, step, node):
         return True
-    for name, nodes in captures.items():
-        if PLACEHOLDER.findall(step.target).count(name) > 1 and not all(
-            _repeats(draft, one) for one in nodes
-        ):
-            draft.leave(node, f"{step}, but ${name} cannot be written twice here.")
-            return True
+    if obstacle := _obstacle(draft, step, node, captures):
+        draft.leave(node, f"{step}, but {obstacle}")
+        return True
     try:
         pieces = list(_fill(draft, step.target, captures, node, used))
     except NameTaken as error:
         draft.leave(node, f"{step}, but {error}")
         return True
-    draft.replaced.update(gone)
+    if not draft.source.is_guarded(node):
+        draft.replaced.update(gone)
     draft.edit(node, pieces, [step])
     return True
+
+
+def _obstacle(draft: Draft, step: Step, node: cst.CSTNode, captures: Captures) -> str:
+    """Say what keeps code that fits a step from being rewritten, or return an empty string."""
+    is_tvms = draft.changes.names_in(step.source) or draft.is_made_by(node, step.change)
+    if not (is_tvms or step.is_unique):
+        return "this may not be one of TVM's objects."
+    for name, nodes in captures.items():
+        is_repeated = PLACEHOLDER.findall(step.target).count(name) > 1
+        if is_repeated and not all(_repeats(draft, one) for one in nodes):
+            return f"${name} cannot be written twice here. Put it in a variable first."
+    if re.search("[\"']", step.target) and draft.source.is_in_f_string(node):
+        return "before Python 3.12 its quotes would end this f-string."
+    return ""
 
 
 def _is_ported(draft: Draft, step: Step, node: cst.CSTNode) -> bool:
@@ -136,7 +151,9 @@ def _fill(
                 for number, node in enumerate(nodes):
                     yield ", " if number or word.startswith(",") else ""
                     span = _span_of(draft, node)
-                    is_loose = following[:1] in tuple(".[(") and not _is_atom(node)
+                    is_loose = (word == form or following[:1] in tuple(".[(")) and not _is_atom(
+                        node
+                    )
                     yield from ("(", span, ")") if is_loose else (span,)
                 yield ", " if nodes and word.endswith(", ") else ""
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import libcst as cst
 
@@ -29,8 +28,16 @@ def names_in(source: Source, changes: Changes) -> set[str]:
 
 
 class Draft:
-    def __init__(self, source: Source, api: BuildApi) -> None:
+    def __init__(self, source: Source, api: BuildApi, undone: Sequence[Step] = ()) -> None:
         self.source, self.api, self.changes = source, api, api.changes
+        self.reuses = [
+            step
+            for step in self.changes.steps("name")
+            if step.change.reused and step.direction == "backward" and api.needs(step)
+        ]
+        """The renames whose new name means something else in the build."""
+        self.undone = undone
+        """Those of them that are ported. The others' names stay as they are."""
         self.references = [r for r in source.references.values() if self.changes.is_tvms(r.name)]
         self.names = names_in(source, self.changes)
         self.imports = Imports(
@@ -47,8 +54,10 @@ class Draft:
     def spell(self, name: str) -> Spelling | None:
         if not self.changes.is_tvms(name):
             return None
-        for step in self._reused:
+        for step in self.reuses:
             if is_under(name, [step.source]):
+                if step not in self.undone:
+                    return Spelling(name)
                 return Spelling(step.target + name.removeprefix(step.source), (step,))
         return self.api.spell(name)
 
@@ -64,8 +73,18 @@ class Draft:
         return list(filter(self.api.needs, self.changes.steps(kind)))
 
     def edit(self, node: cst.CSTNode, pieces: Sequence[str | Span], steps: Sequence[Step]) -> None:
-        self.edits.append(Edit(self.source.span(node), pieces))
-        self.taken += [(self.source.line(node), step) for step in steps]
+        if self.record(node, steps):
+            self.edits.append(Edit(self.source.span(node), pieces))
+
+    def record(self, node: cst.CSTNode, steps: Sequence[Step]) -> bool:
+        """Note the steps as taken at a node, or as left to do if it must stay. Tell which."""
+        if is_free := not self.source.is_guarded(node):
+            self.taken += [(self.source.line(node), step) for step in steps]
+        for step in () if is_free else steps:
+            self.leave(
+                node, f"{step}, but this code catches the error, perhaps to tell versions apart."
+            )
+        return is_free
 
     def leave(self, node: cst.CSTNode, text: str) -> None:
         self.unported.add(Note(self.source.line(node), text))
@@ -85,14 +104,6 @@ class Draft:
     def may_be_tvms(self, node: cst.CSTNode) -> bool:
         return all(one is None or self.changes.is_tvms(one) for one in self.source.origins(node))
 
-    @cached_property
-    def _reused(self) -> list[Step]:
-        """List the renames to undo although the build has the new names, in their older sense."""
-        steps = [s for s in self.changes.steps("name") if s.change.reused and self.api.needs(s)]
-        # A source that has any of the old names is from before the change, and means that sense.
-        dated = [s.change for s in steps if any(is_under(n, [s.target]) for n in self.names)]
-        return [s for s in steps if s.direction == "backward" and s.change not in dated]
-
 
 def no_port(form: str, change: ApiChange) -> str:
-    return f"There is no port for {form}. {change.why}"
+    return f"There is no port for {form.replace('*$rest', '...').replace('$', '')}. {change.why}"

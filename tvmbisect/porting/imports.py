@@ -76,7 +76,8 @@ class Imports:
         for module in self._api.modules_to_import(name)[:1]:
             if not any(is_under(one, [module]) for one in loaded):
                 wanted = [module]
-        for module in wanted:
+        # A guarded use is left as it is, and so needs no import.
+        for module in () if self._source.is_guarded(at) else wanted:
             self._check_free(module.partition(".")[0], at)
             self._added[statement].add(module)
         return variable + name.removeprefix(start)
@@ -87,8 +88,9 @@ class Imports:
         whole, added = source.span(statement), self._added[statement]
         extra = [f"import {one}" for one in sorted(added) if not _is_implied(one, added)]
         if isinstance(statement.names, cst.ImportStar):
-            if statement.module and (ported := self._importable(self._spell(module) or module)):
-                yield Edit(source.span(statement.module), [ported])
+            ported = self._spell(module) or module
+            if statement.module and ported != module and not source.is_guarded(statement):
+                yield Edit(source.span(statement.module), [self._importable(ported)])
             return
         pairs = list(imported_by(statement))
         before = [self._part(binding, name, name) for binding, name in pairs]
@@ -98,7 +100,7 @@ class Imports:
         ]
         parts = list(filter(None, after))
         is_same = all(name == (self._spell(name) or name) for _, name in pairs) and all(after)
-        if is_same:
+        if is_same or source.is_guarded(statement):
             pass
         elif (
             isinstance(statement, cst.ImportFrom)

@@ -28,6 +28,8 @@ def _port_reference(draft: Draft, reference: Reference) -> None:
     if spelling.steps or draft.imports.alters(binding):
         written = binding.variable + name.removeprefix(binding.name)
         if (code := draft.imports.write(spelling.name, node, binding)) != written:
+            if draft.source.is_guarded(node):
+                draft.stuck.add(name)
             draft.edit(node, [code], spelling.steps)
 
 
@@ -78,10 +80,9 @@ def port_attributes(draft: Draft) -> None:
             draft.leave(node.attr, no_port(f".{word}", without_port[word]))
             continue
         step, is_own = steps[word], word in draft.source.own_attributes
-        is_unique = ("old" if step.direction == "forward" else "new") in step.change.unique
-        if draft.is_made_by(node, step.change) or (is_unique and not is_own):
+        if draft.is_made_by(node, step.change) or (step.is_unique and not is_own):
             draft.edit(node.attr, [step.target[1:]], [step])
-        elif draft.names and not (step.change.made_by or (is_own and not is_unique)):
+        elif draft.names and not (step.change.made_by or (is_own and not step.is_unique)):
             draft.leave(node.attr, f"{step}, but this may not be one of TVM's objects.")
 
 
@@ -89,35 +90,15 @@ def port_imports(draft: Draft) -> None:
     used = {reference.name for reference in draft.references}
     for statement in draft.imports.statements:
         names, dropped = [name for _, name in imported_by(statement)], set()
+        is_guarded = draft.source.is_guarded(statement)
         for name in filter(draft.changes.is_tvms, names or [module_of(statement)]):
             if spelling := draft.spell(name):
-                draft.taken += [(draft.source.line(statement), one) for one in spelling.steps]
-            elif _any_under(used, name) and not _any_under(draft.stuck, name):
+                draft.record(statement, spelling.steps)
+            elif _any_under(used, name) and not (is_guarded or _any_under(draft.stuck, name)):
                 dropped.add(name)  # each use has been ported to something else
             else:
                 draft.leave(statement, draft.why_missing(name))
         draft.edits += draft.imports.edits(statement, dropped)
-
-
-def list_other_meanings(draft: Draft) -> None:
-    """List the names that meant something else when the source was written.
-
-    The source is older than a change if it needed an earlier one, and newer if it needed a
-    later one undone.
-    """
-    order = {id(change): number for number, change in enumerate(draft.changes.all)}
-    for change in draft.changes.all:
-        if change.kind != "name" or not change.keeps_its_name:
-            continue
-        direction = "forward" if draft.api.accepts(change)[1] else "backward"
-        if any(
-            step.direction == direction
-            and (order[id(step.change)] < order[id(change)]) == (direction == "forward")
-            for _, step in draft.taken
-        ):
-            for reference in draft.references:
-                if change.old in draft.changes.spellings(reference.name):
-                    draft.leave(reference.node, no_port(reference.name, change))
 
 
 def _any_under(names: set[str], parent: str) -> bool:

@@ -16,7 +16,9 @@ from libcst.metadata import Assignment, MetadataWrapper, PositionProvider, Scope
 LINE_END = re.compile(r"\r\n?|\n")
 _NO_CODE = re.compile(r"whitespace|^(lpar|rpar|comma|dot|equal|semicolon|header|footer)$|lines")
 _NO_REFERENCE = {"attr", "keyword", "name"}  # fields whose `Name` declares or labels something
+_LACKS = {"AttributeError", "ImportError", "ModuleNotFoundError"}  # what a missing name raises
 _MOST_HOPS = 8  # from one variable to the next
+_CLAUSE_OR_BLOCK = cst.ExceptHandler | cst.ExceptStarHandler | cst.WithItem | cst.BaseSuite
 
 Import = cst.Import | cst.ImportFrom
 
@@ -106,6 +108,32 @@ class Source:
             node = self.parents[node]
         return node if isinstance(node, cst.FunctionDef) else None
 
+    def around(self, node: cst.CSTNode) -> Iterator[cst.CSTNode]:
+        """Yield the nodes that a node is part of, innermost first."""
+        while node in self.parents:
+            yield (node := self.parents[node])
+
+    def is_guarded(self, node: cst.CSTNode) -> bool:
+        """Tell whether a node is in a statement that expects a name to be missing.
+
+        A port there would send the code down the branch that is meant for another version.
+        """
+        return bool(self._guards) and not self._guards.isdisjoint(self.around(node))
+
+    def is_in_f_string(self, node: cst.CSTNode) -> bool:
+        return any(isinstance(one, cst.FormattedString) for one in self.around(node))
+
+    def uses(self, target: cst.Name) -> list[cst.Name]:
+        """List the places that may read the value that a target or a parameter gets."""
+        declared = target, self.parents[target]
+        return [
+            one
+            for one in self.variables
+            if one.value == target.value
+            and not self._value_of(one)
+            and any(node in declared for node in self.assignments(one.value, one))
+        ]
+
     def binding(self, variable: str, at: cst.CSTNode, hops: int = 0) -> Binding | None:
         """Return what a variable stands for at a node, if every assignment of it agrees."""
         found = [self._binding_of(one, variable, hops) for one in self.assignments(variable, at)]
@@ -155,6 +183,16 @@ class Source:
             elif isinstance(target, cst.Attribute) and dotted(target.value) == "self":
                 found.add(target.attr.value)
         return found
+
+    @cached_property
+    def _guards(self) -> set[cst.CSTNode]:
+        """The statements with `except ImportError`, `with raises(AttributeError)` and the like."""
+        clauses = (
+            next((one for one in self.around(name) if isinstance(one, _CLAUSE_OR_BLOCK)), None)
+            for name in self.variables
+            if name.value in _LACKS
+        )
+        return {self.parents[one] for one in clauses if one and not isinstance(one, cst.BaseSuite)}
 
     @cached_property
     def _positions(self) -> Any:

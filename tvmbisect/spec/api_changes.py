@@ -50,7 +50,7 @@ class ApiChange(StrictModel):
     why: Filled
     """What changed. It is shown wherever the change cannot be ported."""
     since: Text = ""
-    """The release or month of the change. It is only shown; builds are tested for the change."""
+    """The release or month of the change. Builds are tested for the change, not dated."""
     old: Filled
     """The old form: a dotted name, `.attribute`, `keyword=`, `"string"`, or code with `$x`."""
     new: Filled | None = None
@@ -79,7 +79,9 @@ class ApiChange(StrictModel):
     made_by: Many[Dotted] = []
     """The names from which a value must come for its attribute, or `$x.y`, to be ported."""
     unique: Many[Literal["old", "new"]] = []
-    """The forms of an attribute that only TVM uses, and so are ported on values of any origin."""
+    """The forms, such as `.y` or `$x.y`, that only TVM has, and so are ported on any value."""
+    quoted: Many[Dotted] = []
+    """Code is ported only if these placeholders, named without `$`, stand for string literals."""
     in_functions_with: Many[Dotted] = []
     """Code is ported only in a function that uses one of these names, spelled just so."""
     in_functions_taking: Many[Dotted] = []
