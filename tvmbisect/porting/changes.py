@@ -10,7 +10,7 @@ from typing import Literal
 
 import yaml
 
-from tvmbisect.spec.api_changes import DOTTED, ApiChange, Kind
+from tvmbisect.spec.api_changes import DOTTED, PLACEHOLDER, ApiChange, Kind
 from tvmbisect.spec.config import Config
 
 Direction = Literal["forward", "backward"]
@@ -36,7 +36,7 @@ class Step:
     def __str__(self) -> str:
         since = self.change.since
         when = f" {'from' if self.direction == 'forward' else 'before'} {since}" if since else ""
-        return f"{self.source} is {self.target}{when}"
+        return f"{readable(self.source)} is {readable(self.target)}{when}"
 
 
 class Changes:
@@ -100,6 +100,11 @@ class Changes:
 
     def names_in(self, code: str) -> list[str]:
         return [piece for piece, is_name in self.split(code) if is_name]
+
+
+def readable(form: str) -> str:
+    """Return a form as plain Python, without the marks of its placeholders."""
+    return PLACEHOLDER.sub(r"\1", form)
 
 
 def prefixes(name: str) -> list[str]:

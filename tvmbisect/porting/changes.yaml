@@ -519,7 +519,7 @@
 
 # 0.26
 
-- why: Struct info became Relax's types. Until then, these names were its static types.
+- why: Until 0.26 this was one of Relax's static types. Then struct info took over its name.
   since: "0.26"
   old: tvm.relax
   new: tvm.relax
@@ -875,13 +875,13 @@
   new: tvm.sym
 
 - why: >-
-    tvm_ffi.structural_walk replaced it in 0.27, but that also visits buffers and the definitions of
-    variables, and visits a shared node again.
+    tvm_ffi.structural_walk replaced post_order_visit in 0.27, but it also visits buffers and the
+    definitions of variables, and visits a shared node again.
   old: tvm.tirx.stmt_functor.post_order_visit
 
 - why: >-
-    tvm_ffi.structural_map replaced it in 0.27, but its callbacks follow other rules, and it also
-    rewrites the definitions of variables.
+    tvm_ffi.structural_map replaced ir_transform and substitute in 0.27, but its callbacks follow
+    other rules, and it also rewrites the definitions of variables.
   old: tvm.tirx.stmt_functor
   names: [ir_transform, substitute]
 

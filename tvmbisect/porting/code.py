@@ -103,7 +103,7 @@ def _obstacle(draft: Draft, step: Step, node: cst.CSTNode, captures: Captures) -
     for name, nodes in captures.items():
         is_repeated = PLACEHOLDER.findall(step.target).count(name) > 1
         if is_repeated and not all(_repeats(draft, one) for one in nodes):
-            return f"${name} cannot be written twice here. Put it in a variable first."
+            return f"`{name}` cannot be written twice here. Put it in a variable first."
     if re.search("[\"']", step.target) and draft.source.is_in_f_string(node):
         return "before Python 3.12 its quotes would end this f-string."
     return ""

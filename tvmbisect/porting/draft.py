@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import libcst as cst
 
-from tvmbisect.porting.changes import Changes, Step, is_under
+from tvmbisect.porting.changes import Changes, Step, is_under, readable
 from tvmbisect.porting.detection import BuildApi, Spelling
 from tvmbisect.porting.edits import Edit
 from tvmbisect.porting.imports import Imports
@@ -106,4 +106,4 @@ class Draft:
 
 
 def no_port(form: str, change: ApiChange) -> str:
-    return f"There is no port for {form.replace('*$rest', '...').replace('$', '')}. {change.why}"
+    return f"There is no port for {readable(form)}. {change.why}"
