@@ -48,7 +48,7 @@ def watch_suite(case: OpenCase, state: State, branch: str | None) -> Update:
         if not (before := on_branch(case, revision, tip)):
             remarks.append(f"{short(revision)}, the last tip that was tested, has left the branch")
         if good := before or next(iter(steps_back(case, tip)[-1:]), None):
-            search.between(good, tip, some)
+            search.between(good, tip, set(some))
     for test in search.log.with_status("flaky"):
         now[test] = LastOutcome(outcome="flaky", revision=tip)
     searched = search.finish()
