@@ -49,7 +49,7 @@ def test_the_culprits_come_first_with_their_tests_and_the_other_tests_last(writt
         *(f"Broken by {commit(700)[:10]}", "test_op_1_0.py::test_case[0]"),
         *(f"Fixed by {commit(1050)[:10]}", "test_op_2_0.py::test_case[0]"),
         *("The newest revision", commit(349)[:10]),
-        *("Failing at both ends", "test_never", "Flaky", "test_race"),
+        *("Failing, and never seen to pass", "test_never", "Flaky", "test_race"),
         *("Not run", "needs a GPU"),
     ]
     assert sorted(expected, key=text.index) == expected
@@ -181,7 +181,9 @@ def test_junit_has_each_test_as_it_is_at_the_bad_revision():
         ("tests.relax.test_op_0_0", "test_case[0]"): [("failure", f"Broken {by[350]}. {error}")],
         ("tests.relax.test_op_1_0", "test_case[0]"): [("failure", f"Broken {by[700]}. {error}")],
         ("tests.relax.test_op_2_0", "test_case[0]"): [("system-out", f"Fixed {by[1050]}")],
-        ("tests.test_old", "test_never"): [("failure", "Failing at both ends. KeyError: 'int4'")],
+        ("tests.test_old", "test_never"): [
+            ("failure", "Failing, and never seen to pass. KeyError: 'int4'")
+        ],
         ("tests.test_rpc.TestRpc", "test_race"): [("failure", "Flaky. Timeout")],
         ("tests.test_gpu", "test_cuda"): [("skipped", "Not run at one end or both. needs a GPU")],
         ("tests.test_ok_0", "test_ok[0]"): [],

@@ -1,8 +1,10 @@
 """The outcome of each test, as the plugin reads it from real releases of pytest."""
 
+import json
+
 import pytest
 
-from tests.suites.conftest import raises
+from tests.suites.conftest import calling, raises
 
 SUITE = """
 import subprocess, sys, traceback, unittest
@@ -91,3 +93,48 @@ def test_workers_of_xdist_are_not_started(scene):
     scene.suite(test_ops="import add\ndef test_add(): add.run()\ndef test_fine(): pass\n")
     command = ["--", "pytest", "-p", "xdist.plugin", "-n", "2", "suite"]
     assert scene.run(command=command) == {("break", 1): ["add"]}
+
+
+def only_for_b(action):
+    return f"import os\ndef run():\n    if os.environ['TARGET'] == 'b':\n        {action}\n"
+
+
+def test_a_crash_in_the_second_run_of_pytest_hides_no_failure_there(scene):
+    scene.history(2, add={1: only_for_b("os.abort()")}, mul={1: only_for_b("1 / 0")})
+    scene.suite(test_ops=calling("add", "mul"))
+    command = "--run=TARGET=a pytest suite && TARGET=b pytest suite", "--file=suite"
+    assert scene.run(command=command) == {("break", 1): ["add", "mul"]}
+
+
+def test_a_failing_test_does_not_hide_that_a_later_pytest_cannot_start(scene, toy):
+    scene.history(2, old={1: "import gone\n"})
+    scene.suite(test_ops="def test_never(): assert 0\n")
+    (toy.folder / "more").mkdir()
+    toy.write("more/conftest.py", "import old\n")
+    toy.write("more/test_more.py", "def test_more(): pass\n")
+    command = "--run=pytest suite && pytest more", "--file=suite", "--file=more"
+    assert scene.run(command=command) == {("break", 1): ["(outside the tests)"]}
+
+
+def outcomes_with_crash(scene, source):
+    """Return each test's outcome at one commit, and how often `crash` was called to learn them."""
+    toy, ledger = scene.toy, scene.toy.folder / "crashes"
+    crash = f"def crash():\n    open({str(ledger)!r}, 'ab', 0).write(b'.')\n    os.abort()\n"
+    scene.history(1)
+    scene.suite(test_ops=f"import os, pytest\n{crash}def test_fine(): pass\n{source}")
+    toy.cli("watch", "suite")
+    [state] = (json.loads(file.read_text()) for file in toy.folder.glob("tvmbisect-state/*"))
+    return [test["outcome"] for test in state["tests"].values()], len(ledger.read_text())
+
+
+def test_a_shared_fixture_crashes_once_for_all_its_tests(scene):
+    fixture = "@pytest.fixture(scope='session')\ndef board(): crash()\n"
+    tests = "@pytest.mark.parametrize('n', range(9))\ndef test_it(board, n): pass\n"
+    # The tests that fail are run a second time.
+    assert outcomes_with_crash(scene, fixture + tests) == (["passes", *["fails"] * 9], 2)
+
+
+def test_a_crashing_test_whose_id_keeps_changing_is_not_run_for_ever(scene):
+    test = "@pytest.mark.parametrize('x', [os.urandom(8).hex()])\ndef test_it(x): crash()\n"
+    outcomes, crashes = outcomes_with_crash(scene, test)
+    assert outcomes[0] == "passes" and 0 < crashes <= 9

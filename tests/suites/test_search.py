@@ -57,7 +57,7 @@ def test_tests_that_break_together_cost_no_more_than_one_and_passing_ones_are_le
     scene.suite(test_ops=calling(*names) + counted)
     assert scene.run() == {("break", 9): names}
     assert toy.builds <= 2 + 4 + 1  # the ends, the search and the cure
-    assert scene.outcome.stderr.count("following") == 1
+    assert scene.outcome.stderr.count("searching for the commit") == 1
     assert ledger.read_text() == "..."  # at the ends, and to see that all passes before the break
 
 
@@ -255,3 +255,39 @@ def test_explain_cuts_down_the_test_of_each_culprit(scene, toy):
     paths = [result["explanation"]["repro"]["path"] for result in outcome.results]
     add, mul = ((toy.folder / "out" / path).read_text() for path in paths)
     assert ("add.run" in add, "mul" in add, "mul.run" in mul, "add" in mul) == (True, False) * 2
+
+
+def test_a_test_that_was_added_and_later_broken_is_found(scene, toy):
+    scene.history(1, add={})
+    scene.commits = toy.repo.commits([{"tests/test_ops.py": calling("add")}])
+    added = {"tests/test_ops.py": calling("add", "new", "absent"), "src/new.py": WORKS}
+    scene.commits += toy.repo.commits([added])
+    scene.history(2, new={2: raises("one")}, add={3: raises("two")})
+    case = toy.write("case.yaml", {"test": "tests/test_ops.py", "bad": "main"})
+    assert scene.run(command=[case]) == {("break", 2): ["new"], ("break", 3): ["add"]}
+    assert scene.statuses["absent"] == "fails"
+    assert scene.outcome.json["suites"][0]["last_passing"] == scene.commits[1]
+
+
+def test_a_test_that_is_always_refused_a_connection_is_broken(scene):
+    refused = "def run():\n    raise ConnectionRefusedError(111, 'Connection refused')\n"
+    noisy = "def run():\n    print('No space left on device')\n"
+    scene.history(2, rpc={1: refused}, disk={0: noisy})
+    scene.suite(test_ops=calling("disk", "rpc"))
+    assert scene.run() == {("break", 1): ["rpc"]}
+
+
+def test_an_error_that_another_test_causes_does_not_hide_the_culprit(scene):
+    leaks = "import os\ndef run():\n    os.environ['LEAK'] = '1'\n    raise ValueError('one')\n"
+    reads = "import os\ndef run():\n    assert 'LEAK' not in os.environ\n"
+    scene.history(4, add={1: leaks}, mul={0: reads, 3: raises("two")})
+    scene.suite(test_ops=calling("add", "mul"))
+    assert scene.run() == {("break", 1): ["add"], ("break", 3): ["mul"]}
+
+
+def test_a_break_that_was_fixed_again_leaves_the_newest_end_passing(scene):
+    scene.history(3, add={1: raises("one"), 2: WORKS}, mul={})
+    scene.suite(test_ops=calling("add", "mul"))
+    answers = scene.run(f"--fixed={scene.commits[2]}", bad=1)
+    assert answers == {("break", 1): ["add"], ("fix", 2): ["add"]}
+    assert scene.outcome.json["suites"][0]["last_passing"] == scene.commits[2]

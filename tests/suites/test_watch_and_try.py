@@ -74,6 +74,7 @@ def test_watch_goes_on_from_a_state_that_has_no_tests(scene, toy):
         ({"add": WORKS, "mul": WORKS}, "cures", ["add", "mul"], []),
         ({"mul": WORKS}, "partly_cures", ["mul"], []),
         ({"add": WORKS, "neg": raises("new")}, "fails_otherwise", ["add"], ["neg"]),
+        ({"add": WORKS, "neg": raises("Connection refused")}, "fails_otherwise", ["add"], ["neg"]),
         ({"neg": raises("new")}, "does_not_cure", [], ["neg"]),
     ],
 )
@@ -89,3 +90,22 @@ def test_try_lists_the_tests_that_a_patch_fixes_and_breaks(
     assert [tried.json[key] for key in ("outcome", "cured", "broken")] == [outcome, *ids]
     assert tried.code == (outcome != "cures")
     assert all(test in (toy.folder / "out/trial.md").read_text() for test in ids[0] + ids[1])
+
+
+def test_watch_follows_a_crash_at_exit_that_goes_and_comes_back(scene, toy):
+    aborts = "import atexit, os\ndef run():\n    atexit.register(os.abort)\n"
+    scene.history(1, add={0: aborts})
+    scene.suite(test_ops=calling("add"))
+    toy.cli("watch", "suite")
+    for number, kind, source in [(1, "fix", WORKS), (2, "break", aborts)]:
+        scene.history(1, add={number: source})
+        answers = scene.answers(toy.cli("watch", "suite", "--json"))
+        assert answers == {(kind, number): ["(outside the tests)"]}
+
+
+def test_try_says_that_a_patch_which_does_not_build_cannot_be_tested(scene, toy):
+    scene.history(1, add={0: raises("one")})
+    scene.suite(test_ops="import add\ndef test_add(subtests):\n  with subtests.test(): add.run()\n")
+    toy.repo.commits([{"src/core.py": "("}], branch="fix", parents=scene.commits)
+    tried = toy.cli("try", "suite", "--at=main", "--patch=fix", "--json")
+    assert tried.json["outcome"] == "untestable"

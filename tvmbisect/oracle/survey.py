@@ -20,7 +20,7 @@ _SIGHTINGS = 2  # a failure must repeat to be searched for
 
 def outcome_of(runs: Iterable[Run]) -> str:
     """Sum up one test's runs at one revision, as a character of `SuiteRevision.outcomes`."""
-    passes = {run.exited_cleanly for run in runs if not (run.skipped or run.trouble)}
+    passes = {run.exited_cleanly for run in runs if not run.skipped}
     if len(passes) != 1:
         return FLAKY if passes else SKIPPED
     return PASSED if passes.pop() else FAILED
@@ -75,7 +75,9 @@ class End:
     def runs(self, test: str) -> list[Run]:
         end = self.for_test(test)
         parts = [] if test in end.needs_order else end._in_parts(test)
-        return [*end._in_whole(test), *(run for part in parts for run in part)]
+        runs = [*end._in_whole(test), *(run for part in parts for run in part)]
+        # Repeated runs at both ends tell a fault of the machine from that of one test.
+        return [replace(run, trouble="") if run.trouble else run for run in runs]
 
     def outcome(self, test: str) -> str:
         return outcome_of(self.runs(test))

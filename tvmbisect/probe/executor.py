@@ -18,7 +18,7 @@ from tvmbisect.errors import BadInput, MachineTrouble, Unavailable
 from tvmbisect.events import Progress
 from tvmbisect.history.model import short
 from tvmbisect.probe.model import Observation, Request
-from tvmbisect.probe.pytest_runs import Attempt, run_tests
+from tvmbisect.probe.pytest_runs import Attempt, Done, run_tests
 from tvmbisect.probe.repro import Repro
 from tvmbisect.probe.workspace import Shell, Workspace
 from tvmbisect.sandbox.model import Job
@@ -190,13 +190,13 @@ class Executor:
         selection, jobs = request.selection, []
         loaded: set[str] = set()
 
-        def attempt(done: Sequence[str] = ()) -> Attempt:
+        def attempt(done: Done = ()) -> Attempt:
             job = _seeded(workspace.lay_out(plan, builds, repro, tools), request)
             job = replace(job, timeout=timeout, wanted=match)
             if selection:
                 names = repro.names_of_tests(plan.tree)
                 job = workspace.with_plugin(job, selection.tests, done, names)
-            run = self._run(job, step)
+            run = self._run(job, step, is_by_test=bool(selection))
             jobs.append(job)
             loaded.update(workspace.loaded(job))
             return workspace.recorded(job, run)
@@ -245,11 +245,12 @@ class Executor:
                 return None
         return Symptom.of_run("smoke", _masked(run, job, smoke))
 
-    def _run(self, job: Job, step: str) -> Run:
+    def _run(self, job: Job, step: str, *, is_by_test: bool = False) -> Run:
         self.sandbox.install(job.toolchain)
         self._progress.step(step)
         run = self.sandbox.run(job)
-        check_repro(run, job.slot, network=job.network, is_bug=self._shows_match(run))
+        # What one test prints says nothing about the machine on which the others ran.
+        check_repro(run, job.slot, network=job.network, is_bug=is_by_test or self._shows_match(run))
         return run
 
     def _unless_slow_machine(

@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from typing import Any
 
 from tvmbisect.verdict.model import Run
@@ -11,8 +12,12 @@ from tvmbisect.verdict.pytest_output import ran_no_test
 
 OUTSIDE = "(outside the tests)"
 """The id of all that a command does but run tests, such as loading `conftest.py` and exiting."""
-_USAGE_ERROR = 4  # pytest's exit code, also if a test that it was given is in a broken file
 NOT_COLLECTED = Run("", skipped="pytest did not collect it")
+_USAGE_ERROR = 4  # pytest's exit code, also if a test that it was given is in a broken file
+_CRASHED_FIXTURE = re.compile(r"(?m)^Failed: this crashed before: (.*)")  # as the plugin says it
+
+Done = Sequence[Sequence[str]]
+"""For each pytest process of a command, the tests and fixtures that need not run again."""
 
 
 @dataclass(frozen=True)
@@ -27,43 +32,48 @@ class Attempt:
     timeout: float
 
 
-def run_tests(
-    attempt: Callable[[Sequence[str]], Attempt], wanted: Sequence[str] | None
-) -> tuple[Run, dict[str, Run]]:
-    """Return a run that sums up all tests, and a run for each. `wanted` is None for every test.
+@dataclass
+class _Process:
+    """What one pytest process did."""
 
-    After a crash or a timeout, `attempt` is called again with the ids of the tests that are done.
+    tests: dict[str, Run] = field(default_factory=dict)
+    crashed_fixtures: dict[str, Run] = field(default_factory=dict)
+    to_run: int | None = None
+    """The number of tests that it set out to run, if it got as far as collecting them."""
+    was_cut_short: bool = True
+
+
+def run_tests(
+    attempt: Callable[[Done], Attempt], wanted: Sequence[str] | None
+) -> tuple[Run, dict[str, Run]]:
+    """Return a run that sums up all tests, and a run for each, beginning with the `wanted` ones.
+
+    After a crash or a timeout, `attempt` is called again for the tests that are left.
     """
-    tests: dict[str, Run] = {}
-    runs: list[Run] = []
-    while True:
-        tried = attempt(list(tests))
-        finished, unfinished = _read(tried)
-        is_new = bool((finished | unfinished).keys() - tests.keys())
-        tests |= finished | unfinished
-        runs.append(_with_output(tried.run, *(one.output for one in unfinished.values())))
-        was_cut_short = unfinished or (tried.run.timed_out and finished and not _has_ended(tried))
-        has_all = wanted is not None and tests.keys() >= {*wanted}
-        if has_all or not (was_cut_short and is_new):
-            break
-    if not (tests or tried.run.exited_cleanly) and ran_no_test(tried.run.output):
-        return tried.run, dict.fromkeys(wanted or (), NOT_COLLECTED)
-    has_failures = any(run.exit_code for run in tests.values())
-    is_explained = tried.run.exit_code == _USAGE_ERROR and has_failures
-    if not (was_cut_short or is_explained):
-        tests[OUTSIDE] = _passed(OUTSIDE) if tried.run.exited_cleanly else tried.run
-    tests |= {name: run_of(name, tests) for name in wanted or ()}
-    return _in_all(runs, tests), tests
+    runs, processes = _until_all_ran(attempt)
+    last, tests = runs[-1], dict[str, Run]()
+    crashes = {name: run for one in processes for name, run in one.crashed_fixtures.items()}
+    for name, run in (pair for process in processes for pair in process.tests.items()):
+        fixture = _CRASHED_FIXTURE.search(run.output)
+        _add(tests, name, crashes.get(fixture[1], run) if fixture else run)
+    if not (tests or last.exited_cleanly) and ran_no_test(last.output):
+        return last, dict.fromkeys(wanted or (), NOT_COLLECTED)
+    if not (tests and _is_ending_explained(last, processes[-1])):
+        tests[OUTSIDE] = _passed(OUTSIDE) if last.exited_cleanly else last
+    tests = {name: run_of(name, tests) for name in wanted or ()} | tests
+    code = next((run.exit_code for run in tests.values() if run.exit_code), 0)
+    crash_outputs = (run.output for run in tests.values() if run.exit_code > 1)
+    output = "\n".join(dict.fromkeys([*(run.output for run in runs), *crash_outputs]))
+    return Run(output, code, seconds=sum(run.seconds for run in runs)), tests
 
 
 def run_of(test: str, tests: Mapping[str, Run]) -> Run:
     """Return a test's own run, or else that of the file or the like which kept it from running."""
     if test in tests:
         return tests[test]
-    outer = (tests[name] for name in enclosing(test)[::-1] if name in tests and name != OUTSIDE)
-    if len(tests) == 1 and OUTSIDE in tests:
-        outer = (run for run in tests.values())
-    return next((run for run in outer if not run.exited_cleanly), NOT_COLLECTED)
+    outer = [OUTSIDE] if tests.keys() == {OUTSIDE} else enclosing(test)[:0:-1]
+    runs = (tests[name] for name in outer if name in tests)
+    return next((run for run in runs if not run.exited_cleanly), NOT_COLLECTED)
 
 
 def enclosing(test: str) -> list[str]:
@@ -71,58 +81,83 @@ def enclosing(test: str) -> list[str]:
     return [OUTSIDE, *(test[: found.start()] for found in re.finditer("::|/", test))]
 
 
-def _read(tried: Attempt) -> tuple[dict[str, Run], dict[str, Run]]:
-    """Return the runs of the tests that finished, and of those in which a process ended."""
-    finished: dict[str, Run] = {}
-    unfinished: dict[str, Run] = {}
-    for lines, last_output in zip(tried.records, tried.last_output, strict=True):
-        current, began, first_began = None, 0.0, 0.0
-        reported: dict[str, Run] = {}
-        for record in _records(lines):
-            if "began" in record:
-                current, began = record["began"], record["time"]
+def _until_all_ran(attempt: Callable[[Done], Attempt]) -> tuple[list[Run], list[_Process]]:
+    runs: list[Run] = []
+    processes: list[_Process] = []
+    while True:
+        before = _work_left(processes)
+        tried = attempt([[*one.tests, *one.crashed_fixtures] for one in processes])
+        runs.append(tried.run)
+        latest = [_read(*one, tried) for one in zip(tried.records, tried.last_output, strict=True)]
+        processes = [_continued(*pair) for pair in zip_longest(processes, latest)]
+        if not any(one.was_cut_short for one in latest) or _work_left(processes) == before:
+            return runs, processes
+
+
+def _work_left(processes: Iterable[_Process]) -> list[tuple[int | None, int]]:
+    """Measure progress. It is none to run a test again whose id changes in every run."""
+    return [(one.to_run, len(one.tests) if one.to_run is None else 0) for one in processes]
+
+
+def _continued(earlier: _Process | None, later: _Process | None) -> _Process:
+    if not (earlier and later):
+        return earlier or later or _Process()
+    fixtures = earlier.crashed_fixtures | later.crashed_fixtures
+    return replace(later, tests=later.tests | earlier.tests, crashed_fixtures=fixtures)
+
+
+def _is_ending_explained(run: Run, last: _Process) -> bool:
+    """Tell whether a command's exit code is only that of a test or a file which failed."""
+    has_failed = any(one.exit_code for one in last.tests.values())
+    is_refused = run.exit_code == _USAGE_ERROR and not last.to_run
+    return has_failed and (last.was_cut_short or is_refused)
+
+
+def _read(lines: str, last_output: str, tried: Attempt) -> _Process:
+    process, current, fixtures = _Process(), "", list[str]()
+    began = first_began = 0.0
+    reported: dict[str, Run] = {}
+    for record in map(json.loads, lines.split("\n")[:-1]):  # the last line may be unfinished
+        match record:
+            case {"began": current, "time": began}:
                 first_began = first_began or began
-            elif "ended" in record:
-                for name, run in _with_subtests(record["ended"], reported).items():
-                    timed = replace(run, seconds=record["time"] - began)
-                    finished[name] = _worse(finished.get(name), timed)
-                current, reported = None, {}
-            elif report := _as_run(record):
-                target = reported if current else finished
-                target[record["id"]] = _worse(target.get(record["id"]), report)
-        # A test that the timeout happened to fall in gets a process of its own.
-        had_its_time = not finished or began - first_began <= tried.timeout / 2
-        if current and (had_its_time or not tried.run.timed_out):
-            ended = replace(tried.run, output=last_output, exit_code=tried.run.exit_code or 1)
-            unfinished |= reported | {current: ended}
-    return finished, unfinished
+            case {"ended": name, "time": now}:
+                for test, run in _with_subtests(name, reported).items():
+                    _add(process.tests, test, replace(run, seconds=now - began))
+                current, reported = "", {}
+            case {"id": name, "outcome": "passed" | "failed" | "skipped"}:
+                _add(reported if current else process.tests, name, _as_run(record))
+            case {"fixtures": fixtures}:
+                pass
+            case {"to_run": number}:
+                process.to_run = number
+            case {"finished": _}:
+                process.was_cut_short = bool(current)
+    # A test that the timeout happened to fall in gets a process of its own.
+    had_its_time = not process.tests or began - first_began <= tried.timeout / 2
+    if current and (had_its_time or not tried.run.timed_out):
+        ended = replace(tried.run, output=last_output, exit_code=tried.run.exit_code or 1)
+        process.tests |= reported | {current: ended}
+        process.crashed_fixtures = dict.fromkeys(fixtures[-1:], ended)
+    return process
 
 
-def _has_ended(tried: Attempt) -> bool:
-    """Tell whether every pytest process got past its last test."""
-    return all(any("finished" in one for one in _records(lines)) for lines in tried.records)
-
-
-def _records(lines: str) -> Iterator[dict[str, Any]]:
-    return (json.loads(line) for line in lines.split("\n")[:-1])  # the last may be unfinished
-
-
-def _as_run(record: Mapping[str, Any]) -> Run | None:
+def _as_run(report: Mapping[str, Any]) -> Run:
     """Turn a report into a run. What a test that passes has printed must not count against it."""
-    return {
-        "passed": _passed(record.get("id", "")),
-        "failed": Run(record.get("text", ""), exit_code=1),
-        "skipped": Run("", skipped=record.get("text", "")),
-    }.get(record.get("outcome", ""))
+    if report["outcome"] == "failed":
+        return Run(report["text"], exit_code=1)
+    return (
+        Run("", skipped=report["text"]) if report["outcome"] == "skipped" else _passed(report["id"])
+    )
 
 
 def _passed(test: str) -> Run:
     return Run(f"{test} passed\n")
 
 
-def _worse(earlier: Run | None, later: Run) -> Run:
-    """Choose between two reports on one test, such as on its call and on its teardown."""
-    return later if not earlier or (later.exit_code and not earlier.exit_code) else earlier
+def _add(tests: dict[str, Run], name: str, run: Run) -> None:
+    """Add a report on a test. Of several, the first failure counts, and a pass before a skip."""
+    tests[name] = max(tests.get(name, run), run, key=lambda r: (bool(r.exit_code), not r.skipped))
 
 
 def _with_subtests(test: str, reported: Mapping[str, Run]) -> dict[str, Run]:
@@ -133,13 +168,3 @@ def _with_subtests(test: str, reported: Mapping[str, Run]) -> dict[str, Run]:
         return dict(reported)
     failed, ran = (run for run in subtests if run.exit_code), [r for r in subtests if not r.skipped]
     return {**reported, test: next(failed, _passed(test) if ran else subtests[0])}
-
-
-def _with_output(run: Run, *more: str) -> Run:
-    return replace(run, output="\n".join([run.output, *more]))
-
-
-def _in_all(runs: Sequence[Run], tests: Mapping[str, Run]) -> Run:
-    code = next((run.exit_code for run in tests.values() if run.exit_code), 0)
-    output = "\n".join(run.output for run in runs)
-    return Run(output, code, seconds=sum(run.seconds for run in runs))

@@ -17,7 +17,7 @@ from tvmbisect.events import Progress
 from tvmbisect.history.model import short
 from tvmbisect.probe.inputs import fetch_downloads
 from tvmbisect.probe.model import Instrumentation
-from tvmbisect.probe.pytest_runs import Attempt
+from tvmbisect.probe.pytest_runs import Attempt, Done
 from tvmbisect.probe.repro import LISTED_TESTS, Repro
 from tvmbisect.sandbox.model import Job, Mount, Sandbox, layered, with_names_for_paths
 from tvmbisect.spec.config import UnderTest
@@ -109,7 +109,7 @@ class Workspace:
         return self._without_tvm(job, plan) if repro.without_tvm else job
 
     def with_plugin(
-        self, job: Job, wanted: Sequence[str] | None, done: Sequence[str], names: Mapping[str, str]
+        self, job: Job, wanted: Sequence[str] | None, done: Done, names: Mapping[str, str]
     ) -> Job:
         """Make a job's pytest run the `wanted` tests that are not `done`, and record each.
 

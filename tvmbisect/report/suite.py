@@ -17,7 +17,7 @@ MOST_SHOWN, MOST_FOLDED = 5, 1000
 TITLES: dict[TestStatus, str] = {
     "broken": "Broken, but not searched for yet",
     "fixed": "Fixed, but not searched for yet",
-    "fails": "Failing at both ends",
+    "fails": "Failing, and never seen to pass",
     "flaky": "Flaky",
     "not_run": "Not run at one end or both",
     "passes": "Passing at both ends",
@@ -76,7 +76,7 @@ class Overview:
         for kind, status in (("break", "broken"), ("fix", "fixed")):
             tests = {t.id for group in self.groups for t in group.tests if t.status == status}
             found = [one for one in self.results if one.kind == kind and one.culprit]
-            explained = tests.intersection(name for result in found for name in result.tests)
+            explained = {name for result in found for name in result.tests}
             if explained:
                 culprits = {result.culprit or "" for result in found}
                 noun = "release" if all(map(is_release, culprits)) else "commit"
@@ -103,7 +103,7 @@ class Overview:
             return []
         title = next((one.title for one in self.suite.revisions if one.commit == commit), "")
         has_others = any(test.status in ("fails", "flaky", "fixed") for test in self.suite.tests)
-        what = "no test is broken" if has_others else "everything passes"
+        what = "no test is broken" if has_others or self.suite.watched else "everything passes"
         about = "" if is_release(commit) else one_line(title, 100)
         return [f"The newest revision found at which {what} is", Code(revision(commit)), about]
 

@@ -17,7 +17,7 @@ class SuiteTest(BaseModel):
     id: str
     """The test's id as pytest gives it, such as `suite/test_string.py::test_bytes`."""
     status: TestStatus
-    """`passes`, `fails` and `flaky` are said of both ends. `not_run` is said of at least one."""
+    """docs/suites.md describes each status."""
     summary: str = ""
     """One line that says how the test failed, or why it did not run."""
 

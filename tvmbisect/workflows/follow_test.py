@@ -3,13 +3,16 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
+from tvmbisect.oracle.calibration import uncalibrated
 from tvmbisect.oracle.marks import Marks
 from tvmbisect.oracle.survey import End, Survey, failures_in, outcome_of
 from tvmbisect.probe.focus import Focus, outcome_in
 from tvmbisect.probe.pytest_runs import OUTSIDE
 from tvmbisect.results.result import Result
 from tvmbisect.results.suite import FLAKY
+from tvmbisect.sandbox.trouble import trouble_in_repro
 from tvmbisect.search.minimise import minimise
 from tvmbisect.verdict.failure import Failure, gist
 from tvmbisect.verdict.judge import Judge
@@ -52,9 +55,18 @@ def focus_on(
     everything = dict.fromkeys([*leader.failing.tests, *(leader.passing or leader.failing).tests])
     order = list(everything | {leader.id: None})
 
+    failures = failures_in(leader.failing.runs(leader.id))
+    has_trouble = all(map(trouble_in_repro, failures))
+    judge = uncalibrated(case.runner, None, case.bad).judge.learning(failures)
+
+    @cache
+    def is_usual(run: Run) -> bool:
+        return judge(run).verdict in ("good", "bug")
+
     def focus(companions: Sequence[str]) -> Focus:
         chosen = {*companions, leader.id}
-        return Focus(tuple(filter(chosen.__contains__, order)), leader.id, waiting, followers)
+        tests = tuple(filter(chosen.__contains__, order))
+        return Focus(tests, leader.id, waiting, followers, is_usual, has_trouble)
 
     def behaves(trial: Focus) -> bool:
         runner = case.runner.with_focus(trial)

@@ -17,7 +17,7 @@ from tvmbisect.probe.model import Request
 from tvmbisect.probe.pytest_runs import run_of
 from tvmbisect.results.events import SearchAdvanced
 from tvmbisect.results.result import Result
-from tvmbisect.results.suite import FAILED, FLAKY, Suite
+from tvmbisect.results.suite import FAILED, FLAKY, PASSED, SKIPPED, Suite
 from tvmbisect.spec.load import Spec
 from tvmbisect.util.units import count, some_of
 from tvmbisect.verdict.model import Run
@@ -31,6 +31,7 @@ from tvmbisect.workflows.follow_test import (
     shares_answer,
 )
 from tvmbisect.workflows.mark import marks_of
+from tvmbisect.workflows.new_tests import where_they_pass
 from tvmbisect.workflows.search_log import BadEnds, NoGoodVersion, Stopped
 from tvmbisect.workflows.suite_log import SuiteLog
 
@@ -113,7 +114,9 @@ class SuiteSearch:
         self.log.announce()
         changed = [ChangedTest(test, *sides) for test in tests if (sides := survey.sides(test))]
         has_results = self._search_for_all(survey, changed, bad)
-        if len(survey.ends) > 1 and not (self._is_stopped or self.log.last_passing):
+        if good and not self._is_stopped:
+            has_results |= self._search_new_tests(survey, tests, bad)
+        if good and not self._is_stopped:
             self._find_last_passing(survey)
         return has_results
 
@@ -126,6 +129,18 @@ class SuiteSearch:
             has_results |= bool(answered)
             changed = [one for one in changed[1:] if one.id not in answered]
             self.log.announce()
+        return has_results
+
+    def _search_new_tests(self, survey: Survey, tests: Sequence[str], bad: str) -> bool:
+        """Search for the tests that fail at the newer end, and did not run at the older."""
+        (older, newer), has_results = survey.ends, False
+        new = [t for t in tests if (older.outcome(t), newer.outcome(t)) == (SKIPPED, FAILED)]
+        self.log.set_status(new, "fails")
+        line = self._case.history.between(older.request.revision, newer.request.revision).revisions
+        for passing, some in where_they_pass(self._runner, newer.request, line, new):
+            self.log.set_status(some, "broken")
+            changed = [ChangedTest(test, passing, newer) for test in some]
+            has_results |= self._search_for_all(Survey((passing, newer)), changed, bad)
         return has_results
 
     def _survey(self, template: Request, good: str | None, bad: str) -> Survey | None:
@@ -173,8 +188,8 @@ class SuiteSearch:
         self, survey: Survey, leader: ChangedTest, others: Sequence[ChangedTest], bad: str
     ) -> set[str]:
         """Search for one test. Return it and the tests that share its answer, if it has one."""
-        more = f", and running {count(len(others), 'other changed test')} along" if others else ""
-        self._case.progress.say(f"following {leader.id}{more}")
+        more = f", with {count(len(others), 'more test')} to go" if others else ""
+        self._case.progress.say(f"searching for the commit that changed {leader.id}{more}")
         if not (focus := focus_on(self._case, survey, leader, others)):
             self.log.set_status([leader.id], "flaky")
             return set()
@@ -239,9 +254,11 @@ class SuiteSearch:
     def _find_last_passing(self, survey: Survey) -> None:
         """Run all that passes at the older end on the newest revision before any break."""
         (older, newer), log = survey.ends, self.log
-        if not log.with_status("broken"):
-            has_any = bool(log.with_status("passes", "fixed"))
+        if all(newer.outcome(test) == PASSED for test in log.with_status("broken")):
+            has_any = bool(log.with_status("passes", "fixed", "broken"))
             log.last_passing = newer.request.revision if has_any else None
+            return
+        if log.last_passing:  # an earlier range has the first break
             return
         wanted = log.with_status("passes", "broken")
         log.last_passing = older.request.revision
@@ -252,7 +269,8 @@ class SuiteSearch:
                 *_, seen = run_some(self._runner, request, None)
                 log.add_runs({request: [seen]} if end is older else {})
                 runs |= {t: run_of(t, seen.tests) for t in wanted if older.for_test(t) is end}
-            if all(run.exited_cleanly for run in runs.values()):
+            may_be_absent = {test for test in wanted if older.outcome(test) == SKIPPED}
+            if all(r.exited_cleanly or (r.skipped and t in may_be_absent) for t, r in runs.items()):
                 log.last_passing = revision
                 return
 

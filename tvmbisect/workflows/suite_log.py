@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from tvmbisect.history.model import short
 from tvmbisect.oracle.survey import Survey, failures_in, outcome_of
 from tvmbisect.probe.model import Observation, Request
 from tvmbisect.results.events import SuiteAdvanced
@@ -47,9 +48,8 @@ class SuiteLog:
             for end in survey.ends:
                 self._outcomes[end.request.revision][test] = end.outcome(test)
             if test not in self.tests or self.tests[test].status not in _CHANGED:
-                runs = [run for end in survey.ends[::-1] for run in end.runs(test)]
                 self.tests[test] = SuiteTest(
-                    id=test, status=_status(survey, test), summary=self._summary(runs)
+                    id=test, status=_status(survey, test), summary=self._summary(survey, test)
                 )
 
     def add_runs(self, seen: Mapping[Request, Sequence[Observation]]) -> None:
@@ -108,10 +108,13 @@ class SuiteLog:
             why_no_tests="" if outcomes else self._errors[revision],
         )
 
-    def _summary(self, runs: Sequence[Run]) -> str:
-        """Describe a test's failure, and why it did not run at an end."""
-        reasons = [*failures_in(runs)[:1], *[run for run in runs if run.skipped or run.trouble][:1]]
-        return ". At the other end, ".join(self.judge(run).summary for run in reasons)
+    def _summary(self, survey: Survey, test: str) -> str:
+        """Describe a test's failure, or else say why it did not run at an end."""
+        runs = [(end, run) for end in survey.ends[::-1] for run in end.runs(test)]
+        if failures := failures_in(run for _, run in runs):
+            return self.judge(failures[0]).summary
+        skips = (f"At {short(e.request.revision)}: {run.skipped}" for e, run in runs if run.skipped)
+        return next(skips, "")
 
 
 def _status(survey: Survey, test: str) -> TestStatus:

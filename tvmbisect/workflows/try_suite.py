@@ -21,8 +21,7 @@ def try_on_suite(case: OpenCase, revision: str, proposal: Proposal) -> Trial:
     before = End.run_whole(runner, plain)
     after = End.run_whole(runner, replace(plain, changes=proposal.diffs))
     survey = Survey((before, after))
-    tests = survey.tests
-    if not (before.is_testable and after.is_testable and has_tests(tests)):
+    if not (before.is_testable and after.is_testable and has_tests(tests := survey.tests)):
         return try_patch(case, revision, proposal)
     survey.settle(tests)
     failing_end = {test: sides[1] for test in tests if (sides := survey.sides(test))}
@@ -40,7 +39,11 @@ def try_on_suite(case: OpenCase, revision: str, proposal: Proposal) -> Trial:
         outcome = "fails_otherwise" if broken or new else "partly_cures"
     if tried.outcome != "cures" and first in cured:  # verification did not bear it out
         failing, cured = [first, *failing], cured[1:]
-    notes = [f"The two verdicts are those of {first}."] if first and len(tests) > 1 else []
+    notes = (
+        [f"The runs without and with the patch that are shown here are those of {first}."]
+        if first and len(tests) > 1
+        else []
+    )
     if hidden := [t for t in tests if before.outcome(t) != SKIPPED == after.outcome(t)]:
         notes.append(f"With the patch, these tests no longer run: {some_of(hidden)}.")
     lists = {"cured": cured, "broken": broken + new, "still_failing": failing}

@@ -6,9 +6,10 @@ from dataclasses import replace
 from tvmbisect.history.model import short
 from tvmbisect.oracle.calibration import uncalibrated
 from tvmbisect.oracle.survey import End, Survey, has_tests
-from tvmbisect.probe.pytest_runs import NOT_COLLECTED
+from tvmbisect.probe.pytest_runs import NOT_COLLECTED, OUTSIDE, enclosing
 from tvmbisect.results.suite import FAILED, FLAKY, PASSED, SKIPPED
 from tvmbisect.util.units import some_of
+from tvmbisect.verdict.model import Run
 from tvmbisect.workflows.bisect import Guidance
 from tvmbisect.workflows.case import OpenCase
 from tvmbisect.workflows.suite import SuiteSearch
@@ -39,6 +40,7 @@ def watch_suite(case: OpenCase, state: State, branch: str | None) -> Update:
     # A test that no longer imports is known only from the state, and fails with its file.
     known = dict.fromkeys([*survey.tests, *state.tests])
     tests = [test for test in survey.without_outer(known) if end.outcome(test) != SKIPPED]
+    tests += [OUTSIDE] * (OUTSIDE in state.tests and end.outcome(OUTSIDE) == PASSED)
     survey.settle(tests)
     now = {test: LastOutcome(outcome=_NAMES[end.outcome(test)], revision=tip) for test in tests}
     changed = _changed_since(state, {redact(test): (test, now[test]) for test in tests}, tip)
@@ -57,12 +59,16 @@ def watch_suite(case: OpenCase, state: State, branch: str | None) -> Update:
     if new := [t for t in differing if t not in answered and now[t].outcome == "fails"]:
         remarks.append(f"failing at {short(tip)}, and not seen to pass before it: {some_of(new)}")
     # A skipped test keeps its last outcome, and one that is gone is forgotten.
-    skipped = {redact(test) for test in known if end.runs(test)[0] != NOT_COLLECTED}
+    skipped = {redact(test) for test in known if _is_skipped(end.runs(test)[0])}
     kept = {test: last for test, last in state.tests.items() if test in skipped}
     has_bug = any(last.outcome == "fails" for last in now.values())
     outcomes = kept | {redact(test): last for test, last in now.items()}
     saved = State(repo=state.repo, revision=tip, has_bug=has_bug, tests=outcomes)
     return Update(saved, searched.searches, tuple(remarks), searched.suite)
+
+
+def _is_skipped(run: Run) -> bool:
+    return bool(run.skipped) and run != NOT_COLLECTED
 
 
 def _changed_since(
@@ -71,7 +77,9 @@ def _changed_since(
     """Group the tests that may have changed by the revision at which they last had an outcome."""
     changed = defaultdict(list)
     for stored_id, (test, latest) in now.items():
-        if last := state.tests.get(stored_id):
+        # The tests of a file that did not import are new, but their file has an outcome.
+        around = (state.tests.get(name) for name in enclosing(stored_id)[:0:-1])
+        if last := state.tests.get(stored_id) or next(filter(None, around), None):
             since: str | None = last.revision
             differs = (last.outcome == "fails") != (latest.outcome == "fails")
             differs |= (last.outcome, latest.outcome) == ("passes", "flaky")

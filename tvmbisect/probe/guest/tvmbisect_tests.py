@@ -20,6 +20,8 @@ FOLDER = os.environ["TVMBISECT_TESTS"]
 KEPT_BYTES = 64 * 1024  # at each end of a test's output
 PLACES = ("WORK", "SRC", "BUILD", "SITE", "TOOLCHAIN")
 SOME_FAILED, NONE_COLLECTED = 1, 5  # pytest's exit codes
+ADDRESS = re.compile(r" at 0x[0-9a-f]+")
+RUNNERS_FRAME = re.compile(r'(?m)^  File ".*(/_pytest/|/pluggy/|/tvmbisect_tests).*\n(    .*\n)*')
 
 Wrapper = Generator[None, Any, None]
 outermost = pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -72,7 +74,7 @@ def traceback_of_collection(report: Any) -> str:
 def label_of(subtest: Any) -> str:
     values = ", ".join(f"{key}={value}" for key, value in subtest.kwargs.items())
     label = " ".join(filter(None, [subtest.msg and f"[{subtest.msg}]", values and f"({values})"]))
-    return re.sub(r" at 0x[0-9a-f]+", "", label) or "(subtest)"
+    return ADDRESS.sub("", label) or "(subtest)"
 
 
 class Recorder:
@@ -80,7 +82,8 @@ class Recorder:
         with open(os.path.join(FOLDER, "orders.json")) as file:
             orders = json.load(file)
         self.names: Dict[str, str] = orders["names"]
-        self.done = set(orders["done"])
+        earlier = sum(name.endswith(".jsonl") for name in os.listdir(FOLDER))
+        self.done = {name for done in orders["done"][earlier : earlier + 1] for name in done}
         self.runs_all, self.wanted = orders["wanted"] is None, set(orders["wanted"] or ())
         self.ranks: Dict[str, int] = {}
         """The place in the run of each wanted id, and of each id that encloses one."""
@@ -92,11 +95,12 @@ class Recorder:
         flags = os.O_RDWR | os.O_CREAT | os.O_APPEND
         self.records, self.output = (os.open(stem + end, flags) for end in (".jsonl", ".out"))
         self.current = ""
+        self.fixtures: List[str] = []
 
     def id_of(self, node: Any) -> str:
         """Return an id that is the same at every revision, wherever pytest's root is."""
         path = str(getattr(node, "path", None) or node.fspath)
-        name = "::".join([path, *node.nodeid.split("::", 1)[1:]])
+        name = ADDRESS.sub("", "::".join([path, *node.nodeid.split("::", 1)[1:]]))
         for folder, place in self.places:
             name = name.replace(folder, "$" + place)
         for found, given in self.names.items():
@@ -137,7 +141,8 @@ class Recorder:
     def record_report(self, name: str, report: Any, error: str = "") -> None:
         text = ""
         if report.failed:
-            text = f"{self.printed()}\n{error or report.longrepr}"[: 16 * KEPT_BYTES]
+            error = RUNNERS_FRAME.sub("", error or str(report.longrepr))
+            text = f"{self.printed()}\n{error}"[: 16 * KEPT_BYTES]
         elif report.skipped and hasattr(report, "wasxfail"):
             text = "it is expected to fail"
         elif report.skipped:
@@ -184,6 +189,26 @@ class Recorder:
         ranks = ((item, self.rank_of(self.id_of(item))) for item in items)
         kept = {item: rank for item, rank in ranks if rank is not None}
         items[:] = sorted(kept, key=kept.__getitem__)
+        self.record(to_run=len(items))
+
+    @outermost
+    def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Wrapper:
+        """Let a shared fixture that has crashed fail instead, or each test would crash in it."""
+        if fixturedef.scope == "function":
+            yield
+            return
+        index, function = getattr(request, "param_index", 0), fixturedef.func
+        name = (
+            f"fixture {fixturedef.baseid}:{fixturedef.argname}[{index}] of {request.node.nodeid}."
+        )
+        if name in self.done:
+            fixturedef.func = lambda *_, **__: pytest.fail(f"this crashed before: {name}")
+        self.fixtures.append(name)
+        self.record(fixtures=self.fixtures)
+        yield
+        fixturedef.func = function
+        self.fixtures.pop()
+        self.record(fixtures=self.fixtures)
 
     @outermost
     def pytest_runtest_protocol(self, item: Any) -> Wrapper:
