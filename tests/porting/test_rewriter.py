@@ -372,7 +372,7 @@ def test_code_that_tells_versions_apart_is_left_and_listed(port):
         except (ImportError, OSError):
             is_old = False
         tvm.ir.structural_equal               | tvm_ffi.structural_equal
-        try: tvm.nd.array                     | try: tvm.runtime.tensor
+        try: tvm.nd.array(1)                  | try: tvm.runtime.tensor(1)
         except Exception: raise ImportError
         """
     )
@@ -429,3 +429,13 @@ def test_a_targets_options_get_their_types():
     back = targets.as_string(eval(code), ["llvm"])
     assert back == '"llvm -mcpu=68020 -num-cores=4 -keys=cpu -fast-math=1"'
     assert targets.as_dict("llvm is not there", ["llvm"]) is None
+
+
+def test_a_version_check_with_a_broad_handler_is_listed_and_left(port):
+    check = "try:\n    from tvm.arith import Analyzer\nexcept Exception:\n    Analyzer = None\n"
+    ported = port("0.27", check)
+    assert (ported.text, [note.line for note in ported.unported]) == (check, [2])
+    work = (
+        "import tvm\ntry:\n    tvm.arith.Analyzer()\nexcept Exception as error:\n    print(error)\n"
+    )
+    assert "tvm.sym.Analyzer()" in port("0.27", work).text

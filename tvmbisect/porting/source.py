@@ -192,7 +192,12 @@ class Source:
             for name in self.variables
             if name.value in _LACKS
         )
-        return {self.parents[one] for one in clauses if one and not isinstance(one, cst.BaseSuite)}
+        named = {self.parents[one] for one in clauses if one and not isinstance(one, cst.BaseSuite)}
+        # Where nothing is called, only a missing name can fail, whatever the handler catches.
+        calling = {outer for call in self.nodes(cst.Call) for outer in self.around(call)}
+        return named | {
+            one for one in self.nodes(cst.Try) if one.handlers and one.body not in calling
+        }
 
     @cached_property
     def _positions(self) -> Any:

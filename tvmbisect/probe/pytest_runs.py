@@ -103,7 +103,8 @@ def _continued(earlier: _Process | None, later: _Process | None) -> _Process:
     if not (earlier and later):
         return earlier or later or _Process()
     fixtures = earlier.crashed_fixtures | later.crashed_fixtures
-    return replace(later, tests=later.tests | earlier.tests, crashed_fixtures=fixtures)
+    tests = earlier.tests | {k: run for k, run in later.tests.items() if k not in earlier.tests}
+    return replace(later, tests=tests, crashed_fixtures=fixtures)
 
 
 def _is_ending_explained(run: Run, last: _Process) -> bool:
