@@ -1,7 +1,6 @@
 """Searches of whole suites, on synthetic histories."""
 
 import json
-import sys
 from xml.etree import ElementTree
 
 import pytest
@@ -108,8 +107,8 @@ def test_a_name_that_went_before_its_module_did_is_the_break(scene, toy, index):
         index.wheel("toy", f"{day}.0", day, files)
         scene.commits.append(f"{day}.0")
     scene.suite(test_ops="from tvm.ops import run\ndef test_a(): pass\ndef test_b(): pass\n")
-    command = ["--repo=pypi:toy", "--file=suite", f"--run={sys.executable} -m pytest suite"]
-    index.wheel("pytest", "9.0", 1, {"empty.py": ""})  # the command has a real one
+    command = ["--repo=pypi:toy", "--file=suite", "--run=python3 -m pytest suite"]
+    index.wheel("pytest", "9.0", 1, {"empty.py": ""})  # `python3` has the real one
     assert scene.run(command=command) == {("break", 2): ["a", "b"]}
     assert "After 4.0, the error becomes: ModuleNotFoundError" in scene.outcome.result["notes"][-1]
 
