@@ -100,17 +100,11 @@ def test_a_file_that_no_longer_imports_breaks_its_own_tests(scene):
     assert len(scene.statuses) == 6
 
 
-def test_a_name_that_went_before_its_module_did_is_the_break(scene, toy, index):
-    toy.configure({"index": index.url})
-    for day, source in enumerate(["run = 1", "run = 1", "", "", None], 1):
-        files = {"tvm/__init__.py": ""} | ({} if source is None else {"tvm/ops.py": source})
-        index.wheel("toy", f"{day}.0", day, files)
-        scene.commits.append(f"{day}.0")
-    scene.suite(test_ops="from tvm.ops import run\ndef test_a(): pass\ndef test_b(): pass\n")
-    command = ["--repo=pypi:toy", "--file=suite", "--run=python3 -m pytest suite"]
-    index.wheel("pytest", "9.0", 1, {"empty.py": ""})  # `python3` has the real one
-    assert scene.run(command=command) == {("break", 2): ["a", "b"]}
-    assert "After 4.0, the error becomes: ModuleNotFoundError" in scene.outcome.result["notes"][-1]
+def test_a_name_that_went_before_its_module_did_is_the_break(scene):
+    scene.history(4, old={1: "", 3: None})
+    scene.suite(test_ops="from old import run\ndef test_a(): pass\ndef test_b(): pass\n")
+    assert scene.run() == {("break", 1): ["a", "b"]}
+    assert "the error becomes: ModuleNotFoundError" in scene.outcome.result["notes"][-1]
 
 
 def test_a_conftest_that_no_longer_imports_breaks_every_test(scene):
