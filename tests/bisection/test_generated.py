@@ -29,6 +29,7 @@ SEEDS = range(36)
 PLAIN = History(0, "break", length=8, boundary=4, cause="compiled", symptom="exception")
 EACH_KIND_BOTH_WAYS = [generate_misleading(seed) for seed in range(2 * len(MISLEADING_KINDS))]
 EACH_KIND = EACH_KIND_BOTH_WAYS[: len(MISLEADING_KINDS)]
+LANDS_AGAIN_IN_A_MERGE = generate_misleading(6039)
 FIX_THAT_UNCOVERS_ANOTHER_CRASH = generate_misleading(5000)
 
 
@@ -37,7 +38,9 @@ def label(history):
 
 
 @pytest.mark.parametrize(
-    "history", [*map(generate, SEEDS), *EACH_KIND, FIX_THAT_UNCOVERS_ANOTHER_CRASH], ids=label
+    "history",
+    [*map(generate, SEEDS), *EACH_KIND, FIX_THAT_UNCOVERS_ANOTHER_CRASH, LANDS_AGAIN_IN_A_MERGE],
+    ids=label,
 )
 def test_the_culprit_is_found_or_stays_a_candidate(history, tmp_path):
     contest = Contest(history, tmp_path)

@@ -159,9 +159,10 @@ class CulpritCheck:
             )
             return CameBack(checks.good)
         if checks.doubt and cure.outcome != "does_not_cure":  # else searching on will tell
-            later = self.bisector.history.between(step.with_bug, bad).steps()
-            candidates = [one.child for one in (step, *later)]
-            return Ambiguous(checks.doubt, candidates if step.kind == "break" else candidates[::-1])
+            history = self.bisector.history
+            steps = [step, *history.between(step.with_bug, bad).steps()]
+            steps, oldest = (steps, step.parent) if step.kind == "break" else (steps[::-1], bad)
+            return Ambiguous(checks.doubt, history.with_merged_sides(steps, oldest))
         return checks
 
     def _with_coverage(self, verified: Verified) -> Verified:
