@@ -131,7 +131,7 @@ class Contest:
         case |= {"match": history.match} if history.match else {}
         (here / "bisect.yaml").write_text(json.dumps({"repo": str(self.repo), "recipes": [recipe]}))
         (here / "case.yaml").write_text(json.dumps(case))
-        most_runs = (100 if history.rate == 1 else 500) * (2 if history.misleads_by else 1)
+        most_runs = (100 if history.rate == 1 else 1000) * (2 if history.misleads_by else 1)
 
         def stop_if_endless(event):  # by count, since a time budget depends on the machine's load
             runs = int((_counters(here) / "runs").read_text() or 0)
