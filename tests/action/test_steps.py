@@ -52,7 +52,7 @@ def cached(runner, kind):
 def test_a_search_gets_further_each_night_though_its_builds_are_dropped(runner, toy):
     commits = toy.history((1, GOOD), (2, BUG))
     case, codes = str(toy.case(commits[0], commits[-1])), []
-    while codes[-1:] != ["0"] and len(codes) < 12:
+    while codes[-1:] != ["0"] and len(codes) < 30:
         done = runner.job(case=case, budget="0.001s")
         assert not done["failed"], done["log"]
         codes.append(done["steps.tvmbisect.outputs.exit-code"])

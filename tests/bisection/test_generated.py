@@ -218,3 +218,8 @@ def test_leftovers_mislead_a_run_in_the_same_home(leftovers, order, replayed, tm
     home = Path(tempfile.mkdtemp(dir=tmp_path))
     assert [by_hand.run(name, home=home) for name in order] == [replayed, replayed]
     assert by_hand.run(order[1]) != replayed
+
+
+def test_a_culprit_is_found_though_a_later_backport_rewords_its_error(tmp_path):
+    contest = Contest(generate(1093), tmp_path)
+    assert contest.score_result(contest.search()).outcome == FOUND

@@ -56,7 +56,7 @@ def test_a_budget_leaves_the_best_so_far_and_the_same_call_goes_on(toy):
     case = toy.case(*toy.history((1, GOOD), (1, BUG)), repro=PADDED)
     tvmbisect.bisect(case, **toy.machine)
     seen = []
-    for _ in range(80):
+    for _ in range(100):
         findings = tvmbisect.explain(case, budget=0.001, keep_going=True, **toy.machine)
         # The first calls only verify the culprit again, which no earlier search can do for them.
         assert findings[0].status == "found" or (findings[0].status, seen) == ("incomplete", [])

@@ -164,6 +164,13 @@ class BlockedSearch:
             if (hunk.path, hunk.lines(b"-"), hunk.lines(b"+")) not in taken
         ]
         request = replace(donor.old_end, changes=(source.tree.applicable(hunks.join(rest)),))
+        [answer] = self.bisector.oracle.ask([request], _PURPOSE)
+        if answer.verdict == "other" and (failure := answer.deciding.reworded):
+            # A later commit's backport may be what gives the bug the bad revision's wording.
+            others = (one.diff for one in finding.backports if one != donor.fix)
+            parts = (hunk for diff in others for hunk in hunks.split(diff))
+            rest += [hunk for hunk in parts if PurePosixPath(hunk.path).name == failure.origin]
+            request = replace(request, changes=(source.tree.applicable(hunks.join(rest)),))
         return self._verdict(request, _PURPOSE, finding) == verdicts_across(finding.kind)[1]
 
     def _is_testable(self, request: Request) -> bool:

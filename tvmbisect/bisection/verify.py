@@ -270,17 +270,18 @@ def _check_hash_seeds(boundary: Boundary) -> Verification | None:
     """
     oracle, pair = boundary.oracle, [boundary.parent, boundary.child]
     clean, buggy = pair if boundary.step.kind == "break" else pair[::-1]
-    [fixed] = oracle.ask([buggy], _AGAIN)
-    runs_python = any(path.endswith(".py") for one in fixed.observations for path in one.loaded)
+    [answer] = oracle.ask([buggy], _AGAIN)
+    runs_python = any(path.endswith(".py") for one in answer.observations for path in one.loaded)
     if clean.hash_seed != "random" or boundary.sets_hash_seed or not runs_python:
         return Verification()
     rate = boundary.rate
-    if rate == 1 and not fixed.is_measured:  # otherwise the rate is known already
-        for done in range(1, _MOST_SEEDS_WITH_BUG + 1):
+    if rate == 1 and not answer.is_measured:  # otherwise the rate is known already
+        # The runs are counted from the answer, so that a call which resumes repeats none.
+        while len(answer.judgements) - _FEWEST_ROUNDS < (
+            _MOST_SEEDS_WITH_BUG if answer.tally().good else _SEEDS_WITH_BUG
+        ):
             [answer] = oracle.ask_again([replace(buggy, hash_seed="random")], _AGAIN)
-            rate = answer.tally().bug / answer.tally().decisive
-            if rate == 1 and done >= _SEEDS_WITH_BUG:
-                break
+        rate = answer.tally().bug / answer.tally().decisive
     answer = settle(oracle, clean, _AGAIN, min(rate, UNSEEN_RATE))
     if answer.verdict != "good":
         return None

@@ -146,7 +146,8 @@ class Recorder:
         elif report.skipped and hasattr(report, "wasxfail"):
             text = "it is expected to fail"
         elif report.skipped:
-            text = report.longrepr[2] if isinstance(report.longrepr, tuple) else "it was skipped"
+            reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else "Skipped"
+            text = "it was skipped" + reason[len("Skipped") :]
         self.record(id=name, outcome=report.outcome, text=text)
 
     @contextlib.contextmanager
