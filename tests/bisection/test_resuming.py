@@ -31,8 +31,9 @@ def test_the_same_case_again_builds_nothing_and_only_verifies(toy, commits):
     builds, earlier_runs = toy.builds, runs()
     again = toy.bisect(commits[0], commits[-1], repro=repro, match="255 vs. 256")
     assert again.culprit == first.culprit == commits[9]
-    # The culprit and its parent run twice each, and the bad end without and with the cure.
-    assert (toy.builds, runs() - earlier_runs) == (builds, 6)
+    # With the hash seeds, the culprit runs four times and its parent ten. The bad end runs without
+    # and with the cure.
+    assert (toy.builds, runs() - earlier_runs) == (builds, 4 + 10 + 2)
 
 
 def test_a_change_invalidates_only_what_depends_on_it(toy):
@@ -73,7 +74,7 @@ def test_resumes_after_being_stopped_and_repeats_only_that_step(toy, commits, nu
 def test_a_spent_budget_always_gets_further(toy):
     commits = toy.history((1, GOOD), (2, BUG))
     codes = []
-    while not codes or (codes[-1] == 75 and len(codes) < 20):
+    while not codes or (codes[-1] == 75 and len(codes) < 30):
         outcome = toy.bisect(commits[0], commits[-1], "--budget", "0.001s")
         codes.append(outcome.code)
     assert (codes[0], outcome.culprit, toy.builds) == (75, commits[1], 4)

@@ -245,7 +245,7 @@ def test_explain_cuts_down_the_test_of_each_culprit(scene, toy):
     toy.write("test_ops.py", calling("add", "mul"))
     ends = f"--good={scene.commits[0]}", f"--bad={scene.commits[-1]}"
     outcome = toy.cli("explain", "test_ops.py", *ends, "--only=repro", "--json", "--out=out")
-    paths = [result["explanation"]["repro"]["path"] for result in outcome.results]
+    paths = [result["explanation"]["repro"]["script"] for result in outcome.results]
     add, mul = ((toy.folder / "out" / path).read_text() for path in paths)
     assert ("add.run" in add, "mul" in add, "mul.run" in mul, "add" in mul) == (True, False) * 2
 

@@ -7,12 +7,12 @@ import tarfile
 import zipfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 from packaging.specifiers import SpecifierSet
-from packaging.tags import compatible_tags, cpython_tags
+from packaging.tags import Tag, compatible_tags, cpython_tags
 from packaging.version import Version
 
 from tvmbisect.errors import BadInput, Unavailable, UnknownRevision
@@ -248,12 +248,17 @@ def _candidates(versions: Iterable[str], *ends: str) -> list[str]:
 def _installs(upload: Upload, minor: int) -> bool:
     linux = re.compile(rf"(many)?linux.*_{platform.machine()}")
     platforms = [tag.platform for tag in upload.tags if linux.fullmatch(tag.platform)] or ["any"]
+    is_supported = not upload.tags.isdisjoint(_supported_tags(minor, frozenset(platforms)))
+    return is_supported and f"3.{minor}.99" in SpecifierSet(upload.requires_python)
+
+
+@cache
+def _supported_tags(minor: int, platforms: frozenset[str]) -> set[Tag]:
     abi = f"cp3{minor}{'m' if minor < 8 else ''}"
-    supported = {
+    return {
         *cpython_tags((3, minor), [abi], platforms),
         *compatible_tags((3, minor), f"cp3{minor}", platforms),
     }
-    return bool(upload.tags & supported) and f"3.{minor}.99" in SpecifierSet(upload.requires_python)
 
 
 def _files_in(archive: Path, upload: Upload) -> Iterator[tuple[str, bytes]]:

@@ -146,14 +146,14 @@ def _read(lines: str, last_output: str, tried: Attempt) -> _Process:
 def _as_run(report: Mapping[str, Any]) -> Run:
     """Turn a report into a run. What a test that passes has printed must not count against it."""
     if report["outcome"] == "failed":
-        return Run(report["text"], exit_code=1)
+        return Run(f"FAILED {report['id']}\n{report['text']}", exit_code=1)
     return (
         Run("", skipped=report["text"]) if report["outcome"] == "skipped" else _passed(report["id"])
     )
 
 
 def _passed(test: str) -> Run:
-    return Run(f"{test} passed\n")
+    return Run(f"PASSED {test}\n")
 
 
 def _add(tests: dict[str, Run], name: str, run: Run) -> None:
