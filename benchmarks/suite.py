@@ -42,7 +42,13 @@ def search(cache: Cache, suite: Path, repo: str) -> None:
         remove(cache.folder(name))
     with measured(f"tvmbisect on {repo}"):
         results = bisect(
-            suite, repo=repo, good=OLDEST, bad=NEWEST, backend="local", cache_dir=cache.root
+            suite,
+            repo=repo,
+            good=OLDEST,
+            bad=NEWEST,
+            pip=["numpy"],
+            backend="local",
+            cache_dir=cache.root,
         )
     for result in results:
         print(f"    {result.culprit or result.reason}: {len(result.tests)} tests", flush=True)

@@ -93,7 +93,8 @@ def test_a_good_end_that_fails_in_another_way_gives_a_scan_that_runs(toy):
 
 def test_a_case_that_is_an_object_gives_its_scan_in_python(toy):
     commits = toy.history((2, BUG))
-    case = tvmbisect.Case(good=commits[0], bad=commits[1], run="echo Error: $((1 + 1)); exit 1")
+    command = "python3 -c 'import tvm'; echo Error: $((1 + 1)); exit 1"
+    case = tvmbisect.Case(good=commits[0], bad=commits[1], run=command)
     [result] = tvmbisect.bisect(case, config=toy.folder / "bisect.yaml", **toy.machine)
     shown = subprocess.check_output(result.next_command, shell=True, env=toy.cli.env, text=True)
     [stretch] = shown.splitlines()

@@ -13,7 +13,7 @@ def test_the_tests_of_an_old_tvm_ffi_give_their_four_culprits(tmp_path, toolchai
     (suite := tmp_path / "suite").mkdir()
     write_suite(Cache(toolchain_cache), suite)
     ends = f"--repo={kind}:apache-tvm-ffi", f"--good={OLDEST}", f"--bad={NEWEST}"
-    outcome = Cli(tmp_path, toolchain_cache).run("suite", *ends, "--fresh")
+    outcome = Cli(tmp_path, toolchain_cache).run("suite", *ends, "--pip=numpy", "--fresh")
     found = {result["culprit"]: result["tests"] for result in outcome.results}
     assert {culprit: len(tests) for culprit, tests in found.items()} == {
         "0.1.7": 14,

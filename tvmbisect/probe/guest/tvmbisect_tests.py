@@ -2,6 +2,8 @@
 
 It runs under the toolchain's Python and pytest, which may be as old as 3.6 and 6.0. Records are
 written as they happen, so those of a process that crashes show which test it was in.
+
+It has no assertions, so each run can save the time for them: PYTEST_DONT_REWRITE
 """
 
 import contextlib
