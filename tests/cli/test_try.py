@@ -191,7 +191,7 @@ def test_a_comment_from_before_commands_were_named_after_tests_is_edited(toy, co
     propose(toy, commits[-1], GOOD)
     toy.write("test_x.py", "def test_y():\n    pass\n")
     monkeypatch.chdir(toy.folder)
-    case = Case(bad=commits[-1], run="true || pytest test_x.py")
+    case = Case(bad=commits[-1], run="python3 -c 'import tvm' || pytest test_x.py")
     spec = load_spec(case, Overrides())
     assert spec.name != spec.stored_name
     with GitHubServer() as github:
