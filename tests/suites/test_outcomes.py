@@ -138,3 +138,12 @@ def test_a_crashing_test_whose_id_keeps_changing_is_not_run_for_ever(scene):
     test = "@pytest.mark.parametrize('x', [os.urandom(8).hex()])\ndef test_it(x): crash()\n"
     outcomes, crashes = outcomes_with_crash(scene, test)
     assert outcomes[0] == "passes" and 0 < crashes <= 9
+
+
+def test_a_crash_takes_no_other_test_with_it_in_docker(scene, toy, docker_flags, toolchain_cache):
+    toy.configure(packages=["python=3.11"], build='cp src/*.py "$BUILD"')
+    toy.cli.env["TVMBISECT_CACHE_DIR"] = str(toolchain_cache)
+    scene.history(2, add={1: "import os\ndef run():\n    os.abort()\n"}, mul={1: raises("two")})
+    scene.suite(test_ops=calling("add", "mul"))
+    assert scene.run(*docker_flags, "--fresh") == {("break", 1): ["add", "mul"]}
+    assert "SIGABRT" in scene.outcome.result["error"]
