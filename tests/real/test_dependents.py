@@ -6,18 +6,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support.cli import Cli
-
 CASES = Path(__file__).parents[2] / "cases/downstream"
 REPROS = Path(__file__).with_name("repros")
 pytestmark = pytest.mark.slow  # tilelang and xgrammar need torch
-
-
-@pytest.fixture
-def cli(tmp_path, toolchain_cache):
-    cli = Cli(tmp_path, toolchain_cache)
-    cli.env["TVMBISECT_FRESH"] = "1"
-    return cli
 
 
 @pytest.mark.parametrize(

@@ -4,18 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.cli import Cli
-
 CASES = Path(__file__).parents[2] / "cases"
 REPROS = Path(__file__).with_name("repros")
 slow = pytest.mark.slow  # each apache-tvm wheel is 100 MB
-
-
-@pytest.fixture
-def cli(tmp_path, toolchain_cache):
-    cli = Cli(tmp_path, toolchain_cache)
-    cli.env["TVMBISECT_FRESH"] = "1"
-    return cli
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from tvmbisect.history.tree import Tree
 from tvmbisect.oracle.protocol import UNSEEN_RATE, Answer, Oracle, runs_to_rule_out, settle
 from tvmbisect.probe.model import Request
 from tvmbisect.spec.case import Profile
-from tvmbisect.util.units import count
+from tvmbisect.util.units import count, some_of
 from tvmbisect.verdict.failure import WRONG_OUTPUT, Failure
 from tvmbisect.verdict.metric import FEWEST_SAMPLES
 
@@ -498,8 +498,7 @@ def differences(old: Plan, new: Plan, step: Step, profile: Profile) -> str:
         if before.get(name) != after.get(name)
         and (before.get(name), after.get(name)) != (step.parent, step.child)
     ]
-    more = len(changes) - _MOST_NAMED
-    return ", ".join(changes[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+    return some_of(changes, _MOST_NAMED)
 
 
 def _facts(plan: Plan, profile: Profile) -> dict[str, str]:

@@ -25,7 +25,7 @@ from tvmbisect.verdict.model import Run
 from tvmbisect.verdict.parse import Reader
 
 _TRIES_THROUGH_OTHER_FAILURES = 3
-_SIGHTINGS = 2  # a failure must repeat to count as the bug
+SIGHTINGS = 2  # a failure must repeat to count as the bug
 _MOST_METRIC_SAMPLES = 40
 _ALSO_FAILS = (
     "The test is new or has changed, and as it is at {bad} it also fails at the good end. The bug"
@@ -316,7 +316,7 @@ def _learn_bug(runner: Runner, start: Calibration, *, retry: bool) -> Calibratio
     good, bad = start.good_end, start.bad_end
     # Retrying is pointless when the good end already rules the search out.
     retry = retry and not (good and not answer_on(runner, start, good).tally().good)
-    needed = 1 if start.judge.match and not start.judge.in_build else _SIGHTINGS
+    needed = 1 if start.judge.match and not start.judge.in_build else SIGHTINGS
     while True:
         runs = _runs(runner, bad)
         learned = replace(start, judge=start.judge.learning(runs))
@@ -367,7 +367,7 @@ def _most_runs(runner: Runner, at_bad: Answer, runs: Sequence[Run], retry: bool)
     """Return how often to run the bad end. It gets more tries once it has shown the bug."""
     tally = at_bad.tally()
     if not retry or tally.unbuildable or runner.spec.case.expect == "build_failure":
-        return _SIGHTINGS if tally.bug else 1
+        return SIGHTINGS if tally.bug else 1
     has_passed = any(run.exited_cleanly for run in runs)
     tries = runner.spec.case.tries if has_passed else _TRIES_THROUGH_OTHER_FAILURES
     return 2 * tries if tally.bug else tries

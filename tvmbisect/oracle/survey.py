@@ -1,8 +1,9 @@
 """Runs a suite at its ends until it is known which tests pass, fail or are flaky at each."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from tvmbisect.oracle.calibration import SIGHTINGS
 from tvmbisect.oracle.protocol import runs_to_rule_out
 from tvmbisect.probe.focus import Focus
 from tvmbisect.probe.model import Observation, Request
@@ -15,7 +16,6 @@ from tvmbisect.verdict.model import Run
 _RUNS_IF_UNSTEADY = 4
 _WHOLE_RUNS_FOR_ORDER = 3
 _BEST_FIRST = (PASSED, FLAKY, FAILED, SKIPPED)
-_SIGHTINGS = 2  # a failure must repeat to be searched for
 
 
 def outcome_of(runs: Iterable[Run]) -> str:
@@ -72,6 +72,11 @@ class End:
     def for_test(self, test: str) -> "End":
         return self.stand_ins.get(test, self)
 
+    def by_form(self, tests: Sequence[str]) -> Iterator[tuple["End", tuple[str, ...]]]:
+        """Group tests by the runs that they are judged by: this end's, or a stand-in's."""
+        for end in {id(end): end for end in map(self.for_test, tests)}.values():
+            yield end, tuple(test for test in tests if self.for_test(test) is end)
+
     def runs(self, test: str) -> list[Run]:
         end = self.for_test(test)
         parts = [] if test in end.needs_order else end._in_parts(test)
@@ -90,8 +95,7 @@ class End:
 
     def repeat(self, tests: Sequence[str], times: int) -> None:
         """Run some tests without the others."""
-        for end in {id(end): end for end in map(self.for_test, tests)}.values():
-            own = tuple(test for test in tests if self.for_test(test) is end)
+        for end, own in self.by_form(tests):
             end.parts[own] = run_some(end.runner, end.request, own, times)
 
     def find_needs_for_order(self, tests: Iterable[str]) -> None:
@@ -139,9 +143,17 @@ class Survey:
         }
         return [test for test in ids if test not in needless]
 
+    def has_failed(self, test: str) -> bool:
+        return any(failures_in(end.runs(test)) for end in self.ends)
+
+    def new_and_failing(self, tests: Iterable[str]) -> list[str]:
+        """List the tests that fail at the newer end, and did not run at the older."""
+        older, newer = self.ends
+        return [t for t in tests if (older.outcome(t), newer.outcome(t)) == (SKIPPED, FAILED)]
+
     def settle(self, tests: Sequence[str]) -> None:
         """Repeat the tests that have failed, and more often those that have also passed."""
-        failing = [test for test in tests if any(failures_in(e.runs(test)) for e in self.ends)]
+        failing = list(filter(self.has_failed, tests))
         for end in self.ends:
             end.repeat(failing, 1)
         self.settle_unsteady([t for t in failing if not all(e.is_steady(t) for e in self.ends)])
@@ -165,7 +177,7 @@ class Survey:
         """
         ends = sorted(self.ends, key=lambda end: _BEST_FIRST.index(end.outcome(test)))
         outcomes = [end.outcome(test) for end in ends]
-        has_failed = len(failures_in(ends[-1].runs(test))) >= _SIGHTINGS
+        has_failed = len(failures_in(ends[-1].runs(test))) >= SIGHTINGS
         if not has_failed or len(set(outcomes)) < len(ends):
             return None
         return ends[0] if len(ends) > 1 else None, ends[-1]

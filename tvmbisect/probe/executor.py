@@ -199,7 +199,7 @@ class Executor:
             run = self._run(job, step, is_by_test=bool(selection))
             jobs.append(job)
             loaded.update(workspace.loaded(job))
-            return workspace.recorded(job, run)
+            return workspace.recorded(job, run) if selection else Attempt(run, (), (), timeout)
 
         def finished(run: Run) -> Run:
             return replace(_masked(run, jobs[-1], repro), trouble=self._trouble(run))

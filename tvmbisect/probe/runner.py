@@ -148,9 +148,11 @@ class Runner:
 
     def _focus_for(self, request: Request) -> Focus | None:
         """Return the focus, unless the request runs something other than the case's tests."""
+        if not (self.focus and request.repro):
+            return self.focus
         ours, theirs = (
             (one.uses_pytest, one.script, one.folder, one.case.run, one.case.test)
-            for one in (self.repro, request.repro or self.repro)
+            for one in (self.repro, request.repro)
         )
         return self.focus if ours == theirs else None
 

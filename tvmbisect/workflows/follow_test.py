@@ -37,6 +37,10 @@ class ChangedTest:
         ends = filter(None, [self.passing, self.failing])
         return all(end.outcome(self.id) != FLAKY for end in ends)
 
+    @property
+    def failures(self) -> list[Run]:
+        return failures_in(self.failing.runs(self.id))
+
     def may_follow(self, leader: "ChangedTest") -> bool:
         """Tell whether a few runs can show that this test has the same culprit as another."""
         is_alike = self.failing is leader.failing and self.passing is leader.passing
@@ -55,9 +59,8 @@ def focus_on(
     everything = dict.fromkeys([*leader.failing.tests, *(leader.passing or leader.failing).tests])
     order = list(everything | {leader.id: None})
 
-    failures = failures_in(leader.failing.runs(leader.id))
-    has_trouble = all(map(trouble_in_repro, failures))
-    judge = uncalibrated(case.runner, None, case.bad).judge.learning(failures)
+    has_trouble = all(map(trouble_in_repro, leader.failures))
+    judge = uncalibrated(case.runner, None, case.bad).judge.learning(leader.failures)
 
     @cache
     def is_usual(run: Run) -> bool:
@@ -117,23 +120,22 @@ def before_module_went(result: Result) -> str | None:
     return blocker.last if is_inside and result.kind == "break" else None
 
 
-def shares_answer(
-    follower: ChangedTest,
+def sharing_answer(
+    followers: Sequence[ChangedTest],
     leader: ChangedTest,
     focus: Focus,
     results: Sequence[Result],
     judge: Judge,
-) -> bool:
-    """Tell whether a test did as the leader did in every run, those of verification included."""
-    ours, theirs = (
-        judge.learning(failures_in(one.failing.runs(one.id))) for one in (follower, leader)
-    )
+) -> list[str]:
+    """List the tests that did as the leader did in every run, those of verification included."""
+    theirs = judge.learning(leader.failures)
+    judge_leader = cache(theirs)
     is_cured = all(one.cure and one.cure.outcome == "cures" for one in results)
     is_found = all(one.status == "found" for one in results)
     beside_change = {side for one in results for side in (one.culprit, one.parent)}
 
-    def agrees(own: Run, other: Run, revision: str) -> bool:
-        said, led = ours(own), theirs(other)
+    def agrees(ours: Judge, own: Run, other: Run, revision: str) -> bool:
+        said, led = ours(own), judge_leader(other)
         if said.verdict != led.verdict:
             return False
         if is_cured or (is_found and not (said.reworded and revision in beside_change)):
@@ -143,11 +145,15 @@ def shares_answer(
             not said.reworded or _words(ours.bug) == _words(theirs.bug)
         )
 
-    for request, observations in focus.seen.items():
-        pairs = [(own, one.run) for one in observations if (own := outcome_in(one, follower.id))]
-        if not (pairs and all(agrees(*pair, request.revision) for pair in pairs)):
-            return False
-    return True
+    def always_agrees(test: ChangedTest) -> bool:
+        ours = judge.learning(test.failures)
+        for request, observations in focus.seen.items():
+            pairs = [(own, one.run) for one in observations if (own := outcome_in(one, test.id))]
+            if not (pairs and all(agrees(ours, *pair, request.revision) for pair in pairs)):
+                return False
+        return True
+
+    return [test.id for test in followers if always_agrees(test)]
 
 
 def _words(failure: Failure | None) -> object:

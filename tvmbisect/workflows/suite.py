@@ -28,7 +28,7 @@ from tvmbisect.workflows.follow_test import (
     before_module_went,
     focus_on,
     follow,
-    shares_answer,
+    sharing_answer,
 )
 from tvmbisect.workflows.mark import marks_of
 from tvmbisect.workflows.new_tests import where_they_pass
@@ -80,7 +80,7 @@ class SuiteSearch:
         except EXPECTED as error:
             self._searches.append(searcher.without_search(good, bad, Stopped(as_error(error))))
             return
-        if self.log.is_watched or len(self._searches) > earlier or has_changes:
+        if self.log.is_watched or has_changes:
             return
         if flaky := self.log.with_status("flaky"):
             reason = (
@@ -106,7 +106,7 @@ class SuiteSearch:
         template = uncalibrated(self._runner, good, bad).request_template
         if not (survey := self._survey(template, good, bad)):
             return False
-        if only is None and not any(self._has_failed(survey, test) for test in survey.tests):
+        if only is None and not any(map(survey.has_failed, survey.tests)):
             survey = self._look_harder(good, bad) or survey
         tests = [test for test in survey.tests if only is None or test in only]
         survey.settle(tests)
@@ -134,7 +134,8 @@ class SuiteSearch:
     def _search_new_tests(self, survey: Survey, tests: Sequence[str], bad: str) -> bool:
         """Search for the tests that fail at the newer end, and did not run at the older."""
         (older, newer), has_results = survey.ends, False
-        new = [t for t in tests if (older.outcome(t), newer.outcome(t)) == (SKIPPED, FAILED)]
+        if not (new := survey.new_and_failing(tests)):
+            return False
         self.log.set_status(new, "fails")
         line = self._case.history.between(older.request.revision, newer.request.revision).revisions
         for passing, some in where_they_pass(self._runner, newer.request, line, new):
@@ -168,9 +169,6 @@ class SuiteSearch:
             return False
         return all(setup_error_in(run, self._judge) for run in runs)
 
-    def _has_failed(self, survey: Survey, test: str) -> bool:
-        return any(end.outcome(test) in (FAILED, FLAKY) for end in survey.ends)
-
     def _look_harder(self, good: str | None, bad: str) -> Survey | None:
         """Survey again if a failure shows in repeated runs, or with upstream's flags."""
         calibration = calibrate(self._runner, good, bad)
@@ -179,7 +177,7 @@ class SuiteSearch:
             return None
         [at_bad] = (end for end in survey.ends if end.request.revision == bad)
         for times in range(2, 2 * self._case.spec.case.tries):
-            if any(self._has_failed(survey, test) for test in survey.tests):
+            if any(map(survey.has_failed, survey.tests)):
                 break
             at_bad.repeat_whole(times)
         return survey
@@ -206,8 +204,7 @@ class SuiteSearch:
             self.log.set_status([leader.id], "flaky")
             return set()
         followers = [] if searches[-1].error else [o for o in others if o.may_follow(leader)]
-        joined = (o.id for o in followers if shares_answer(o, leader, focus, results, self._judge))
-        tests = [leader.id, *joined]
+        tests = [leader.id, *sharing_answer(followers, leader, focus, results, self._judge)]
         if leader.passing and (earlier := before_module_went(results[0])):
             searches[0].withdraw()
             self._search_before(survey, leader.passing, tests, earlier, results[0])
@@ -264,11 +261,11 @@ class SuiteSearch:
         log.last_passing = older.request.revision
         for revision in log.before_any_break()[:0:-1][:_MOST_WHOLE_RUNS]:
             runs: dict[str, Run] = {}
-            for end in {id(end): end for end in map(older.for_test, wanted)}.values():
+            for end, own in older.by_form(wanted):
                 request = end.request.at(revision)
                 *_, seen = run_some(self._runner, request, None)
                 log.add_runs({request: [seen]} if end is older else {})
-                runs |= {t: run_of(t, seen.tests) for t in wanted if older.for_test(t) is end}
+                runs |= {t: run_of(t, seen.tests) for t in own}
             may_be_absent = {test for test in wanted if older.outcome(test) == SKIPPED}
             if all(r.exited_cleanly or (r.skipped and t in may_be_absent) for t, r in runs.items()):
                 log.last_passing = revision

@@ -28,7 +28,7 @@ def try_on_suite(case: OpenCase, revision: str, proposal: Proposal) -> Trial:
     broken = [test for test, end in failing_end.items() if end is after]
     cured = [t for t, end in failing_end.items() if end is before and after.outcome(t) == PASSED]
     failing = [test for test in tests if before.outcome(test) == FAILED and test not in cured]
-    new = [t for t in tests if (before.outcome(t), after.outcome(t)) == (SKIPPED, FAILED)]
+    new = survey.new_and_failing(tests)
     if first := next(iter(cured + failing), None):
         focus = focus_on(case, survey, ChangedTest(first, after, before), []) if cured else None
         focus = focus or Focus(tuple(dict.fromkeys([*cured, *failing])), first)
