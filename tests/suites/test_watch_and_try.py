@@ -109,3 +109,12 @@ def test_try_says_that_a_patch_which_does_not_build_cannot_be_tested(scene, toy)
     toy.repo.commits([{"src/core.py": "("}], branch="fix", parents=scene.commits)
     tried = toy.cli("try", "suite", "--at=main", "--patch=fix", "--json")
     assert tried.json["outcome"] == "untestable"
+
+
+def test_try_runs_the_tests_of_the_tree_as_the_patch_has_them(scene, toy):
+    scene.history(1, add={})
+    wrong = toy.repo.commits([{"tests/test_ops.py": calling("add") + "    assert 0\n"}])
+    toy.repo.commits([{"tests/test_ops.py": calling("add")}], branch="fix", parents=wrong)
+    case = toy.write("case.yaml", {"test": "tests/test_ops.py", "bad": "main"})
+    tried = toy.cli("try", case, "--patch=fix", "--json").json
+    assert (tried["outcome"], tried["cured"]) == ("cures", ["tests/test_ops.py::test_add"])

@@ -21,7 +21,10 @@ _SAYS = {
 
 def headline(trial: Trial) -> str:
     where = f"at {revision(trial.commit)}"
-    if trial.broken or (trial.cured and trial.outcome != "cures") or len(trial.cured) > 1:
+    is_partial = (trial.cured and trial.outcome != "cures") or (
+        trial.still_failing and trial.outcome == "partly_cures"
+    )
+    if trial.broken or is_partial or len(trial.cured) > 1:
         rest = f", with {len(trial.still_failing):,} still failing" if trial.still_failing else ""
         cured, broken = count(len(trial.cured), "test"), len(trial.broken) or "none"
         return f"The patch fixes {cured} and breaks {broken} {where}{rest}"

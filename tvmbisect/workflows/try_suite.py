@@ -18,6 +18,7 @@ def try_on_suite(case: OpenCase, revision: str, proposal: Proposal) -> Trial:
     runner = case.runner
     checked_files(runner, revision, proposal)
     plain = uncalibrated(runner, next(iter(case.good_ends), None), revision).bad_end
+    plain = replace(plain, tests_from=None)  # a patch may edit the tests
     before = End.run_whole(runner, plain)
     after = End.run_whole(runner, replace(plain, changes=proposal.diffs))
     survey = Survey((before, after))
