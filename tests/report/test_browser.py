@@ -1,23 +1,10 @@
 """report.html in a real Chromium."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
 
 from tests.report import examples
-from tests.support.required import missing
 from tvmbisect.report import html
 from tvmbisect.results.result import Result
-
-
-@pytest.fixture(scope="module")
-def browser():
-    programs = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
-    if (program := next(filter(None, programs), None)) is None:
-        missing("Chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

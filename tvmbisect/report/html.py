@@ -28,7 +28,7 @@ _MARGIN = 300
 
 def render(results: Sequence[Result], folder: Path, suites: Sequence[Suite] = ()) -> str:
     """Return the page, with the logs that it reads from the run's `folder`."""
-    page = _templates().get_template("page.html")
+    page = templates().get_template("page.html")
     parts = suite.arrange(results, suites)
     filled = [_part(part, folder) for part in parts]
     return page.render(parts=filled, summary=summary(parts), version=__version__)
@@ -62,17 +62,17 @@ def _search(result: Result, folder: Path, *, all_logs: bool = True) -> dict[str,
 
 
 @cache
-def _templates() -> jinja2.Environment:
-    templates = jinja2.Environment(
+def templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
         loader=jinja2.PackageLoader("tvmbisect.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(VERDICTS=wording.VERDICTS, CELLS=grid.CELLS)
-    templates.tests["a"] = lambda value, name: type(value).__name__ == name
-    templates.filters.update(
+    environment.globals.update(VERDICTS=wording.VERDICTS, CELLS=grid.CELLS)
+    environment.tests["a"] = lambda value, name: type(value).__name__ == name
+    environment.filters.update(
         counted=count,
         culprit_noun=wording.culprit_noun,
         described=suite.blocks,
@@ -83,7 +83,7 @@ def _templates() -> jinja2.Environment:
         percent=lambda coordinate: f"{coordinate:.2f}%",
         short=wording.revision,
     )
-    return templates
+    return environment
 
 
 @dataclass(frozen=True)
