@@ -1,6 +1,7 @@
 import pytest
 
 from tests.github.server import GitHubServer
+from tvmbisect.github import limits
 from tvmbisect.github.client import GitHub
 
 
@@ -25,19 +26,27 @@ def clock():
 
 
 @pytest.fixture
-def server():
+def server(clock):
     with GitHubServer() as server:
+        server.clock = clock.now
         server.open_issue("example/tvm#7")
         yield server
 
 
 @pytest.fixture
 def connect(server, clock, monkeypatch):
-    def connect(token=server.environment["GITHUB_TOKEN"], url=server.url):
+    def connect(token=server.environment["GITHUB_TOKEN"], url=server.url, deadline=None):
         monkeypatch.setenv("GITHUB_API_URL", url)
         monkeypatch.setenv("GITHUB_TOKEN", token)
         monkeypatch.setenv("GITHUB_REPOSITORY", server.setup.job_repository or "")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        return GitHub.from_environment(clock.sleep, clock.now)
+        return GitHub.from_environment(clock.sleep, clock.now, deadline=deadline)
 
     return connect
+
+
+@pytest.fixture
+def small_limits(monkeypatch):
+    monkeypatch.setattr(limits, "FILE_BYTES", 100_000)
+    monkeypatch.setattr(limits, "TOTAL_BYTES", 250_000)
+    monkeypatch.setattr(limits, "MOST_FILES", 5)

@@ -79,6 +79,7 @@ def test_rate_limits_do_not_use_up_the_tries_for_an_outage(server, connect):
         (403, {"x-ratelimit-remaining": 0, "x-ratelimit-reset": 1_700_000_300}, "", 301),
         (403, {"x-ratelimit-remaining": 9, "x-ratelimit-reset": 1}, "secondary rate limit", 60),
         (429, {"retry-after": "soon"}, "", 60),
+        (429, {"retry-after": "Tue, 14 Nov 2023 22:14:00 GMT"}, "", 40),
     ],
 )
 def test_a_rate_limit_is_waited_out(server, connect, clock, status, headers, message, seconds):

@@ -1,1 +1,1 @@
-"""Reads issues, keeps one comment per case up to date, and talks to GitHub Actions."""
+"""Reads issues and their attachments, keeps comments up to date, and talks to GitHub Actions."""

@@ -1,7 +1,7 @@
 """Keeps one comment per case on an issue, and updates it in place."""
 
 from tvmbisect.github.client import GitHub
-from tvmbisect.github.replies import Comment
+from tvmbisect.github.model import Comment
 from tvmbisect.util.files import digest
 
 
@@ -17,10 +17,9 @@ def post(github: GitHub, issue: str, case: str, body: str) -> str:
         # A retry looks again, and so finds a comment that was added but never acknowledged.
         login = github.login  # anyone can copy a marker, so the author is checked too
         for comment in github.comments(issue):
-            is_ours = comment.user and comment.user.login == login
-            if is_ours and comment.body.startswith(marker(case)):
-                is_current = comment.body.replace("\r\n", "\n").rstrip() == text
+            if comment.author == login and comment.body.startswith(marker(case)):
+                is_current = comment.body.rstrip() == text
                 return comment if is_current else github.edit_comment(issue, comment, text)
         return github.add_comment(issue, text)
 
-    return github.retrying(add_or_edit).html_url
+    return github.retrying(add_or_edit).url

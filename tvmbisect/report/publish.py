@@ -33,7 +33,7 @@ def post_trial(tried: Trial, issue: str, progress: Progress, case_id: str) -> No
 def check_posting(issue: str, progress: Progress) -> None:
     """Raise if the token cannot post. With no token only warn, as results can be posted later."""
     github = GitHub.from_environment(progress=progress)
-    if github.connection.has_token:
+    if github.has_token:
         progress.step(github.check_can_post(issue))
     else:
         progress.say(f"warning: GITHUB_TOKEN is not set, so the post to {issue} will fail")

@@ -65,11 +65,13 @@ def check_revision(text: str) -> str:
     return text
 
 
+REPOSITORY_NAME = r"\w[\w.-]*/[\w.-]*\w[\w.-]*"
+"""The pattern of `OWNER/REPO` on GitHub."""
+
+
 def check_issue(text: str) -> str:
     """Normalise an issue's URL or `OWNER/REPO#N` to the latter form."""
-    pattern = (
-        r"(?:https?://[^/]+/)?(\w[\w.-]*/[\w.-]*\w[\w.-]*)(?:#|/issues/|/pull/)(\d+)(?:[/#?].*)?"
-    )
+    pattern = rf"(?:https?://[^/]+/)?({REPOSITORY_NAME})(?:#|/issues/|/pull/)(\d+)(?:[/#?].*)?"
     if found := re.fullmatch(pattern, text.strip(), re.ASCII):
         return f"{found[1]}#{found[2]}"
     raise ValueError(f"{text!r} is not an issue; write OWNER/REPO#NUMBER")

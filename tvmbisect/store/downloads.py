@@ -13,6 +13,7 @@ from tvmbisect.util.files import digest, replacing, sha256_of
 from tvmbisect.util.proxies import ProxyTransport
 
 NETWORK_REMEDY = "Check the network and HTTPS_PROXY / SSL_CERT_FILE: tvmbisect doctor"
+TIMEOUT = httpx.Timeout(120, connect=20)
 _ADDRESS_REMEDY = "Check the address. If the file changed on purpose, update the checksum."
 # How a page begins, after any byte order mark, XML prolog and comments. Other XML may be a model.
 _HTML = re.compile(
@@ -25,8 +26,7 @@ _HTML = re.compile(
 
 
 def client() -> httpx.Client:
-    timeout = httpx.Timeout(120, connect=20)
-    return httpx.Client(transport=ProxyTransport(), follow_redirects=True, timeout=timeout)
+    return httpx.Client(transport=ProxyTransport(), follow_redirects=True, timeout=TIMEOUT)
 
 
 def download(
