@@ -11,7 +11,7 @@ import typer
 
 import tvmbisect
 from tvmbisect.cli import app
-from tvmbisect.report.html import _templates
+from tvmbisect.report.html import templates
 from tvmbisect.spec.load import shipped_config
 
 # Guest files run in the sandbox, and the cluster's modules need an optional package.
@@ -20,8 +20,8 @@ _NOT_LOADED = {"__main__", "guest", "cluster"}
 for module in pkgutil.walk_packages(tvmbisect.__path__, "tvmbisect."):
     if _NOT_LOADED.isdisjoint(module.name.split(".")):
         importlib.import_module(module.name)
-for name in _templates().list_templates():
-    _templates().get_template(name)
+for name in templates().list_templates():
+    templates().get_template(name)
 shipped_config()
 COMMAND = typer.main.get_command(app)
 gc.freeze()
