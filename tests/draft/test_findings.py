@@ -19,10 +19,10 @@ def note(report, key):
         ("bad: def5678\ngood: abc1234", {"good": "abc1234", "bad": "def5678"}),
         ("No error on TVM 0.8 but v0.9.0 doesn't work", {"good": "0.8", "bad": "v0.9.0"}),
         ("It no longer works on v0.9.0", {"bad": "v0.9.0"}),
-        ("It crashes after upgrading from 0.8.0 to 0.9.0", {"good": "0.8.0", "bad": "0.9.0"}),
+        ("It crashes after upgrading from 0.8.0 to 0.9.0", {}),
         ("Fails on v0.7.0. The crash is fixed in v0.8.0", {"bad": "v0.7.0", "fixed": "v0.8.0"}),
         ("It is not fixed in v0.8.0", {"bad": "v0.8.0"}),
-        ("It worked before commit abc1234", {"bad": "abc1234"}),
+        ("It worked before commit abc1234", {}),
         ("TVM version: 0.8.dev238+gdc7220447", {"bad": "dc7220447"}),
         ("apache-tvm==0.25.0", {"bad": "0.25.0"}),
         ("tvm (commit 1234567)", {"bad": "1234567"}),
@@ -39,7 +39,7 @@ def test_ends(report, ends):
 
 
 def test_revisions_that_were_not_chosen_are_listed():
-    assert "Also mentioned: v0.8.0" in note("TVM v0.8.0\nIt fails at abc1234", "bad")
+    assert "also states v0.8.0" in note("TVM v0.8.0\nIt fails at abc1234", "bad")
 
 
 def test_the_date_of_a_mail_is_offered_but_not_used():

@@ -1,11 +1,12 @@
-"""Finds the commit that a CI job tested, in what GitHub Actions and Jenkins print."""
+"""Finds the commit or the wheels that a CI job tested, in what GitHub Actions and Jenkins print."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tvmbisect.draft.entry import CaseKey
-from tvmbisect.draft.wheels import default_wheel
+from tvmbisect.draft.revisions import VERSION, Stated
+from tvmbisect.draft.wheels import all_wheels, default_wheel
 from tvmbisect.util.redact import redact
 
 _REMOTE = re.compile(
@@ -13,6 +14,7 @@ _REMOTE = re.compile(
     r" ((?:https?://|ssh://|git@)\S+)"
 )
 _COMMIT = re.compile(r"(?:Checking out Revision |git\S* log -1 --format='?%H'?\s+'?)([0-9a-f]{40})")
+_INSTALLED = re.compile(r"Successfully installed |^ *\+ [\w.-]+==")  # by pip or by uv
 _PULL_HEAD = re.compile(r"(?:HEAD is now at \w+ Merge |into PR head commit )([0-9a-f]{40})")
 
 
@@ -46,3 +48,13 @@ def find_checkout(lines: list[str]) -> Checkout | None:
             address = repo and redact(repo).rstrip("/").removesuffix(".git")
             found.append(Checkout(address, commit[1], commit.re is _PULL_HEAD))
     return max(found, key=lambda checkout: checkout.is_of_tvm, default=None)
+
+
+def find_installed(lines: list[str]) -> list[Stated]:
+    """Return the version of each of TVM's wheels that the job installed last."""
+    text = " ".join(line for line in lines if _INSTALLED.search(line)).replace("_", "-")
+    return [
+        Stated(versions[-1], wheel, "used")
+        for wheel in all_wheels()
+        if (versions := re.findall(rf"(?<!\S){wheel.name}(?:-|==)({VERSION})", text))
+    ]

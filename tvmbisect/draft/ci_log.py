@@ -11,7 +11,7 @@ from tvmbisect.draft.pytest_output import (
     find_failed_tests,
     without_margin,
 )
-from tvmbisect.draft.report import FENCE, LONGEST_LINE
+from tvmbisect.draft.report import LONGEST_LINE
 from tvmbisect.util.ansi import strip_ansi
 
 _TIME = r"\d\d:\d\d:\d\d(?:[.,]\d+)?"
@@ -26,6 +26,7 @@ _LOST_ESCAPE = re.compile(r"(?=\[(?:\d\d?;)*\d\d?m(?![]-]))")
 _FROM_CI = re.compile(
     r"\[Pipeline] |Started by |Finished: [A-Z]+$|##\[\w+]|Current runner version|Run actions/"
 )
+_FENCE = re.compile(r" *(?:```|~~~)")
 _MOST_DETAILS = 5000  # lines
 _LONGEST_PROSE = 200_000  # characters; nobody writes more, so it is some other program's output
 
@@ -64,7 +65,7 @@ def find_log(text: str) -> Log | None:
         elif bare.startswith(("FAILED ", "ERROR ")) and ".py" in bare:
             source = opened_by
         else:
-            opened_by = "" if FENCE.fullmatch(line) else opened_by
+            opened_by = "" if _FENCE.match(line) else opened_by
             undecided.append(raw)
             if not opened_by:
                 prose += undecided

@@ -17,38 +17,64 @@ _STATEMENT = re.compile(
     r"|(return|raise|assert|del)\b"
     r"|(pass|break|continue|else:|try:|finally:)$|(elif|except)\b.*:$"
 )
-OUTPUT = re.compile(r"""^\s*(Traceback \(most|File ["\u201c].*, line \d|diff --git)""", re.M)
+OUTPUT = re.compile(r"""^[ \t]*(Traceback \(most|File ["\u201c].*, line \d|diff --git)""", re.M)
 _SECTION = re.compile(r"##+ \w")
 _PYTEST_ARROW = re.compile(r">\s{3,}\S")
 _STRING_OR_COMMENT = re.compile(r""""[^"]*"?|'[^']*'?|#.*""")
 _TWO_WORDS = re.compile(r"(\b[A-Za-z]+|\)) (?=([a-z]+)\b)")
-_MOST_PARSED = 2000  # lines; the guesses go on from there
+_MOST_PARSED = 2000  # lines at a time
+_MOST_PARSED_IN_ALL = 1_000_000  # characters
 
 
-def runs_of_code(lines: list[str], is_python: bool) -> Iterator[list[str]]:
-    """Yield each run of code. The first may begin with any statement if `is_python` is set."""
-    run: list[str] = []
-    previous, in_string, parsed_until = "", False, 0
-    for index, line in enumerate(lines):
-        code = straighten(line.strip()[:LONGEST_LINE])
-        # A report may be indented as a whole, prose and all.
-        is_deeper = bool(run and code) and _indent(line) > _indent(run[0])
-        is_continued = in_string or previous.endswith(tuple(",([{\\")) or is_deeper
-        # Guesses take over where the parser stops, since a script may be damaged.
-        is_code = index < parsed_until or (_is_code(code) and not _opens_prose(code, previous))
-        is_code = is_code and not _opens_section(lines[index : index + 3], previous)
-        if run and not OUTPUT.match(code) and (is_continued or is_code):
-            run.append(line)
-            in_string ^= _toggles_string(code)
-        else:
-            if not _PYTEST_ARROW.match(line):  # else it was pytest's echo of part of a function
-                yield run
-            starts = _START.match(code) or (is_python and index == 0 and _is_code(code))
+class CodeFinder:
+    """Finds the code in one report. It parses only so much, and then goes by how lines look."""
+
+    def __init__(self) -> None:
+        self._allowance = _MOST_PARSED_IN_ALL
+
+    def runs(self, lines: list[str], is_python: bool) -> Iterator[tuple[int, list[str]]]:
+        """Yield each run of code with its index. With `is_python`, any statement may begin one."""
+        run: list[str] = []
+        previous, in_string, parsed_until = "", False, 0
+        for index, line in enumerate(lines):
+            code = straighten(line.strip()[:LONGEST_LINE])
+            if run and not OUTPUT.match(code):
+                # A report may be indented as a whole, prose and all.
+                is_deeper = bool(code) and _indent(line) > _indent(run[0][:LONGEST_LINE])
+                is_continued = in_string or previous.endswith(tuple(",([{\\")) or is_deeper
+                # Guesses take over where the parser stops, since a script may be damaged.
+                if is_continued or (
+                    (index < parsed_until or (is_code(code) and not _opens_prose(code, previous)))
+                    and not _opens_section(lines[index : index + 3], previous)
+                ):
+                    run.append(line)
+                    in_string, previous = in_string ^ _toggles_string(code), code
+                    continue
+            if run and not _PYTEST_ARROW.match(line):  # else pytest echoed part of a function
+                yield index - len(run), run
+            starts = _START.match(code) or (is_python and index == 0 and is_code(code))
             run = [line] if starts and not OUTPUT.match(previous) else []
-            in_string = bool(run) and _toggles_string(code)
-            parsed_until = index + _parsed_length(lines[index : index + _MOST_PARSED]) if run else 0
-        previous = code
-    yield run
+            in_string, previous = _toggles_string(code), code
+            if run and self._allowance > 0:
+                parsed_until = index + self._parsed_length(lines[index : index + _MOST_PARSED])
+        yield len(lines) - len(run), run
+
+    def _parsed_length(self, lines: list[str]) -> int:
+        """Count the first lines that parse as Python, less any at their end that do nothing."""
+        margin = lines[0][: _indent(lines[0])]
+        lines = [line.removeprefix(margin) for line in lines]
+        while self._allowance > 0:
+            source = "\n".join(lines)
+            self._allowance -= len(source)
+            try:
+                statements = parse_quietly(source).body
+            except SyntaxError as error:
+                lines = lines[: min(error.lineno or 1, len(lines)) - 1]
+            except (RecursionError, MemoryError):
+                break
+            else:
+                return max((s.end_lineno or 0 for s in statements if _has_effect(s)), default=0)
+        return 0
 
 
 def _indent(line: str) -> int:
@@ -66,7 +92,8 @@ def _opens_section(lines: list[str], previous: str) -> bool:
     return is_heading and next(filter(None, rest), "").startswith(("import ", "from "))
 
 
-def _is_code(line: str) -> bool:
+def is_code(line: str) -> bool:
+    """Tell whether a line, seen alone and without its indentation, looks like Python."""
     if not line or _START.match(line) or _STATEMENT.match(line):
         return True
     if re.search(r"(?<![=<>!])=(?!=)|\w\(", line) and not syntax_fault(line):
@@ -79,21 +106,6 @@ def _opens_prose(line: str, previous: str) -> bool:
     """Return whether prose begins here. In Python, one of any two words in a row is a keyword."""
     pairs = _TWO_WORDS.findall(_STRING_OR_COMMENT.sub("''", line))
     return not previous and any(not any(map(keyword.iskeyword, pair)) for pair in pairs)
-
-
-def _parsed_length(lines: list[str]) -> int:
-    """Count the first lines that parse as Python, less any at their end that do nothing."""
-    margin = lines[0][: _indent(lines[0])]
-    lines = [line.removeprefix(margin) for line in lines]
-    while True:
-        try:
-            statements = parse_quietly("\n".join(lines)).body
-        except SyntaxError as error:
-            lines = lines[: min(error.lineno or 1, len(lines)) - 1]
-        except (RecursionError, MemoryError):
-            return 0
-        else:
-            return max((s.end_lineno or 0 for s in statements if _has_effect(s)), default=0)
 
 
 def _has_effect(statement: ast.stmt) -> bool:

@@ -1,124 +1,114 @@
-"""Chooses `good`, `bad` and `fixed` among the revisions that a report names.
+"""Fills in `good`, `bad` and `fixed` where a report states them, and leaves the rest to the user.
 
-All three must come from the same wheel or repository, or there is no range between them.
+A wrong end is worse than a missing one: without `good`, `run` finds a release that passes.
 """
 
 import re
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from packaging.version import Version
 
 from tvmbisect.draft.entry import CaseKey
-from tvmbisect.draft.mentions import Mention, find_mentions
+from tvmbisect.draft.revisions import Stated
 from tvmbisect.draft.syntax import imported_modules
 from tvmbisect.draft.wheels import KnownWheel, all_wheels, default_wheel, wheels_named
 
 _MOST_LISTED = 8
-_SAID = {"good": "works", "bad": "fails", "fixed": "is fixed"}
-_POSTED = re.compile(r"^Posted .* on (\d{4})/(\d\d)/(\d\d)", re.M)
+_DOUBTS = {
+    "good": "The report says that it works there.",
+    "bad": "The report says that it fails there.",
+    "fixed": "The report says that it is fixed there.",
+    "used": "The reporter seems to use it. Stated versions are often wrong.",
+}
+_POSTED = re.compile(r"^Posted .{1,200} on (\d{4})/(\d\d)/(\d\d)", re.M)
 
 
-@dataclass(frozen=True)
-class ChosenWheel:
-    wheel: KnownWheel
-    is_named: bool
-    """True if the report calls the wheel by the name that it is installed under."""
-    mentions: list[Mention]
-    others: list[Mention]
-    """The mentions of revisions of other wheels."""
-
-
-def find_subject(lines: list[str], script: str) -> ChosenWheel:
-    # A script may say in a comment what to install.
-    comments = [line for line in script.split("\n") if line.startswith("#") and wheels_named(line)]
-    named = wheels_named("\n".join(lines + comments))
-    modules = imported_modules(script)
-    imported = [wheel for wheel in all_wheels() if wheel.module in modules]
-    likeliest = min(imported or named or [default_wheel()], key=lambda w: not w.is_default)
-    found = [*find_mentions(lines), *find_mentions(comments)]
-    mentions = [replace(m, wheel=m.wheel or _guess(m, found, likeliest)) for m in found]
-
-    def weight(wheel: KnownWheel) -> tuple[int, bool, bool]:
-        said = [m for m in mentions if m.wheel == wheel and m.role]
-        # One version that is in both a working and a failing environment is not what changed.
-        ends = min(len({m.role for m in said}), len({m.revision for m in said}))
-        return ends, wheel in imported, wheel.is_default
-
-    candidates = [m.wheel for m in mentions if m.wheel] or named or [default_wheel()]
-    wheel = max(dict.fromkeys(candidates), key=weight)
-    own = [m for m in mentions if m.wheel == wheel]
-    return ChosenWheel(wheel, wheel in named, own, [m for m in mentions if m.wheel != wheel])
-
-
-def find_repo(subject: ChosenWheel, ends: list[Mention]) -> Iterator[CaseKey]:
-    wheel = subject.wheel
-    others = dict.fromkeys(f"{m.wheel.name} {m.revision}" for m in subject.others if m.wheel)
-    also = f" It also names {', '.join(others)}." if others else ""
-    if any(end.is_commit for end in ends):  # which an index of wheels does not know
-        if wheel.repo and not wheel.is_default:
-            yield CaseKey(
-                "repo", wheel.repo, f"The report names a commit of {wheel.project}.{also}"
-            )
-    elif subject.is_named or not wheel.is_default:
-        doubt = f"The report seems to be about this wheel, so its releases are searched.{also}"
-        yield CaseKey("repo", f"pypi:{wheel.name}", doubt)
-
-
-def _guess(mention: Mention, mentions: list[Mention], likeliest: KnownWheel) -> KnownWheel:
-    """Guess which wheel a revision belongs to, from the report's other version numbers."""
-    if mention.is_commit:
-        return likeliest
-    kin = (m.wheel for m in mentions if m.wheel and _series(m) == _series(mention))
-    return next(kin, likeliest)
-
-
-def _series(mention: Mention) -> list[str]:
-    return mention.revision.removeprefix("v").split(".")[:2]
-
-
-def find_ends(lines: list[str], script: str) -> Iterator[CaseKey]:
+def find_ends(stated: list[Stated], report: str, script: str) -> Iterator[CaseKey]:
     """Yield the keys `good`, `bad` and `fixed`, and `repo` where that is not the default."""
-    subject = find_subject(lines, script)
-    # A commit says more than a version. Otherwise the first mention wins.
-    mentions = sorted(_merged(subject.mentions), key=lambda m: not m.is_commit)
-    first = {mention.role: mention for mention in reversed(mentions)}
-    ends = {role: first[role] for role in _SAID if role in first}
-    if None in first:
-        ends.setdefault("bad", first[None])
-    unused = [mention.revision for mention in mentions if mention not in ends.values()]
-    also = f" Also mentioned: {', '.join(unused[:_MOST_LISTED])}." if unused else ""
+    named = wheels_named(report)
+    wheel = _subject(stated, named, script)
+    # If several wheels have versions, one with no name before it could belong to any of them.
+    only = wheel if {one.wheel for one in stated} <= {wheel, None} else None
+    revisions = _merged(
+        replace(s, wheel=s.wheel or (wheel if s.is_commit else only)) for s in stated
+    )
+    ends = _chosen([one for one in revisions if one.wheel == wheel])
+    others = [_described(one, wheel) for one in revisions if one not in ends.values()]
+    also = f" The report also states {', '.join(others[:_MOST_LISTED])}." if others else ""
 
-    yield from find_repo(subject, list(ends.values()))
+    if any(end.is_commit for end in ends.values()):  # which an index of wheels does not know
+        if wheel.repo and not wheel.is_default:
+            yield CaseKey("repo", wheel.repo, f"The report names a commit of {wheel.project}.")
+    elif wheel in named or not wheel.is_default:
+        doubt = "The report seems to be about this wheel, so its releases are searched."
+        yield CaseKey("repo", f"pypi:{wheel.name}", doubt)
     if "good" not in ends:
-        yield CaseKey("good", None, "Give a revision that works, if you know one.")
-    for role in _SAID:
-        if role in ends:
-            yield CaseKey(role, ends[role].revision, _doubt(ends[role]) + also * (role == "bad"))
-        elif role == "bad":
-            yield CaseKey("bad", None, f"Give a revision that fails.{_date_hint(lines)}{also}")
+        yield CaseKey("good", None, "If this is empty, `run` looks for a release that passes.")
+    for key in ("good", "bad", "fixed"):
+        if key in ends:
+            yield CaseKey(key, ends[key].revision, _doubt(ends[key]) + also * (key == "bad"))
+        elif key == "bad":
+            posted = _POSTED.search(report)
+            hint = (
+                f" A date will do: it was posted on {'-'.join(posted.groups())}." if posted else ""
+            )
+            yield CaseKey("bad", None, f"Give a revision that fails.{hint}{also}")
 
 
-def _merged(mentions: list[Mention]) -> Iterator[Mention]:
-    """Yield one mention of each revision, in its longest spelling and with its commonest role."""
-    groups: dict[str, list[Mention]] = {}
-    for mention in mentions:
-        key = mention.revision[:7] if mention.is_commit else mention.revision.removeprefix("v")
-        groups.setdefault(key, []).append(mention)
+def _subject(stated: list[Stated], named: list[KnownWheel], script: str) -> KnownWheel:
+    """Choose the one wheel that all ends are taken from, since two have no range between them."""
+    imported = [wheel for wheel in all_wheels() if wheel.module in imported_modules(script)]
+    judged = {one.wheel for one in stated if one.role not in (None, "used")}
+    owners = [one.wheel for one in stated if one.wheel] or named or imported or [default_wheel()]
+    if any(one.is_commit and not one.wheel for one in stated):
+        owners += imported or [default_wheel()]
+    return max(owners, key=lambda wheel: (wheel in judged, wheel in imported, wheel.is_default))
+
+
+def _merged(stated: Iterable[Stated]) -> list[Stated]:
+    """Return each revision once, in its longest spelling. Opposite claims leave it no role."""
+    groups: dict[object, list[Stated]] = {}
+    for one in stated:
+        key = one.revision[:7] if one.is_commit else Version(one.revision)
+        groups.setdefault((one.wheel, key), []).append(one)
+    merged = []
     for group in groups.values():
-        roles = Counter(mention.role for mention in group if mention.role)
-        role = roles.most_common(1)[0][0] if roles else None
-        yield replace(max(group, key=lambda mention: len(mention.revision)), role=role)
+        roles = {one.role for one in group if one.role}
+        roles = roles - {"used"} or roles
+        revision = max((one.revision for one in group), key=len)
+        merged.append(Stated(revision, group[0].wheel, roles.pop() if len(roles) == 1 else None))
+    return merged
 
 
-def _doubt(end: Mention) -> str:
-    doubt = "The report mentions it, but does not say that it fails there."
-    if end.role:
-        doubt = f"The report seems to say that it {_SAID[end.role]} there."
-    if "dev" in end.revision:
-        doubt += " A dev version spans months of commits; a hash or a date is better."
-    return doubt
+def _chosen(revisions: list[Stated]) -> dict[str, Stated]:
+    def having(*roles: str) -> list[Stated]:
+        """List the revisions with these roles: the commits, if there are any, as they say more."""
+        found = [one for one in revisions if one.role in roles]
+        return [one for one in found if one.is_commit] or found
+
+    # What the reporter uses is taken to fail, unless another revision could as well be the one.
+    rivals = [one.is_commit for one in revisions if one.role in ("used", None)]
+    used = [one for one in having("used") if rivals.count(one.is_commit) == 1]
+    bad = next(iter(having("bad") or used), None)
+    if not bad:
+        return {"good": good[0]} if (good := having("good")) else {}
+    ends = {"bad": bad}
+    for one in [*having("good"), *having("fixed")]:
+        # Only the history can show that a commit is newer. `run` takes a `good` on either side.
+        if not (one.is_commit or bad.is_commit) and Version(one.revision) > Version(bad.revision):
+            ends.setdefault("fixed", one)
+        elif one.role == "good":
+            ends.setdefault("good", one)
+    return ends
 
 
-def _date_hint(lines: list[str]) -> str:
-    posted = _POSTED.search("\n".join(lines))
-    return f" A date will do: it was posted on {'-'.join(posted.groups())}." if posted else ""
+def _described(one: Stated, subject: KnownWheel) -> str:
+    name = f"{one.wheel.name} " if one.wheel and one.wheel != subject else ""
+    return name + one.revision + (f" (as {one.role})" if one.role not in (None, "used") else "")
+
+
+def _doubt(end: Stated) -> str:
+    is_dev = "dev" in end.revision
+    caution = " A dev version spans months of commits; a hash or a date is better."
+    return _DOUBTS[end.role or "used"] + caution * is_dev

@@ -4,20 +4,17 @@ import re
 import sys
 from dataclasses import dataclass
 
-from tvmbisect.draft.checkout import find_checkout
-from tvmbisect.draft.ci_log import Log, find_log
+from tvmbisect.draft.checkout import find_checkout, find_installed
 from tvmbisect.draft.command import find_command, keys_for_tests
 from tvmbisect.draft.ends import find_ends
 from tvmbisect.draft.entry import CaseKey
-from tvmbisect.draft.failure import find_errors, match_entry
+from tvmbisect.draft.failure import match_entry
 from tvmbisect.draft.needs import find_needs
-from tvmbisect.draft.report import clean, lines_outside
-from tvmbisect.draft.script import ReportedScript, find_script
+from tvmbisect.draft.reading import ParsedReport, parse_report
+from tvmbisect.draft.script import ReportedScript
 from tvmbisect.draft.syntax import asserts_nothing, imported_modules
-from tvmbisect.draft.wheels import wheels_named
 
 _ISSUE_URL = re.compile(r"(URL: )?https?://github\.com/(\w[\w.-]*/[\w.-]+)/issues/(\d+)", re.ASCII)
-_INSTALLED = re.compile(r"Successfully installed |^ *\+ [\w.-]+==")  # by pip or by uv
 _TITLE_LINES = 10
 _NO_ASSERTION = "It asserts nothing, so a wrong result passes; unless it raises, add an assert."
 
@@ -26,18 +23,16 @@ _NO_ASSERTION = "It asserts nothing, so a wrong result passes; unless it raises,
 class ExtractedCase:
     entries: list[CaseKey]
     scripts: dict[str, str]
-    """The source of each script, by file name."""
+    """The text of the script, and then of each file that it uses, by relative path."""
 
 
 def extract(text: str, name: str, issue: str | None = None) -> ExtractedCase:
     """Draft the case `name` from a report. `issue` is where the text came from, if known."""
-    log = find_log(text)
-    report, details = (clean(log.prose), clean(log.details)) if log else (clean(text), "")
-    script = find_script(report)
+    parsed = parse_report(text)
+    log, script, lines, errors = parsed.log, parsed.script, parsed.lines, parsed.errors
+    report, details = "\n".join(parsed.document.lines), log.details if log else ""
     source = script.source if script else ""
-    lines = lines_outside(report, source)
-    errors = find_errors([*lines_outside(details, source), *lines], source)
-    ends, has_tree = _find_ends(lines, source, log)
+    ends, has_tree = _find_ends(parsed, source)
     repro = keys_for_tests(log.failed, lines, has_tree) if log else find_command(lines)
     scripts = {}
     if script and _is_better(script, repro):
@@ -45,6 +40,7 @@ def extract(text: str, name: str, issue: str | None = None) -> ExtractedCase:
         # A script that ends in the error shown needs no assertion.
         doubts = script.doubts + [_NO_ASSERTION] * (not errors and asserts_nothing(source))
         repro, scripts = [CaseKey("script", filename, " ".join(doubts))], {filename: source}
+        scripts |= script.modules
     code = source if scripts else " ".join(str(entry.value) for entry in repro)
     has_many = log and len(log.failed.ids) > 1 and not scripts
     entries = [
@@ -57,19 +53,21 @@ def extract(text: str, name: str, issue: str | None = None) -> ExtractedCase:
     return ExtractedCase(entries, scripts)
 
 
-def _find_ends(lines: list[str], script: str, log: Log | None) -> tuple[list[CaseKey], bool | None]:
+def _find_ends(report: ParsedReport, script: str) -> tuple[list[CaseKey], bool | None]:
     """Return the ends, and whether a log's tests are in their repository, if that is known.
 
     A log is full of hashes and versions. Only its checkout and the wheels that it installed count.
     """
-    ends = list(find_ends(lines, script))
-    checkout = find_checkout([*lines, *log.lines]) if log else None
+    log, text = report.log, "\n".join(report.document.lines)
+    ends = list(find_ends(report.revisions, text, script))
+    checkout = find_checkout([*report.lines, *log.lines]) if log else None
     if log and not any(end.key == "bad" and end.value for end in ends):
-        installed = [line for line in log.lines if _INSTALLED.search(line) and wheels_named(line)]
+        installed = find_installed(log.lines)
         if checkout and (checkout.is_of_tvm or not installed):
             said = {end.key: end for end in ends if end.key != "repo" and end.value}
             return list(({one.key: one for one in checkout.entries()} | said).values()), True
-        ends = list(find_ends([*lines, *map(clean, reversed(installed))], script))
+        text = " ".join([text, *(one.wheel.name for one in installed if one.wheel)])
+        ends = list(find_ends([*report.revisions, *installed], text, script))
     is_on_wheels = any(end.key == "repo" and str(end.value).startswith("pypi:") for end in ends)
     return ends, False if is_on_wheels else (True if checkout and checkout.is_of_tvm else None)
 

@@ -8,6 +8,7 @@ from tvmbisect.draft.entry import CaseKey
 _SHORTEST, _LONGEST = 8, 100
 _LONGEST_QUOTE = 200
 _MOST_ALTERNATIVES = 3
+_MOST_ERRORS = 100
 _LEARNED = "If this is empty, the failure at `bad` is taken as the bug."
 
 # Each is anchored to the start of a line, where echoed source has `raise` or `ICHECK(` instead.
@@ -21,8 +22,8 @@ _UNCAUGHT = re.compile(r"what\(\): ")
 _CHECK = "Check failed: "
 _WRAPPER = re.compile(r"false == false(?:: \[[\d:]+\] \S+)?")  # says only where the next check is
 _VOLATILE = re.compile(
-    r"0x[0-9a-f]+|\[[\d:]+\]|[\w.~-]*/[\w.-]+/[\w./-]+(?::\d+)?|\bline \d+|\d\.\d{4}[\de+-]*"
-    r"|Traceback \(most recent call last\)|Stack trace|\.\.\.|\u2026"
+    r"0x[0-9a-f]+|\[[\d:]+\]|(?<![\w.~-])[\w.~-]*+/[\w.-]++/[\w./-]+(?::\d+)?|\bline \d+"
+    r"|\d\.\d{4}[\de+-]*|Traceback \(most recent call last\)|Stack trace|\.\.\.|\u2026"
 )
 _RENAMED = ("TVMError", "InternalError")  # one check raises either, depending on the era
 
@@ -34,7 +35,8 @@ def find_errors(lines: list[str], script: str) -> list[str]:
     shown = [line for line in lines if line.startswith("E   ")] or lines
     # An uncaught C++ exception is the cause of whatever else is said about the abort.
     shown = sorted(shown, key=lambda line: not _UNCAUGHT.search(line))
-    return list(dict.fromkeys(filter(None, (_error(line, script) for line in [*shown, *quoted]))))
+    likely = [line for line in dict.fromkeys([*shown, *quoted]) if _is_error(line)][:_MOST_ERRORS]
+    return list(dict.fromkeys(filter(None, (_error(line, script) for line in likely))))
 
 
 def match_entry(errors: list[str]) -> CaseKey:
@@ -48,16 +50,18 @@ def match_entry(errors: list[str]) -> CaseKey:
     return CaseKey("match", errors[0], f"The stable part of the first error in the report.{also}")
 
 
+def _is_error(shown: str) -> bool:
+    line = _MARGIN.sub("", shown)
+    has_form = _EXCEPTION.fullmatch(line) or _OTHER_ERROR.match(line)
+    return bool(has_form or _UNCAUGHT.search(shown.removesuffix(line)))
+
+
 def _error(shown: str, script: str) -> str | None:
     line = _MARGIN.sub("", shown)
     if exception := _EXCEPTION.fullmatch(line):
         kind, message = exception["kind"], exception["message"]
-    elif other := _OTHER_ERROR.match(line):
-        kind, message = "", other[0]
-    elif _UNCAUGHT.search(shown.removesuffix(line)):
-        kind, message = "", line
     else:
-        return None
+        kind, message = "", other[0] if (other := _OTHER_ERROR.match(line)) else line
     if _CHECK in message:  # the last is the cause, and any before it are wrappers
         check = message.rpartition(_CHECK)[2].rstrip(" :")
         return None if _WRAPPER.fullmatch(check) else (_CHECK + check)[:_LONGEST_QUOTE]

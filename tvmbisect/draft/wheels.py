@@ -42,11 +42,6 @@ def wheel_called(name: str) -> KnownWheel:
     return next(wheel for wheel in all_wheels() if plain in (wheel.name, wheel.project))
 
 
-def wheel_built_from(repository: str) -> KnownWheel | None:
-    """Find a repository's wheel by the end of its name, which forks and former names share."""
-    return next((w for w in all_wheels() if repository.lower().endswith(w.project)), None)
-
-
 def wheels_named(text: str) -> list[KnownWheel]:
     """Return the wheels that a text names in full. A short name may mean a build from source."""
     names = (name.casefold().replace("_", "-") for name in name_pattern().findall(text))

@@ -34,12 +34,16 @@ def check_syntax(path: Path) -> None:
     try:
         parse_quietly(path.read_bytes())
     except SyntaxError as error:
-        has_old_f_strings = sys.version_info < (3, 12) and "f-string" in error.msg
-        if not (has_old_f_strings or _NEWER_SYNTAX.match(error.text or "")):
+        if not may_be_newer_syntax(error):
             cause = f"{path}:{error.lineno or 1}: syntax error: {error.msg}"
             raise BadInput(cause, "Fix the script.") from error
     except ValueError as error:
         raise BadInput(f"{path}: {error}", "Save the script as UTF-8.") from error
+
+
+def may_be_newer_syntax(error: SyntaxError) -> bool:
+    has_old_f_strings = sys.version_info < (3, 12) and "f-string" in error.msg
+    return has_old_f_strings or bool(_NEWER_SYNTAX.match(error.text or ""))
 
 
 def is_named_as_test(path: PurePath) -> bool:
