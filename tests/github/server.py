@@ -276,7 +276,9 @@ class GitHubServer(HTTPServer):
         query = dict(parse_qsl(url.query))
         size, page = min(int(query.get("per_page", 30)), self.page_size), int(query.get("page", 1))
         link = f'<{self.link_url}{url.path}?{urlencode(query | {"page": page + 1})}>; rel="next"'
-        headers = {"Link": link} if page * size < len(items) else {}
+        headers = {"Cache-Control": "public, max-age=60"}
+        if page * size < len(items):
+            headers["Link"] = link
         return 200, items[(page - 1) * size : page * size], headers
 
 

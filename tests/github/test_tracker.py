@@ -1,5 +1,5 @@
-import gc
-import tracemalloc
+import subprocess
+import sys
 from itertools import islice
 
 import pytest
@@ -66,20 +66,19 @@ def test_a_rate_limit_is_waited_out_only_up_to_the_deadline(server, connect, clo
 
 
 def test_memory_does_not_grow_with_the_pages(server, connect):
-    page_bytes = 1_000_000
-    fill(server, 200, body="x" * (page_bytes // 10))
-    server.page_size, sizes = 10, []
-    issues = connect().issues(REPOSITORY, [])
-    next(issues)
-    tracemalloc.start()
-    try:
-        for _ in range(2):
-            assert sum(1 for _ in islice(issues, 90)) == 90
-            gc.collect()
-            sizes.append(tracemalloc.get_traced_memory()[0])
-    finally:
-        tracemalloc.stop()
-    assert sizes[1] - sizes[0] < 3 * page_bytes  # the server may still hold its last reply
+    # tracemalloc would not see githubkit's cache, which is in SQLite.
+    code = f"""
+import gc, psutil
+from tvmbisect.github.client import GitHub
+gc.disable()  # full collections are too rare to rely on
+for issue in GitHub.from_environment().issues("{REPOSITORY}", []):
+    print(psutil.Process().memory_info().rss)
+"""
+    page_bytes, server.page_size = 1_000_000, 1
+    fill(server, 40, body="x" * page_bytes)
+    connect()
+    sizes = [int(size) for size in subprocess.check_output([sys.executable, "-c", code]).split()]
+    assert sizes[39] - sizes[9] < 10 * page_bytes
 
 
 def test_the_last_change_is_by_the_git_author(server, connect):

@@ -66,6 +66,8 @@ class Kit(githubkit.GitHub[Any]):
         """Iterate over a list, a page at a time. After a failure, `next` tries that page again."""
 
         def read_page(reply: githubkit.Response[Any]) -> list[T]:
+            # A reply and its stream refer to each other, which would keep old pages in memory.
+            reply.raw_response.stream = httpx.ByteStream(b"")
             with self.reading():
                 return [read(item) for item in reply.json()]
 
