@@ -72,6 +72,11 @@ def test_files_and_folders_are_unpacked_without_their_modes(folder, pack):
     assert not (folder / "e").stat().st_mode & 0o7111
 
 
+def test_a_tar_file_is_not_taken_for_a_zip_by_its_first_name(folder):
+    add(tarred({"PKG-INFO": b"x"}, compression=""), folder)
+    assert contents(folder) == {"PKG-INFO": b"x"}
+
+
 def test_only_a_name_makes_an_archive():
     names = ("a.ZIP", "a.tar.gz", "a.tgz", "a.npz", "a.pt", "a.log.gz")
     assert [name for name in names if is_archive(Path(name))] == list(names[:3])

@@ -45,7 +45,7 @@ class _Member:
 
 
 def is_archive(path: Path) -> bool:
-    """Tell by the name, since `.npz` and `.pt` files are zip files that must stay whole."""
+    """Return whether a file is named as an archive. `.npz` and `.pt` zip files must stay whole."""
     return path.name.lower().endswith(_SUFFIXES)
 
 
@@ -55,7 +55,8 @@ def unpack(archive: Path, folder: Path) -> None:
     quota = Quota(folder)
     with archive.open("rb") as file:
         start = file.read(8)
-    members = _zip_members(archive) if start.startswith(b"PK") else _tar_members(archive, start)
+    is_zip = start.startswith((b"PK\3\4", b"PK\5\6"))
+    members = _zip_members(archive) if is_zip else _tar_members(archive, start)
     try:
         with closing(members), ExitStack() as undo:
             for member in members:
