@@ -1,12 +1,12 @@
 name: tvmbisect
-description: Bisect, watch or prebuild one TVM case, going on from where the last run stopped.
+description: Bisect, watch or prebuild one TVM case, or triage a tracker, going on from where the last run stopped.
 
 inputs:
   case:
-    description: The path of the case file.
+    description: The path of the case file. For triage, the source of the reports, such as OWNER/REPO.
     required: true
   command:
-    description: run, watch or prebuild.
+    description: run, watch, prebuild or triage.
     default: run
   budget:
     description: Stop after this long. Leave time to save the caches within the job's six hours.
@@ -37,6 +37,9 @@ outputs:
   exit-code:
     description: tvmbisect's exit code. 0, 1 (no single answer) and 75 (budget spent) do not fail the step.
     value: ${{ steps.tvmbisect.outputs.exit-code }}
+  folder:
+    description: The run's folder, which is also the artifact. For triage, it is the site to publish.
+    value: ${{ steps.install.outputs.home }}/run
   junit:
     description: The path of the run's JUnit XML. It is empty if the run wrote none.
     value: ${{ steps.junit.outputs.path }}
@@ -84,6 +87,15 @@ runs:
         key: ${{ steps.install.outputs.images }}/${{ steps.install.outputs.name }}/
         restore-keys: ${{ steps.install.outputs.images }}/${{ steps.install.outputs.name }}/
 
+    # Not on a branch, since a job that runs strangers' scripts must have no token that can push.
+    - name: Restore the state of triage
+      if: inputs.command == 'triage'
+      uses: actions/cache/restore@v5
+      with:
+        path: ${{ steps.install.outputs.home }}/state
+        key: tvmbisect-state/${{ steps.install.outputs.name }}/${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: tvmbisect-state/${{ steps.install.outputs.name }}/
+
     - name: Unpack
       shell: bash
       working-directory: ${{ steps.install.outputs.home }}
@@ -97,7 +109,7 @@ runs:
 
     - name: Fetch the state
       id: state
-      if: inputs.command != 'run'
+      if: inputs.command == 'watch' || inputs.command == 'prebuild'
       shell: bash
       env:
         BRANCH: ${{ inputs.state-branch }}
@@ -126,6 +138,12 @@ runs:
       shell: bash
       working-directory: ${{ steps.install.outputs.home }}
       run: if [ -f run/journal.jsonl ]; then venv/bin/tvmbisect report run; fi
+
+    - name: Pick what is safe to publish
+      if: inputs.command == 'triage'
+      shell: bash
+      working-directory: ${{ steps.install.outputs.home }}
+      run: venv/bin/tvmbisect step site triage run
 
     - name: Find the JUnit XML
       id: junit
@@ -204,6 +222,13 @@ runs:
       with:
         path: ${{ steps.install.outputs.home }}/journals
         key: tvmbisect-journals/${{ steps.install.outputs.name }}/${{ github.run_id }}-${{ github.run_attempt }}
+
+    - name: Save the state of triage
+      if: always() && inputs.command == 'triage' && steps.tvmbisect.outcome != 'skipped'
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ steps.install.outputs.home }}/state
+        key: tvmbisect-state/${{ steps.install.outputs.name }}/${{ github.run_id }}-${{ github.run_attempt }}
 
     - name: Upload the run
       if: always() && steps.install.outcome == 'success'

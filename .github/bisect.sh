@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
 # Runs tvmbisect as the Action's step, and turns its exit code into the step's.
-# Usage: HOME_FOLDER=folder COMMAND=run|watch|prebuild CASE=file ARGS=flags bisect.sh
+# Usage: HOME_FOLDER=folder COMMAND=run|watch|prebuild|triage CASE=file ARGS=flags bisect.sh
 set -uo pipefail
 
 # The user's flags go last, so that a bare --post cannot take what follows for its value.
 case $COMMAND in
 prebuild) flags=(--store "$HOME_FOLDER/state") ;;
+triage) flags=(--out "$HOME_FOLDER/triage" --state "$HOME_FOLDER/state") ;;
 watch) flags=(--out "$HOME_FOLDER/run" --state "$HOME_FOLDER/state") ;;
 *) flags=(--out "$HOME_FOLDER/run") ;;
 esac

@@ -3,13 +3,11 @@
 import json
 import signal
 import subprocess
-import sys
 
 import psutil
 import pytest
-import yaml
 
-from tests.action.runner import ROOT, Runner
+from tests.action.runner import ROOT, load_workflow, program
 from tests.github.server import USER_TOKEN, GitHubServer
 from tests.support.cli import wait_until
 from tests.support.site import serving
@@ -18,23 +16,6 @@ from tvmbisect.spec.load import Overrides, load_spec
 from tvmbisect.util.units import parse_size
 
 ISSUE = "example/tvm#7"
-MAKE_VENV = """\
-[ "$2" = venv ] || exec {python} "$@"
-mkdir -p "$3/bin" && ln -s /bin/true "$3/bin/pip" && ln -s {folder}/tvmbisect "$3/bin"
-"""
-
-
-def program(toy, name, text):
-    toy.write(f"bin/{name}", f"#!/bin/sh\n{text}\n").chmod(0o755)
-
-
-@pytest.fixture
-def runner(toy):
-    (folder := toy.folder / "bin").mkdir()
-    program(toy, "python3", MAKE_VENV.format(python=sys.executable, folder=folder))
-    program(toy, "tvmbisect", f'exec {sys.executable} -m tvmbisect "$@"')
-    program(toy, "docker", "exit 1")
-    return Runner(toy.folder, toy.cli.env | {"PATH": f"{folder}:{toy.cli.env['PATH']}"})
 
 
 def result(runner):
@@ -143,7 +124,7 @@ def test_a_cancelled_job_keeps_its_report_and_its_journals(runner, toy, stop, co
 
 
 def watch_jobs(tmp_path):
-    jobs = yaml.safe_load((ROOT / ".github/workflows/bisect.yml").read_text())["jobs"]
+    jobs = load_workflow("bisect.yml")["jobs"]
     [listing] = [step["run"] for step in jobs["list"]["steps"] if step.get("id") == "list"]
     script = f"GITHUB_OUTPUT={tmp_path}/listed\n{listing}"
     subprocess.run(["bash", "-ec", script], cwd=ROOT, check=True)
@@ -163,7 +144,7 @@ def test_downstream_cases_are_watched_nightly_on_pre_releases_and_on_main(tmp_pa
 
 
 def test_the_nightly_matrix_fits_the_cache(tmp_path):
-    jobs = yaml.safe_load((ROOT / ".github/workflows/bisect.yml").read_text())["jobs"]
+    jobs = load_workflow("bisect.yml")["jobs"]
     [share] = [step["run"] for step in jobs["list"]["steps"] if step.get("id") == "share"]
     script = f"GITHUB_OUTPUT={tmp_path}/output\n{share}"
     subprocess.run(["bash", "-ec", script], cwd=ROOT, check=True)
@@ -182,7 +163,7 @@ def test_the_nightly_matrix_fits_the_cache(tmp_path):
 def test_the_nightly_prebuild_extends_a_store_on_a_branch_and_publishes_it(runner, toy):
     subprocess.run(["git", "init", "-q", "--bare", toy.folder / "github/me/store"], check=True)
     runner.env |= {"GITHUB_SERVER_URL": str(toy.folder / "github"), "GITHUB_REPOSITORY": "me/store"}
-    workflow = yaml.safe_load((ROOT / ".github/workflows/prebuild.yml").read_text())
+    workflow = load_workflow("prebuild.yml")
     given = workflow["jobs"]["prebuild"]["steps"][-1]["with"]
     case = toy.write("prebuild.yaml", (ROOT / given["case"]).read_text())
     commits = []
@@ -202,7 +183,8 @@ def test_the_nightly_prebuild_extends_a_store_on_a_branch_and_publishes_it(runne
     assert toy.builds == 4
 
     with serving(toy.folder / "pages") as pages:
-        summary = runner.pages_job(workflow["jobs"]["publish"], pages)
+        runner.pages = pages
+        summary = runner.workflow("prebuild.yml", only="publish")["publish"]["summary"]
         flags = summary.split("`")[1].split()
         assert flags == ["--store", f"{pages.url}/"]
         outcome = toy.bisect(commits[0], commits[-1], *flags, "--cache-dir", "reader")

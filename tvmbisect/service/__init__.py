@@ -1,0 +1,1 @@
+"""The steps of the workflows `triage` and `commands`, which docs/service.md describes."""
