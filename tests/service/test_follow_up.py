@@ -16,7 +16,7 @@ def triaged(toy, commits, status="regressed", **case):
     folder = write_triage(toy.folder / "run/triage", status, **tested)
     (folder / "repro.py").write_text(REPRO)
     (folder / "case.yaml").write_text(yaml.safe_dump({"script": "repro.py", **case}))
-    (folder / "bisect.yaml").write_text("an attachment, which must not be taken for the config")
+    (folder / "bisect.yaml").write_text("this must not be taken for the config")
 
 
 def answer_to(toy, body, **env):

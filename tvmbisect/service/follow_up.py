@@ -32,7 +32,7 @@ def _run(request: Request, folder: Path, listener: Listener | None) -> FollowUp:
     if report.status not in ("regressed", "still_fails", "fixed") or not report.evidence:
         raise BadInput("the report's script has not shown a bug")
     case = (folder / artifact.TRIAGE).parent / Path(report.evidence).with_name("case.yaml")
-    # By default the config is looked for beside the case, where the report's attachments are.
+    # The config must be the one that triage used, and never a file that lies beside the case.
     safely: Keywords = {"backend": "docker", "config": nearest_config(Path.cwd())}
     out = folder / request.command
     if request.command == "explain":
