@@ -63,6 +63,33 @@ def test_write_keeps_encoding_line_ends_mode_and_links(toy):
     assert link.is_symlink() and link.read_text() == NEW
 
 
+def test_write_keeps_hard_links(toy):
+    script = toy.write("a.py", OLD)
+    (given := toy.folder / "b.py").hardlink_to(script)
+    (other := toy.folder / "c.py").hardlink_to(script)
+    outcome = toy.cli("port", script, given, "--to", "main", "--write")
+    assert outcome.code == 0, outcome.stderr
+    assert script.samefile(given) and script.samefile(other) and other.read_text() == NEW
+    assert not list(toy.folder.glob("*.orig"))
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_a_linked_file_is_not_lost_when_its_write_stops_halfway(tmp_path, is_killed):
+    (script := tmp_path / "a.py").write_text(OLD)
+    (tmp_path / "b.py").hardlink_to(script)
+    code = f"""
+import pathlib, resource, signal
+from tvmbisect.porting.writing import rewrite
+signal.signal(signal.SIGXFSZ, signal.{"SIG_DFL" if is_killed else "SIG_IGN"})
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+rewrite(pathlib.Path({str(script)!r}), b"#" * 200)
+"""
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode
+    copies = [file.read_text() for file in tmp_path.glob("a.py.*.orig")]
+    assert (script.read_text(), copies) == (("#" * 100, [OLD]) if is_killed else (OLD, []))
+
+
 def test_a_file_that_does_not_parse_is_named_and_left_and_the_rest_ported(toy):
     broken, good = toy.write("broken.py", OLD + "def f(:\n"), toy.write("good.py", OLD)
     (toy.folder / "utf16.py").write_text(OLD, encoding="utf-16")

@@ -3,9 +3,7 @@
 import difflib
 import os
 import re
-import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -17,10 +15,10 @@ from tvmbisect.porting.detection import ANSWERS, INSPECTOR, QUESTIONS, BuildApi,
 from tvmbisect.porting.draft import Note, names_in
 from tvmbisect.porting.rewriter import port_source
 from tvmbisect.porting.source import Source, Unreadable
+from tvmbisect.porting.writing import rewrite
 from tvmbisect.probe.model import Instrumentation
 from tvmbisect.probe.session import Session
 from tvmbisect.spec.load import Spec
-from tvmbisect.util.files import replacing
 from tvmbisect.workflows.case import OpenCase, open_case
 
 _RELEASE = re.compile(r"v?\d+\.\d+\.\d+(rc\d+|\.post\d+)?")
@@ -139,16 +137,12 @@ def _port_file(file: Path, source: Source | Unreadable, api: BuildApi, write: bo
 
 
 def _replace(file: Path, source: Source, text: str) -> None:
-    if _read(file) != source.content:
-        raise Unreadable(1, "it was edited in the meantime")
     try:
-        with replacing(real := file.resolve()) as scratch:
-            scratch.touch(0o600)
-            scratch.write_bytes(text.encode(source.encoding))
-            owner = real.stat()
-            with suppress(PermissionError):  # only root can give a file away
-                os.chown(scratch, owner.st_uid, owner.st_gid)
-            shutil.copymode(real, scratch)
+        content = text.encode(source.encoding)
+        if (found := _read(file)) == source.content:
+            rewrite(file.resolve(), content)
+        elif found != content:  # it may have been ported under another of its hard links
+            raise Unreadable(1, "it was edited in the meantime")
     except (OSError, UnicodeEncodeError) as error:
         reason = error.strerror if isinstance(error, OSError) else error.reason
         raise Unreadable(1, f"it cannot be written ({reason})") from error
