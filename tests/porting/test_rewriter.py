@@ -93,6 +93,18 @@ BOTH_WAYS = {
         open("tir.txt"), {"tirade.x": 1}
         """,
     ),
+    "returns, buffers and regions": (
+        "0.25",
+        "0.27",
+        """
+        import tvm.script.tirx as T
+        from tvm import tirx
+        @T.prim_func(s_tir=True)
+        def f(): T.evaluate(T.ret(1))  | def f(): T.Return(1)
+        f.body.block.reads[0].buffer   | f.body.block.reads[0].source
+        isinstance(x, tirx.Buffer)     | tirx.is_buffer_var(x)
+        """,
+    ),
     "the split": (
         "0.27",
         "split",
@@ -216,6 +228,35 @@ ONE_WAY = {
         )                             | )
         """,
     ),
+    "a tensor's dtype becomes text only for numpy": (
+        "0.27",
+        """
+        import numpy as np
+        from tvm import te
+        A = te.placeholder((4,))
+        np.ones(4).astype(A.dtype)       | np.ones(4).astype(str(A.dtype))
+        np.ones(4, dtype=A.dtype)        | np.ones(4, dtype=str(A.dtype))
+        own(A.dtype), np.ones(4, str(A.dtype)), np.ones(4, np.ones(1).dtype)
+        """,
+    ),
+    "what may be a scalar is asked for its kind, and what is known to be none stays": (
+        "0.27",
+        """
+        import tvm
+        y = tvm.tirx.exp(x)
+        y.dtype   | (lambda x: x.ty if tvm.ir.is_prim_expr(x) else x)(y).dtype
+        y.ty.dtype, y.buffer.dtype, tvm.tirx.decl_buffer((4,)).dtype, x.dtype
+        """,
+    ),
+    "each target of an assignment has its own origin": (
+        "0.27",
+        """
+        import tvm
+        i, own = tvm.tirx.Var("i"), Own()
+        *_, last, _ = Own(), tvm.tirx.Var("i"), Own(), Own()
+        i.dtype, own.dtype, last.dtype  | i.ty.dtype, own.dtype, last.dtype
+        """,
+    ),
     "code inside code": (
         "0.27",
         """
@@ -269,6 +310,22 @@ def test_an_attribute_of_unknown_origin_is_ported_only_if_tvm_alone_has_it(port)
     assert left.line == 4 and "may not be one of TVM's" in left.text
 
 
+def test_only_tvmscripts_decorators_make_a_definition_tvms(port):
+    before, after = sides(
+        """
+        import tvm.script.tirx as T, tvm
+        @T.prim_func
+        def f(): T.ret(1)   | def f(): T.Return(1)
+        @tvm.compile
+        def g(): ...
+        f.buffer_map[a]     | a
+        g.buffer_map[a]
+        """
+    )
+    ported = port("0.27", before)
+    assert (ported.text, [one.line for one in ported.unported]) == (after, [7])
+
+
 def test_each_port_is_listed_with_its_line(port):
     ported = port("0.25", "import tvm\n\ntvm.nd.array(1)\n")
     assert [(one.line, one.text) for one in ported.ports] == [
@@ -283,6 +340,7 @@ def test_each_port_is_listed_with_its_line(port):
         ("0.25", "tvm.relay.var('x')", "no port for tvm.relay. Relay was removed"),
         ("0.25", "tvm.create_schedule(op)", "removed with Relay"),
         ("0.27", "tvm.tirx.SizeVar('n')", "not known to be non-negative"),
+        ("0.27", "print(tvm.script.tirx.ret(1))", "tvm.script.tirx.ret is not in this revision"),
         ("0.27", "tvm.tirx.Stmts", "no known change covers it. Similar names: tvm.tirx.Stmt"),
         ("0.27", "tvm.te.Analyzer", "Similar names: tvm.sym.Analyzer"),
         ("0.27", "tvm.compile(m, level=3)", "tvm.compile takes no level="),

@@ -547,6 +547,7 @@
     analysis.tir_vars_in_struct_info: analysis.tir_vars_in_type
     distributed.DTensorStructInfo: distributed.DTensorType
     dpl.StructInfoPattern: dpl.TypePattern
+    expr._update_struct_info: expr._update_type
     transform.UpdateParamStructInfo: transform.UpdateParamType
 
 - why: Struct info became Relax's types.
@@ -573,12 +574,22 @@
   new: tvm.ir.PrimType($dtype)
   only: forward
 
+- why: A scalar's struct info became a plain type, which cannot hold its value.
+  since: "0.26"
+  old: isinstance($kind, tvm.relax.PrimStructInfo)
+  new: isinstance($kind, tvm.ir.PrimType)
+  has_old: tvm.relax.PrimStructInfo
+  only: forward
+
 - {why: &types Struct info became Relax's types., since: "0.26", old: .struct_info, new: .ty,
    of: tvm.relax.Var, unique: old, made_by: [tvm.relax, tvm.script.relax]}
-- {why: *types, since: "0.26", old: .struct_info_, new: .ty, of: tvm.relax.Var, unique: old, only: forward}
 - {why: *types, since: "0.26", old: .ret_struct_info, new: .ret_ty, of: tvm.relax.Function, unique: old}
 - {why: *types, since: "0.26", old: .sinfo_args, new: .ty_args, of: tvm.relax.Call, unique: old}
 - {why: *types, since: "0.26", old: .has_struct_info, new: .has_ty, of: tvm.relax.dpl.DFPattern, unique: old}
+- {why: *types, since: "0.26", old: .with_struct_info, new: .with_type, of: tvm.relax.PyExprMutator,
+   unique: old, made_by: tvm.relax}
+- {why: *types, since: "0.26", old: .tensor_sinfo, new: .tensor_ty, has_new: 'hasattr(tvm.relax.Var, "ty")',
+   unique: old, made_by: tvm.relax}
 - {why: *types, since: "0.26", old: struct_info=, new: ty=}
 - {why: *types, since: "0.26", old: ret_struct_info=, new: ret_ty=}
 - {why: *types, since: "0.26", old: annotate_struct_info=, new: annotate_ty=}
@@ -586,11 +597,48 @@
 - {why: *types, since: "0.26", old: out_sinfo=, new: out_ty=}
 - {why: *types, since: "0.26", old: sinfo_args=, new: ty_args=}
 - {why: *types, since: "0.26", old: sinfo=, new: ty=}
+- {why: *types, since: "0.26", old: func_sinfo=, new: func_ty=}
+- {why: *types, since: "0.26", old: sinfo_func=, new: ty_func=}
+- {why: *types, since: "0.26", old: tensor_sinfo=, new: tensor_ty=}
+- {why: *types, since: "0.26", old: include_struct_info_annotations=, new: include_ty_annotations=}
 
-- why: Relax takes a scalar expression as it is.
+- why: *types
+  since: "0.26"
+  old: $node.script(*$rest, show_all_struct_info=$shown)
+  new: $node.script(*$rest, show_all_ty=$shown)
+  has_new: hasattr(tvm.relax.Var, "ty")
+  unique: [old, new]
+
+- why: *types
+  since: "0.26"
+  old: $node.show(*$rest, show_all_struct_info=$shown)
+  new: $node.show(*$rest, show_all_ty=$shown)
+  has_new: hasattr(tvm.relax.Var, "ty")
+  unique: [old, new]
+
+- why: An expression whose type is not yet inferred has a missing type, in place of None.
+  since: "0.26"
+  old: $expression.struct_info_
+  new: "(lambda ty: None if ty.is_missing() else ty)($expression.ty)"
+  has_new: hasattr(tvm.relax.Var, "ty")
+  unique: old
+  only: forward
+
+- why: &scalar_value Relax takes a scalar expression as it is, and gives Python's floats 64 bits.
   since: "0.26"
   old: tvm.relax.PrimValue($value)
+  new: >-
+    (lambda x: tvm.tirx.IntImm("int64", x) if isinstance(x, int) else tvm.tirx.convert(x))($value)
+  only: forward
+
+- why: *scalar_value
+  since: "0.26"
+  old: >-
+    (lambda x: tvm.relax.PrimValue(tvm.runtime.const(x, "bool" if isinstance(x, bool) else "float64")
+    if isinstance(x, (bool, float)) else x))($value)
   new: tvm.relax.prim_value($value)
+  has_old: tvm.relax.PrimValue
+  only: backward
 
 - why: Relax takes a scalar expression as it is.
   since: "0.26"
@@ -606,11 +654,23 @@
   names: {BaseExpr: Expr, RelaxExpr: Expr}
   only: forward
 
-- why: Relax's calls are the common ones.
-  since: "0.26"
-  old: tvm.relax.expr.Call
-  new: tvm.relax.Call
-  only: forward
+- why: &submodule The changes to these classes also hold under the modules that defined them.
+  old: tvm.relax.expr
+  new: tvm.relax
+  names: [Call, Constant, DataTypeImm, PrimValue]
+
+- why: *submodule
+  old: tvm.tirx
+  new: tvm.tirx
+  names: {expr.BufferLoad: BufferLoad, expr.Call: Call, expr.PrimExpr: PrimExpr, expr.SizeVar: SizeVar,
+    function.TensorIntrin: TensorIntrin, stmt.BufferRegion: BufferRegion, stmt.SBlock: SBlock,
+    stmt.MatchBufferRegion: MatchBufferRegion, stmt.SBlockRealize: SBlockRealize}
+
+- why: *submodule
+  old: tvm.ir
+  new: tvm.ir
+  names: {expr.PrimExpr: PrimExpr, global_info.DummyGlobalInfo: DummyGlobalInfo,
+    global_info.VDevice: VDevice}
 
 - why: A scalar is an expression with a PrimType.
   since: "0.26"
@@ -655,11 +715,20 @@
   new: ty=
   of: [tvm.tirx.Var, tvm.script.tirx.Var, tvm.tirx.IntImm, tvm.tirx.FloatImm, tvm.tirx.Cast]
 
+# An entry with equal forms keeps code that still works from the entries after it.
+- {why: &kept Types and buffers still have a dtype., old: $x.ty.dtype, new: $x.ty.dtype, only: forward,
+   has_old: &dtype 'hasattr(tvm.tirx.Var("i", "int32") + 1, "dtype")'}
+- {why: *kept, old: $x.type_annotation.dtype, new: $x.type_annotation.dtype, has_old: *dtype, only: forward}
+- {why: *kept, old: $x.element_type.dtype, new: $x.element_type.dtype, has_old: *dtype, only: forward}
+- {why: *kept, old: $x.dtype.dtype, new: $x.dtype.dtype, has_old: *dtype, only: forward}
+- {why: *kept, old: $x.buffer.dtype, new: $x.buffer.dtype, has_old: *dtype, only: forward}
+- {why: *kept, old: $x.source.dtype, new: $x.source.dtype, has_old: *dtype, only: forward}
+
 - why: A scalar expression has a type in place of a dtype.
   since: "0.26"
   old: $scalar.dtype
   new: $scalar.ty.dtype
-  has_old: &dtype hasattr(tvm.tirx.Var("i", "int32") + 1, "dtype")
+  has_old: *dtype
   made_by: [tvm.tirx.Var, tvm.tirx.IntImm, tvm.tirx.FloatImm, tvm.tirx.Cast, tvm.tirx.const, tvm.te.var]
 
 - {why: &scalar A scalar expression has a type in place of a dtype., since: "0.26",
@@ -675,6 +744,26 @@
   has_new: hasattr(tvm.relax.Var, "ty")
   only: forward
 
+- why: A tensor's dtype is a PrimType, which numpy does not take.
+  since: "0.26"
+  old: $tensor.dtype
+  new: str($tensor.dtype)
+  has_new: isinstance(tvm.te.placeholder((1,)).dtype, tvm.ir.PrimType)
+  made_by: [tvm.te, tvm.topi, tvm.relax.TensorStructInfo]
+  passed_to: numpy
+  only: forward
+
+- {why: *kept, old: $buffer.dtype, new: $buffer.dtype, has_old: *dtype, only: forward,
+   made_by: [tvm.tirx.decl_buffer, tvm.s_tir.meta_schedule]}
+
+- why: A scalar expression has a type in place of a dtype. A buffer still has a dtype.
+  since: "0.26"
+  old: $value.dtype
+  new: "(lambda x: x.ty if tvm.ir.is_prim_expr(x) else x)($value).dtype"
+  has_old: *dtype
+  made_by: [tvm.tirx, tvm.s_tir, tvm.arith, tvm.runtime.const, tvm.te.var, tvm.te.reduce_axis,
+    tvm.script.tirx.prim_func, tvm.script.ir.ir_module]
+
 - why: Relax and TIR share one kind of variable.
   since: "0.26"
   old: tvm.tirx.Var($name, $dtype)
@@ -682,6 +771,19 @@
   has_new: hasattr(tvm.ir, "Var")
   quoted: dtype
   only: backward
+
+- why: &no_id A Relax variable stands for itself, and has no separate id.
+  since: "0.26"
+  old: $var.vid.name_hint
+  new: $var.name
+  has_old: &vid hasattr(tvm.relax, "Id")
+  unique: old
+  only: forward
+
+- {why: *no_id, since: "0.26", old: $mutator.get_var_remap($var.vid), new: $mutator.get_var_remap($var),
+   has_old: *vid, unique: old, only: forward}
+- {why: *no_id, since: "0.26", old: '$mutator.set_var_remap($var.vid, $other)',
+   new: '$mutator.set_var_remap($var, $other)', has_old: *vid, unique: old, only: forward}
 
 - why: A variable has a name, as TIR's had. A global variable still has a name_hint.
   since: "0.26"
@@ -820,6 +922,33 @@
   has_new: hasattr(tvm.ir, "Var")
   only: forward
 
+- why: A variable's annotation is its type.
+  since: "0.26"
+  old: .type_annotation
+  new: .ty
+  has_new: hasattr(tvm.ir, "Var")
+  only: forward
+
+- why: A buffer is a variable with a BufferType, so every variable is of the class Buffer.
+  since: "0.26"
+  old: isinstance($value, tvm.tirx.Buffer)
+  new: tvm.tirx.is_buffer_var($value)
+  has_new: tvm.tirx.is_buffer_var
+
+- why: &return Returning is a statement, and no longer a call.
+  since: "0.26"
+  old: tvm.tirx.Evaluate(tvm.tirx.ret($value))
+  new: tvm.tirx.Return($value)
+  has_old: &ret tvm.tirx.ret
+
+- {why: *return, since: "0.26", old: tvm.script.tirx.evaluate(tvm.script.tirx.ret($value)),
+   new: tvm.script.tirx.Return($value), has_old: *ret}
+# TVMScript ignored this keyword.
+- {why: *return, since: "0.26", old: 'tvm.script.tirx.evaluate(tvm.script.tirx.ret($value, dtype=$dtype))',
+   new: tvm.script.tirx.Return($value), has_old: *ret, only: forward}
+- {why: *return, since: "0.26", old: tvm.script.tirx.ret($value), new: tvm.script.tirx.Return($value),
+   has_old: *ret, as_statement: true, only: forward}
+
 - why: &void A dtype that is left open is None. "void" is now a dtype like any other.
   since: "0.26"
   old: $operator(*$rest, out_dtype="void")
@@ -867,7 +996,6 @@
 - why: The parser's words are those of the dialect.
   old: tvm.script.parser.tirx
   new: tvm.script.tirx
-  only: forward
 
 - why: The arithmetic analyses were renamed.
   since: "0.27"
@@ -884,6 +1012,12 @@
     other rules, and it also rewrites the definitions of variables.
   old: tvm.tirx.stmt_functor
   names: [ir_transform, substitute]
+
+- why: An option of the pipeline for schedulable TIR was renamed.
+  since: "0.27"
+  old: '"tirx.ptx.ldg32"'
+  new: '"tirx.s_tir.ldg32"'
+  has_new: '"tirx.s_tir.ldg32" in tvm.transform.PassContext.list_configs()'
 
 - why: renew_defs is s_tir's.
   since: "0.27"
@@ -933,6 +1067,50 @@
   new: (isinstance($value, tvm.ir.GenericConst) and isinstance($value.value, tvm.runtime.Tensor))
   has_old: tvm.relax.Constant
   only: forward
+
+- why: Relax's constants are generic ones.
+  since: "0.27"
+  old: $constant.data.numpy()
+  new: $constant.value.numpy()
+  has_old: tvm.relax.Constant
+  made_by: [tvm.relax.const, tvm.relax.Constant, tvm.relax.transform, tvm.relax.BlockBuilder,
+    tvm.script.relax.function, tvm.script.ir.ir_module]
+
+- why: Relax's constants are generic ones.
+  since: "0.27"
+  old: tvm.relax.DataTypeImm($dtype)
+  new: tvm.script.relax.dtype($dtype)
+  only: forward
+
+- why: Relax's constants are generic ones.
+  since: "0.27"
+  old: isinstance($value, tvm.relax.DataTypeImm)
+  new: (isinstance($value, tvm.ir.GenericConst) and isinstance($value.value, tvm.DataType))
+  has_old: tvm.relax.DataTypeImm
+  only: forward
+
+- why: &source Loads and regions are common to all IRs, and call their buffer the source.
+  since: "0.27"
+  old: isinstance($value, tvm.tirx.BufferLoad)
+  new: (isinstance($value, tvm.ir.TensorLoad) and tvm.tirx.is_buffer_var($value.source))
+  has_new: &load tvm.ir.TensorLoad
+  only: forward
+
+- why: *source
+  since: "0.27"
+  old: isinstance($value, tvm.tirx.BufferRegion)
+  new: (isinstance($value, tvm.ir.TensorRegion) and tvm.tirx.is_buffer_var($value.source))
+  has_new: &region tvm.ir.TensorRegion
+  only: forward
+
+- {why: *source, since: "0.27", old: $access.buffer, new: $access.source, has_new: *load,
+   made_by: [tvm.tirx.BufferLoad, tvm.tirx.BufferRegion]}
+- {why: *source, since: "0.27", old: $store.value.buffer, new: $store.value.source, has_new: *load,
+   made_by: [tvm.tirx, tvm.s_tir, tvm.script.tirx.prim_func, tvm.script.ir.ir_module]}
+- {why: *source, since: "0.27", old: '$block.reads[$index].buffer', new: '$block.reads[$index].source',
+   has_new: *region}
+- {why: *source, since: "0.27", old: '$block.writes[$index].buffer', new: '$block.writes[$index].source',
+   has_new: *region}
 
 - {why: &prim Some operators are common to all IRs., since: "0.27", old: '"tirx.if_then_else"',
    new: '"prim.if_then_else"', has_new: &prim_ops 'tvm.ir.Op.get("prim.likely") is not None'}

@@ -53,17 +53,30 @@ def _match(draft: Draft, change: ApiChange, form: str, node: cst.CSTNode) -> Cap
     quoted = (one for name in change.quoted for one in captures.get(name, ()))
     if not all(isinstance(one, cst.BaseString) for one in quoted):
         return None
+    return captures if _is_in_place(draft, change, node) else None
+
+
+def _is_in_place(draft: Draft, change: ApiChange, node: cst.CSTNode) -> bool:
+    """Tell whether a node is in the kind of file, function and position that a change is for."""
+    parent = draft.source.parents[node]
+    if change.as_statement and not isinstance(parent, cst.Expr):
+        return False
+    if change.passed_to:
+        if not isinstance(parent, cst.Arg):
+            return False
+        called = draft.source.origins(draft.source.parents[parent])
+        if not all(one and is_under(one, change.passed_to) for one in called):
+            return False
     if change.in_files_with and not any(is_under(n, change.in_files_with) for n in draft.names):
-        return None
+        return False
     function = draft.source.function_of(node)
     taken = {one.name.value for one in function.params.params} if function else set()
     if not taken.issuperset(change.in_functions_taking):
-        return None
+        return False
     if change.in_functions_with:
         uses = (r for r in draft.references if is_under(r.name, change.in_functions_with))
-        if not (function and any(draft.source.function_of(r.node) is function for r in uses)):
-            return None
-    return captures
+        return bool(function) and any(draft.source.function_of(r.node) is function for r in uses)
+    return True
 
 
 def _rewrite(draft: Draft, step: Step, node: cst.CSTNode) -> bool:

@@ -17,6 +17,7 @@ LINE_END = re.compile(r"\r\n?|\n")
 _NO_CODE = re.compile(r"whitespace|^(lpar|rpar|comma|dot|equal|semicolon|header|footer)$|lines")
 _NO_REFERENCE = {"attr", "keyword", "name"}  # fields whose `Name` declares or labels something
 _LACKS = {"AttributeError", "ImportError", "ModuleNotFoundError"}  # what a missing name raises
+_SCRIPT = re.compile(r"tvm\w*\.script\.")  # its decorators return IR in place of the definition
 _MOST_HOPS = 8  # from one variable to the next
 _CLAUSE_OR_BLOCK = cst.ExceptHandler | cst.ExceptStarHandler | cst.WithItem | cst.BaseSuite
 
@@ -163,11 +164,14 @@ class Source:
         if isinstance(node, cst.BinaryOperation):
             return (self.origins(node.left, hops) | self.origins(node.right, hops)) - {""} or {""}
         if isinstance(node, cst.Name) and hops < _MOST_HOPS:
-            values = [self._value_of(one) or one for one in self.assignments(node.value, node)]
+            given = self.assignments(node.value, node)
+            values = [self._value_of(one) or self._item_for(one) or one for one in given]
             found = [{None} if one is node else self.origins(one, hops + 1) for one in values]
             return set().union(*found) or {None}
-        is_own = isinstance(node, cst.BaseString | cst.BaseNumber | cst.ClassDef)
-        return {"" if is_own and not getattr(node, "decorators", ()) else None}
+        if isinstance(node, cst.FunctionDef | cst.ClassDef) and node.decorators:
+            makers = self.origins(node.decorators[0].decorator, hops)
+            return {one if one and _SCRIPT.match(one) else None for one in makers}
+        return {"" if isinstance(node, cst.BaseString | cst.BaseNumber | cst.ClassDef) else None}
 
     @cached_property
     def own_attributes(self) -> set[str]:
@@ -248,6 +252,21 @@ class Source:
             return cst.ensure_type(self.parents[parent], cst.Assign).value
         is_annotated = isinstance(parent, cst.AnnAssign) and parent.target is target
         return parent.value if is_annotated else None  # type: ignore[union-attr]
+
+    def _item_for(self, target: cst.CSTNode) -> cst.BaseExpression | None:
+        """Return the value that a target gets in an assignment such as `a, b = x, y`."""
+        if not isinstance(element := self.parents[target], cst.Element):
+            return None
+        targets = self.parents[element]
+        values = self._value_of(targets)
+        if not (isinstance(targets, cst.Tuple) and isinstance(values, cst.Tuple)):
+            return None
+        if any(
+            isinstance(one, cst.StarredElement) for one in (*targets.elements, *values.elements)
+        ):
+            return None
+        pairs = zip(targets.elements, values.elements, strict=False)
+        return next((value.value for one, value in pairs if one is element), None)
 
 
 def parse(text: str) -> cst.Module:

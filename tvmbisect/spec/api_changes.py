@@ -82,6 +82,10 @@ class ApiChange(StrictModel):
     """The forms, such as `.y` or `$x.y`, that only TVM has, and so are ported on any value."""
     quoted: Many[Dotted] = []
     """Code is ported only if these placeholders, named without `$`, stand for string literals."""
+    passed_to: Many[Dotted] = []
+    """Code is ported only as an argument of a function that comes from one of these names."""
+    as_statement: bool = False
+    """True to port code only where it is a whole statement."""
     in_functions_with: Many[Dotted] = []
     """Code is ported only in a function that uses one of these names, spelled just so."""
     in_functions_taking: Many[Dotted] = []
