@@ -1,0 +1,1 @@
+"""Measures `port` on TVM's own tests."""
