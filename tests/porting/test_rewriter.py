@@ -248,13 +248,14 @@ ONE_WAY = {
         y.ty.dtype, y.buffer.dtype, tvm.tirx.decl_buffer((4,)).dtype, x.dtype
         """,
     ),
-    "each target of an assignment has its own origin": (
+    "origins are followed through unpacking and operators": (
         "0.27",
         """
         import tvm
         i, own = tvm.tirx.Var("i"), Own()
         *_, last, _ = Own(), tvm.tirx.Var("i"), Own(), Own()
         i.dtype, own.dtype, last.dtype  | i.ty.dtype, own.dtype, last.dtype
+        (-i > 1).dtype, (i > own).dtype | (-i > 1).ty.dtype, (i > own).dtype
         """,
     ),
     "code inside code": (

@@ -161,8 +161,9 @@ class Source:
             return self.origins(node.func, hops)
         if isinstance(node, cst.Attribute | cst.Subscript):
             return self.origins(node.value, hops)
-        if isinstance(node, cst.BinaryOperation):
-            return (self.origins(node.left, hops) | self.origins(node.right, hops)) - {""} or {""}
+        if isinstance(node, cst.UnaryOperation | cst.BinaryOperation | cst.Comparison):
+            found = [self.origins(one, hops) for one in _operands(node)]
+            return set().union(*found) - {""} or {""}
         if isinstance(node, cst.Name) and hops < _MOST_HOPS:
             given = self.assignments(node.value, node)
             values = [self._value_of(one) or self._item_for(one) or one for one in given]
@@ -319,6 +320,14 @@ def imported_by(statement: Import) -> Iterator[tuple[Binding, str]]:
         else:
             package = name.partition(".")[0]
             yield Binding(package, package, statement, is_package=True), name
+
+
+def _operands(node: cst.CSTNode) -> Iterator[cst.BaseExpression]:
+    for _, child in children(node):
+        if isinstance(child, cst.ComparisonTarget):
+            yield child.comparator
+        elif isinstance(child, cst.BaseExpression):
+            yield child
 
 
 def _is_none(node: cst.CSTNode | None) -> bool:
