@@ -42,6 +42,19 @@ class Narrowed(Event):
 
 
 @dataclass(frozen=True)
+class Measured(Event):
+    """Two revisions are being timed in turn, and it is not yet clear whether they differ."""
+
+    one: str
+    other: str
+    rounds: int
+    rounds_left: int
+    """An estimate, from how fast the evidence has grown so far."""
+    seconds: float
+    """An estimate of the time that the remaining rounds take."""
+
+
+@dataclass(frozen=True)
 class Remarked(Event):
     """A line that is worth keeping on the screen."""
 

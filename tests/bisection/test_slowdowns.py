@@ -3,7 +3,7 @@
 import pytest
 
 import tvmbisect
-from tvmbisect.verdict.metric import Metric
+from tvmbisect.events import Measured
 
 
 def prepare(toy, times, scaling="100"):
@@ -16,16 +16,52 @@ def prepare(toy, times, scaling="100"):
     return commits, toy.write("case.yaml", case | {"script": toy.write("repro.sh", script).name})
 
 
-def bisect(toy, *args):
+def bisect(toy, *args, **keywords):
     commits, case = prepare(toy, *args)
-    [result] = tvmbisect.bisect(case, out=toy.folder / "out", **toy.machine)
+    [result] = tvmbisect.bisect(case, out=toy.folder / "out", **toy.machine, **keywords)
     return [(commits.index(step.culprit), step.share) for step in result.steps], result
 
 
-def test_a_machine_that_slows_down_blames_nobody(toy):
-    steps, result = bisect(toy, [100] * 6 + [130] * 2, "runs > 28 ? 130 : 100")
+@pytest.mark.parametrize("after", [3, 8, 15])
+def test_a_machine_that_slows_down_blames_nobody(toy, after):
+    steps, result = bisect(toy, [100] * 6 + [130] * 2, f"runs > {after} ? 130 : 100")
     assert (steps, result.unit) == ([(6, 1.0)], "ms")
-    assert "100% of the slowdown: 100 ms at its parent and 130 ms here" in result.notes[0]
+    assert result.steps[0].at_culprit / result.steps[0].at_parent == pytest.approx(1.3, abs=0.01)
+
+
+def test_a_clear_slowdown_takes_few_runs_and_shows_its_progress(toy):
+    events = []
+    steps, _ = bisect(toy, [200, 280], "100 + runs % 3", on_event=events.append)
+    assert steps == [(1, 1.0)]
+    calibration, verification, revert = 6, 4, 4
+    runs = len((toy.folder / "runs").read_text())
+    assert runs == calibration + verification + revert
+    measured = [event for event in events if isinstance(event, Measured)]
+    assert [(one.rounds, one.rounds_left) for one in measured] == [(1, 1), (1, 1)]
+    assert all(one.seconds > 0 for one in measured)
+
+
+def test_a_later_gain_is_shown_as_one_and_the_shares_add_up(toy):
+    steps, result = bisect(toy, [74, 120, 315, 315, 260])
+    assert steps == [(2, 1.05), (1, 0.25), (4, -0.3)]
+    assert [note.partition(" ")[2] for note in result.notes[:3:2]] == [
+        "accounts for 105% of the slowdown: 120 ms at the parent and 315 ms here; the good"
+        " revision takes 74 ms.",
+        "wins back 30% of the slowdown: 315 ms at the parent and 260 ms here; the good revision"
+        " takes 74 ms.",
+    ]
+    assert "undoes 30% of the difference" in (toy.folder / "out/report.md").read_text()
+
+
+def test_a_gain_of_most_of_the_slowdown_does_not_hide_its_cause(toy):
+    steps, result = bisect(toy, [100, 200, 130, 130])
+    assert (steps, result.status) == ([(1, 3.33), (2, -2.33)], "found")
+
+
+def test_what_no_step_explains_is_given_too(toy):
+    steps, result = bisect(toy, [100, 105, 200])
+    assert steps == [(2, 0.95)]
+    assert "Changes that were not traced to one commit make up 5%." in result.notes
 
 
 def test_the_largest_of_several_steps_is_named_and_all_are_listed(toy):
@@ -54,7 +90,3 @@ def test_measurements_of_a_stopped_search_are_kept(toy):
             tvmbisect.bisect(case, budget=0.001, out=toy.folder / "out", **toy.machine)
     report = (toy.folder / "out/report.md").read_text()
     assert all(text in report for text in ("median 100", "median 130", commits[1][:10]))
-
-
-def test_ends_with_one_median_give_no_threshold():
-    assert Metric("").learning([100] * 40, [100] * 21 + [70] * 19).threshold is None

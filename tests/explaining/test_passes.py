@@ -191,3 +191,52 @@ def test_a_build_that_a_frontend_starts_is_not_the_frontend():
     frame = '  File "$SITE/tvm/relax/{}.py", line 1, in build\n'.format
     assert frontend_in(frame("frontend/nn/core") + frame("frontend/nn/exporter")) == "nn"
     assert frontend_in(frame("frontend/nn/core") + frame("vm_build")) is None
+
+
+# The passes advance a made-up clock, and Outer runs the others inside it.
+CLOCKED = """
+import os, time
+from core import BROKEN
+now = [0]
+time.process_time, os.times = lambda: now[0], lambda: [0] * 5
+def taking(name, seconds, *inner):
+    def change(words):
+        now[0] += seconds
+        for one in inner:
+            one(IRModule(words))
+        return words
+    return Pass(name, change)
+def build():
+    {}
+    print("took", now[0], "s")
+"""
+
+
+def explain_slowdown(toy, body):
+    first = {"python/tvm/__init__.py": COMPILER + CLOCKED.format(body)}
+    commits = toy.repo.commits(
+        [first | {"src/core.py": "BROKEN = False"}, {"src/core.py": "BROKEN = True"}]
+    )
+    case = toy.case(*commits, repro="import tvm\ntvm.build()\n", metric=r"took (\S+)")
+    [result] = tvmbisect.explain(case, only="pass", out=toy.folder / "out", **toy.machine)
+    assert result.culprit == commits[1]
+    return result.explanation
+
+
+def test_a_slower_compile_names_its_pass_and_gives_each_time(toy):
+    inner = 'taking("Fuse", 3 if BROKEN else 1), taking("Lower", 2), *[taking("New", 1)] * BROKEN'
+    found = explain_slowdown(toy, f'taking("Outer", 1, {inner}, taking("Lower", 2))(IRModule([]))')
+    assert (found.pass_.name, found.pass_.evidence) == ("Fuse", "slower")
+    assert [tuple(one.model_dump().values()) for one in found.pass_.times] == [
+        ("Fuse", 1, 3, True),
+        ("New", 0, 1, True),
+        ("Lower", 4, 4, False),
+        ("Outer", 1, 1, False),
+    ]
+    assert "Fuse    1000.0 ms    3000.0 ms" in (toy.folder / "out/report.md").read_text()
+
+
+def test_no_pass_is_named_for_a_slowdown_outside_the_passes(toy):
+    found = explain_slowdown(toy, 'taking("Fuse", 1)(IRModule([])); now[0] += BROKEN')
+    assert found.pass_ is None
+    assert found.why_not["pass"].startswith("No pass got clearly slower: together they take 1 s")

@@ -74,7 +74,7 @@ def test_a_slowdown_is_given_in_the_repros_own_unit():
     probes = [Probe(commit=c, verdict="good", values=[value]) for c, value in values.items()]
     result = Result(case="c", good="a", parent="b", culprit="c", unit="ns", probes=probes)
     assert measurements(result) == (
-        "110 ns at the parent and 290 ns at the culprit; the good revision measures 75 ns"
+        "110 ns at the parent and 290 ns at the culprit; the good revision takes 75 ns"
     )
 
 

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from tvmbisect.verdict.judge import Judge
 from tvmbisect.verdict.metric import Metric
 from tvmbisect.verdict.model import Run
+from tvmbisect.verdict.sequential import Split, differ
 
 
 def traceback(error, line=3, inner="$SRC/python/tvm/relay/op.py", echo="tvm.work()", code=1):
@@ -132,11 +133,11 @@ def test_only_the_same_build_failure_is_the_bug():
 
 
 def test_a_threshold_ignores_outliers_and_needs_a_real_difference():
-    metric = Metric(r"time: (\S+)")
     steady = [10, 11, 9, 10, 12, 10, 9, 11, 10, 10]
-    learned = metric.learning([*steady, 500], [20 + value for value in steady])
-    assert (learned.threshold, learned.bug_is_above) == (20, True)
-    assert metric.learning(steady, steady[::-1]).threshold is None
+    good, bad = [*steady, 500], [20 + value for value in steady]
+    learned = Metric(r"time: (\S+)", Split.between(good, bad))
+    assert (differ(good, bad), learned.threshold) == (True, 20)
+    assert not differ(steady, steady[::-1])
     outputs = ["time: 1\ntime: 25", "time: 19", "time: nan", "time: soon", ""]
     assert [learned.judge(text).verdict for text in outputs] == ["bug", "good", *["other"] * 3]
 

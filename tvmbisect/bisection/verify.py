@@ -1,7 +1,7 @@
 """Verifies a culprit, by ruling out other causes of the change in outcome."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -9,16 +9,17 @@ from tvmbisect.bisection.finding import Finding, verdicts_across
 from tvmbisect.build.diagnosis import may_depend_on_flags
 from tvmbisect.build.plan import Plan
 from tvmbisect.build.touched import MOST_INCLUDERS, touched
+from tvmbisect.events import Progress
 from tvmbisect.history.graph import Graph
 from tvmbisect.history.model import Step, short
 from tvmbisect.history.protocol import History
 from tvmbisect.history.tree import Tree
+from tvmbisect.oracle.measuring import rounds_to_verify_slowdown
 from tvmbisect.oracle.protocol import UNSEEN_RATE, Answer, Oracle, runs_to_rule_out, settle
 from tvmbisect.probe.model import Request
 from tvmbisect.spec.case import Profile
 from tvmbisect.util.units import count, some_of
 from tvmbisect.verdict.failure import WRONG_OUTPUT, Failure
-from tvmbisect.verdict.metric import FEWEST_SAMPLES
 
 _FEWEST_ROUNDS = 2
 _SEEDS_WITH_BUG, _MOST_SEEDS_WITH_BUG = 2, 8
@@ -71,6 +72,7 @@ class Boundary:
     bug: Failure | None = None
     sets_hash_seed: bool = False
     """Whether the case gives PYTHONHASHSEED itself, so that a request's seed has no effect."""
+    progress: Progress = field(default_factory=Progress)
 
     def ask(self) -> list[Answer]:
         """Recall the answers on the parent and the child. Modified ones count as checks."""
@@ -135,10 +137,12 @@ def verify_ambiguity(finding: Finding, oracle: Oracle, bad_end: Request) -> Sear
 
 def check_bad_end(oracle: Oracle, bad_end: Request, rate: float) -> SearchAgain | None:
     """Run the bad revision afresh, since its stored runs may have read files that have changed."""
+    if bad_end.control:  # a slowdown was verified on fresh runs, and one more would only be noise
+        return None
     again = replace(bad_end, series="verification")
     answer = settle(oracle, again, _AGAIN, min(rate, UNSEEN_RATE))
     is_exact = bad_end.restarts or not answer.deciding.reworded  # after a restart, it is noise
-    if answer.is_measured or (answer.verdict == "bug" and is_exact):
+    if answer.verdict == "bug" and is_exact:
         return None
     doubt = f"When run again, {short(bad_end.revision)} no longer failed as it had before."
     return SearchAgain(doubt, bad_end.restarted())
@@ -249,8 +253,7 @@ def _check_again(boundary: Boundary) -> Verification | SearchAgain:
     seeds = _check_hash_seeds(afresh) if rounds else None
     if not seeds:
         clean = afresh.parent if boundary.step.kind == "break" else afresh.child
-        [answer] = boundary.oracle.ask([clean], _AGAIN)
-        may_be_seed = answer.verdict == "bug" and not answer.is_measured
+        may_be_seed = not clean.control and boundary.oracle.ask([clean], _AGAIN)[0].verdict == "bug"
         seed = (clean if may_be_seed else boundary.child).hash_seed
         template = replace(rebuilt.boundary.child.restarted(), hash_seed=seed)
         doubt = f"{short(boundary.child.subject)} no longer differed from its parent when both were"
@@ -270,12 +273,14 @@ def _check_hash_seeds(boundary: Boundary) -> Verification | None:
     """
     oracle, pair = boundary.oracle, [boundary.parent, boundary.child]
     clean, buggy = pair if boundary.step.kind == "break" else pair[::-1]
+    if buggy.control:  # a slowdown's rounds have had as many seeds as its test needs
+        return Verification()
     [answer] = oracle.ask([buggy], _AGAIN)
     runs_python = any(path.endswith(".py") for one in answer.observations for path in one.loaded)
     if clean.hash_seed != "random" or boundary.sets_hash_seed or not runs_python:
         return Verification()
     rate = boundary.rate
-    if rate == 1 and not answer.is_measured:  # otherwise the rate is known already
+    if rate == 1:  # otherwise the rate is known already
         # The runs are counted from the answer, so that a call which resumes repeats none.
         while len(answer.judgements) - _FEWEST_ROUNDS < (
             _MOST_SEEDS_WITH_BUG if answer.tally().good else _SEEDS_WITH_BUG
@@ -362,20 +367,19 @@ def check_without_unity(boundary: Boundary) -> Verification | SearchAgain:
 def rounds_to_verify(boundary: Boundary) -> int:
     """Run the pair alternately. Return how many rounds showed that they differ, or else 0."""
     pair, rounds = [boundary.parent, boundary.child], 1
+    if boundary.child.control:
+        good, bad = pair if boundary.step.kind == "break" else pair[::-1]
+        return rounds_to_verify_slowdown(boundary.oracle, good, bad, _AGAIN, boundary.progress)
     answers = boundary.oracle.ask(pair, _AGAIN)
     while True:
         clean, buggy = answers if boundary.step.kind == "break" else answers[::-1]
         rounds = max(rounds, min(len(answer.judgements) for answer in answers))
-        is_wrong = clean.verdict == "bug" and not clean.is_measured
-        if is_wrong or rounds >= _rounds_needed(clean, buggy, boundary.rate):
+        if clean.verdict == "bug" or rounds >= _rounds_needed(clean, buggy, boundary.rate):
             return rounds if (clean.verdict, buggy.verdict) == ("good", "bug") else 0
         answers, rounds = boundary.oracle.ask_again(pair, _AGAIN), rounds + 1
 
 
 def _rounds_needed(clean: Answer, buggy: Answer, rate: float) -> int:
-    if buggy.is_measured:  # noise gets a longer chance to even out
-        has_changed = (clean.verdict, buggy.verdict) == ("good", "bug")
-        return FEWEST_SAMPLES if has_changed else 3 * FEWEST_SAMPLES
     tally = buggy.tally()
     if not (tally.decisive and clean.tally().decisive):
         return _FEWEST_ROUNDS

@@ -15,7 +15,7 @@ from rich.text import Text
 
 from tvmbisect.cli.output import VERDICT_STYLES, wrapped
 from tvmbisect.errors import Error
-from tvmbisect.events import Compiled, Event, Listener, Narrowed, Remarked, StepBegan
+from tvmbisect.events import Compiled, Event, Listener, Measured, Narrowed, Remarked, StepBegan
 from tvmbisect.history.model import short
 from tvmbisect.report.wording import one_line
 from tvmbisect.results.events import (
@@ -69,6 +69,8 @@ class _Screen(ABC):
                 self._show_detail(compiled=f"{done}/{total}")
             case Narrowed(candidates, seconds):
                 self._narrowed(search, candidates, seconds)
+            case Measured():
+                self._measured(search, event)
             case Remarked(text):
                 self._say(self._labelled(search, text))
             case SearchBegan(result):
@@ -96,6 +98,14 @@ class _Screen(ABC):
         )
         if steps != search.steps_left and not self._has_live_line:
             search.steps_left = steps
+            self._say(f"{search.case}: {search.outlook}")
+
+    def _measured(self, search: _SearchState, event: Measured) -> None:
+        search.outlook = (
+            f"comparing {event.one} with {event.other}, {count(event.rounds, 'round')} done"
+            f" (about {event.rounds_left} more, {show_duration(event.seconds)})"
+        )
+        if event.rounds.bit_count() == 1 and not self._has_live_line:  # 1, 2, 4, 8 and so on
             self._say(f"{search.case}: {search.outlook}")
 
     def _probed(self, search: _SearchState, key: str, probe: Probe) -> None:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
-from typing import Any
 
-from tvmbisect.explaining.subject import CannotApply, Found, Subject, anywhere, instrumented
+from tvmbisect.explaining.pass_times import slower_pass
+from tvmbisect.explaining.subject import CannotApply, Found, Subject, anywhere
 from tvmbisect.explaining.suspicion import words_in
 from tvmbisect.explaining.trace import (
     FOLDER,
@@ -18,9 +18,10 @@ from tvmbisect.explaining.trace import (
     first_difference,
     frontend_in,
     replay_script,
+    trace_of,
+    traced,
 )
 from tvmbisect.history.model import short
-from tvmbisect.oracle.protocol import Answer
 from tvmbisect.probe.model import Request
 from tvmbisect.results.explanation import Pass, PassEvidence
 from tvmbisect.search.minimise import minimise
@@ -48,6 +49,9 @@ class _Blame:
 
 
 def find_pass(subject: Subject) -> Iterator[Found]:
+    if subject.same_bug.judge.metric:
+        yield Found(slower_pass(subject))
+        return
     subject.require_a_failing_run()
     search = _PassSearch(subject)
     blame = search.by_exception() or search.by_skipping() or search.by_comparing()
@@ -60,14 +64,13 @@ class _PassSearch:
     def __init__(self, subject: Subject) -> None:
         self._subject, self._buggy = subject, subject.nearest.buggy
         subject.progress.step("tracing the passes")
-        answer = subject.ask(_traced(self._buggy))
-        self._trace, output = _trace_of(answer), answer.observation.run.output
+        answer = subject.ask(traced(self._buggy))
+        self._trace, output = trace_of(answer), answer.observation.run.output
         self._traceback = last_traceback(output)
         self._ending = _NEW_FAILURE.split(without_side_errors(output))[-1]
         self._needed: list[str] = []
         where = short(self._buggy.revision)
-        if self._trace.is_unsupported:
-            raise CannotApply(f"{where} predates pass instruments, which came in mid-2021.")
+        self._trace.require_support(self._buggy)
         if answer.verdict != "bug":
             does = f"fails in another way ({answer.deciding.summary})"
             does = "passes" if answer.verdict == "good" else does
@@ -95,10 +98,10 @@ class _PassSearch:
                 break
             name = waiting.pop(0)
             self._subject.progress.step(f"skipping {name}, {number + 1} of {len(names)}")
-            skipping = _traced(self._buggy, skip_all=[name])
+            skipping = traced(self._buggy, skip_all=[name])
             if self._subject.keeps_giving("good", skipping):
                 cures.append(name)
-                still_busy = _trace_of(self._subject.ask(skipping)).finished
+                still_busy = trace_of(self._subject.ask(skipping)).finished
                 busy = {run.name for run in still_busy if run.has_changed}
                 later = (one for one in waiting if names.index(one) < names.index(name))
                 waiting = sorted(later, key=busy.__contains__)
@@ -110,7 +113,7 @@ class _PassSearch:
         calls = {run.call: run for run in changing if run.name == name}
         least = minimise(
             list(calls),
-            lambda some: self._subject.keeps_giving("good", _traced(self._buggy, skip=some)),
+            lambda some: self._subject.keeps_giving("good", traced(self._buggy, skip=some)),
             _MOST_TRIES_AMONG_CALLS,
         )
         others = tuple(other for other in cures if other != name)
@@ -199,12 +202,12 @@ class _PassSearch:
         return None if content is None else content.decode(errors="replace")
 
     def _digests(self, side: Request) -> Trace:
-        return _trace_of(self._subject.oracle.ask([_traced(side, digests=True)])[0])
+        return trace_of(self._subject.oracle.ask([traced(side, digests=True)])[0])
 
     def _saved(self, call: Call, side: Request | None = None) -> Mapping[str, bytes]:
         """Save the IR before and after a pass, in a separate run, as real weights make it slow."""
         self._subject.progress.step(f"saving the IR before and after {call[0]}")
-        saving = _traced(side or self._buggy, save=call)
+        saving = traced(side or self._buggy, save=call)
         return self._subject.oracle.ask([saving])[0].observation.files
 
     def _transplant_cures(self, moment: str, call: Call, saved: Mapping[str, bytes]) -> bool:
@@ -213,9 +216,9 @@ class _PassSearch:
         for suffix in ("json", "txt"):
             content = saved.get(f"{FOLDER}/{moment}.{suffix}", b"")
             repro = repro.with_file(f".transplant.{suffix}", content)
-        request = _traced(replace(self._buggy, repro=repro), transplant=(moment, call))
+        request = traced(replace(self._buggy, repro=repro), transplant=(moment, call))
         is_cured = self._subject.keeps_giving("good", request)
-        return is_cured and _trace_of(self._subject.ask(request)).has_transplanted
+        return is_cured and trace_of(self._subject.ask(request)).has_transplanted
 
     def _replays(self, run: PassRun, saved: Mapping[str, bytes]) -> str | None:
         """Return a script that runs only this pass, if it fails alike or gives the same IR."""
@@ -226,7 +229,7 @@ class _PassSearch:
         # It is saved without the case's files.
         repro = replace(self._subject.repro, files={}).with_script(REPLAY_SCRIPT, script)
         alone = replace(self._buggy, repro=repro.with_file(REPLAY_MODULE, module))
-        [answer] = self._subject.oracle.ask([_traced(alone, save=(run.name, 0))])
+        [answer] = self._subject.oracle.ask([traced(alone, save=(run.name, 0))])
         seen, judge = answer.observation, self._subject.same_bug.judge
         if run.after:
             is_alike = self._text(seen.files, "after") == (self._text(saved, "after") or "")
@@ -236,11 +239,3 @@ class _PassSearch:
         else:
             is_alike = judge(seen.run).verdict == "bug"
         return script if is_alike else None
-
-
-def _traced(request: Request, **settings: Any) -> Request:
-    return instrumented(request, "trace_passes.py", f"{FOLDER}/*", **settings)
-
-
-def _trace_of(answer: Answer) -> Trace:
-    return Trace.read(answer.observation.files)

@@ -8,6 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from tvmbisect.explaining.subject import CannotApply, instrumented
+from tvmbisect.history.model import short
+from tvmbisect.oracle.protocol import Answer
+from tvmbisect.probe.model import Request
+
 FOLDER = ".passes"
 REPLAY_SCRIPT, REPLAY_MODULE = "replay.py", "replay.json"
 Call = tuple[str, int]
@@ -56,6 +61,8 @@ class Trace:
     """The passes that returned, in the order in which they did."""
     unfinished: list[PassRun] = field(default_factory=list)
     """The innermost pass that was still running in each thread, the latest first."""
+    seconds: dict[str, float] = field(default_factory=dict)
+    """The CPU time of all the runs of each pass, if the passes were timed instead of traced."""
     is_unsupported: bool = False
     has_transplanted: bool = False
 
@@ -70,10 +77,17 @@ class Trace:
         trace.unfinished = sorted(innermost, key=lambda run: -run.order)
         return trace
 
+    def require_support(self, side: Request) -> None:
+        if self.is_unsupported:
+            where = short(side.revision)
+            raise CannotApply(f"{where} predates pass instruments, which came in mid-2021.")
+
     def _add(self, entry: dict[str, Any], running: list[PassRun]) -> None:
         self.is_unsupported |= "unsupported" in entry
         self.has_transplanted |= "transplanted" in entry
-        if "enter" in entry:
+        if name := entry.get("timed"):
+            self.seconds[name] = self.seconds.get(name, 0) + entry["seconds"]
+        elif "enter" in entry:
             # One that raised never exits. It is over when a pass starts from somewhere else.
             while running and entry["stack"][: len(running[-1].stack)] != running[-1].stack:
                 running.pop()
@@ -89,6 +103,14 @@ class Trace:
             run.is_sequence = bool(last and last.order > run.order and last.after == run.after)
             self.finished.append(run)
             del running[position:]
+
+
+def traced(request: Request, **settings: Any) -> Request:
+    return instrumented(request, "trace_passes.py", f"{FOLDER}/*", **settings)
+
+
+def trace_of(answer: Answer) -> Trace:
+    return Trace.read(answer.observation.files)
 
 
 def first_difference(one: Trace, other: Trace) -> tuple[PassRun, PassRun] | None:

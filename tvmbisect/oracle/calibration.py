@@ -8,8 +8,9 @@ from statistics import median
 
 from tvmbisect.history.model import short
 from tvmbisect.history.protocol import History
-from tvmbisect.oracle.automatic import RUNS_FOR_NOISE, answer_from
-from tvmbisect.oracle.protocol import Answer
+from tvmbisect.oracle.automatic import RUNS_FOR_NOISE, AutomaticOracle, answer_from
+from tvmbisect.oracle.measuring import Measurer
+from tvmbisect.oracle.protocol import Answer, settle
 from tvmbisect.oracle.setup_errors import Advice, advice_on_ends, rename_note, setup_error_in
 from tvmbisect.probe.model import Request
 from tvmbisect.probe.runner import Runner, lasting_trouble
@@ -23,6 +24,7 @@ from tvmbisect.verdict.judge import Judge
 from tvmbisect.verdict.metric import Metric
 from tvmbisect.verdict.model import Run
 from tvmbisect.verdict.parse import Reader
+from tvmbisect.verdict.sequential import Split
 
 _TRIES_THROUGH_OTHER_FAILURES = 3
 SIGHTINGS = 2  # a failure must repeat to count as the bug
@@ -374,30 +376,38 @@ def _most_runs(runner: Runner, at_bad: Answer, runs: Sequence[Run], retry: bool)
 
 
 def _learn_threshold(runner: Runner, start: Calibration, metric: Metric) -> Calibration:
-    while True:
-        good_runs, bad_runs = (_runs(runner, end) for end in start.ends)
+    good, bad = start.ends
+
+    def rebased() -> Metric:
+        good_runs, bad_runs = _runs(runner, good), _runs(runner, bad)
         controls = [run.control or "" for run in [*good_runs, *bad_runs]]
-        based = metric.based_on([*(run.output for run in good_runs), *controls])
-        scaled = replace(start, judge=replace(start.judge, metric=based))
-        at_good, at_bad = (answer_on(runner, scaled, end).levels for end in start.ends)
-        learned = based.learning(at_good, at_bad)
-        is_spent = len(runner.known(start.bad_end)) >= _MOST_METRIC_SAMPLES
-        if learned.threshold is not None or is_spent or not (at_good and at_bad):
-            break
-        runner.progress.say(f"measuring: {_medians(based, at_good, at_bad)}")
-        runner.observe(start.ends, start.good_end)
+        return metric.based_on([*(run.output for run in good_runs), *controls])
+
+    def oracle_by(learned: Metric) -> AutomaticOracle:
+        return AutomaticOracle(runner, replace(start.judge, metric=learned), good)
+
+    measurer = Measurer(oracle_by(learned := rebased()), learned, runner.progress)
+    is_real = measurer.compare(good, bad, _MOST_METRIC_SAMPLES).is_real
+    learned = rebased()
+    at_good, at_bad = (answer.levels for answer in oracle_by(learned).ask(start.ends))
+    baseline = learned.baseline or 0
+    if is_real and median(at_bad) != baseline:
+        learned = replace(learned, split=Split.between([baseline], at_bad))
+        # The good end has had only one measurement of its own, which may be an outlier.
+        if oracle_by(learned).ask([good])[0].verdict != "good":
+            settle(oracle_by(learned), good)
+        return replace(start, judge=replace(start.judge, metric=learned))
+    levels = [*at_good, *at_bad]
+    learned = replace(learned, usual=(min(levels), max(levels)) if at_good else None)
     calibration = replace(start, judge=replace(start.judge, metric=learned))
-    if learned.threshold is not None:
-        return calibration
     if not (at_good and at_bad):
         return replace(calibration, mismatch=_describe_ends(runner, calibration))
-    said = f"The metric is {_medians(based, at_good, at_bad)}, and noise explains the difference."
+    said = (
+        f"The good revision takes {learned.amount(baseline)} and the bad one"
+        f" {learned.amount(median(at_bad))} after {count(len(at_bad), 'run')}, and noise explains"
+        " the difference."
+    )
     return replace(calibration, mismatch=said)
-
-
-def _medians(metric: Metric, at_good: list[float], at_bad: list[float]) -> str:
-    good, bad = (replace(metric, baseline=None).show(median(one)) for one in (at_good, at_bad))
-    return f"{good} at the good revision and {bad} at the bad one after {count(len(at_bad), 'run')}"
 
 
 def _are_tracebacks_harmless(judge: Judge, bad_runs: Sequence[Run]) -> bool:

@@ -12,12 +12,13 @@ from tvmbisect.search.decide import CONFIDENCE
 from tvmbisect.search.model import Tally
 from tvmbisect.spec.case import Profile
 from tvmbisect.verdict.failure import evidence, gist
-from tvmbisect.verdict.metric import FEWEST_SAMPLES
 from tvmbisect.verdict.model import Judgement, Verdict
+from tvmbisect.verdict.sequential import TO_BE_SURE
 
 UNSEEN_RATE = 0.5
 """The rate that is assumed for a bug that seemed reliable, and then does not show."""
 _MOST_UNDECIDED = 20  # in a row
+_MOST_MEASUREMENTS = 15
 _SMALL_NUMBER = re.compile(r"-?\d{1,4}")
 
 
@@ -47,10 +48,9 @@ class Answer:
 
     @property
     def deciding(self) -> Judgement:
-        """Pick the judgement that decides: any that shows the bug, or the majority for a metric."""
+        """Pick the judgement that decides: any that shows the bug, or for a metric the likelier."""
         votes = Counter(judgement.verdict for judgement in self._counted)
-        is_outvoted = self.is_measured and votes["bug"] < votes["good"]
-        order = [*(["good", "bug"] if is_outvoted else ["bug", "good"]), "other", "unbuildable"]
+        order = [*(["good", "bug"] if self.weight < 0 else ["bug", "good"]), "other", "unbuildable"]
         verdict = min(votes, key=order.index)
         alike = [judgement for judgement in self._counted if judgement.verdict == verdict]
         return sorted(alike, key=lambda j: j.level or 0)[len(alike) // 2 if self.levels else 0]
@@ -69,11 +69,20 @@ class Answer:
     def levels(self) -> list[float]:
         return [judgement.level for judgement in self.judgements if judgement.level is not None]
 
+    @property
+    def weight(self) -> float:
+        """The measurements' evidence for the bad side of the threshold, as log odds."""
+        return sum(j.split.evidence(j.level or 0) for j in self.judgements if j.split)
+
+    @property
+    def is_measured_enough(self) -> bool:
+        return abs(self.weight) >= TO_BE_SURE or len(self.judgements) >= _MOST_MEASUREMENTS
+
     def tally(self) -> Tally:
         votes = Counter(judgement.verdict for judgement in self._counted)
         obstacle = _obstacle(self.deciding)
         runs = votes["good"], votes["bug"], votes["other"]
-        return Tally(*runs, votes["unbuildable"] > 0, obstacle, self.is_by_person)
+        return Tally(*runs, votes["unbuildable"] > 0, obstacle, self.is_by_person, self.weight)
 
     @property
     def _counted(self) -> Sequence[Judgement]:
@@ -123,7 +132,7 @@ def _is_in_doubt(answer: Answer, rate: float) -> bool:
     if answer.is_by_person:
         return False
     if answer.is_measured:
-        return tally.decisive > 0 and tally.runs < FEWEST_SAMPLES
+        return tally.decisive > 0 and not answer.is_measured_enough
     return tally.good > 0 and not tally.bug and tally.runs < runs_to_rule_out(rate)
 
 

@@ -71,7 +71,8 @@ def _with_code(text: str) -> Line:
 
 
 def _step(step: Share) -> Line:
-    return [Code(revision(step.culprit)), f"makes {step.share:.0%} of the difference"]
+    does = "makes" if step.share > 0 else "undoes"
+    return [Code(revision(step.culprit)), f"{does} {abs(step.share):.0%} of the difference"]
 
 
 def _culprit_and_parent(result: Result) -> list[tuple[str, Line]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from tvmbisect.report.document import Block, Code, Line, Paragraph, Section, Verbatim
 from tvmbisect.report.wording import revision
-from tvmbisect.results.explanation import Hunks, Part, Pass, RegressionTest, SmallRepro
+from tvmbisect.results.explanation import Hunks, Part, Pass, PassTime, RegressionTest, SmallRepro
 from tvmbisect.results.result import Result
 from tvmbisect.util.units import count
 
@@ -18,6 +18,7 @@ _EVIDENCE = {
     " the bug, and swapping in the good build's output fixes it.",
     "first_difference": "Only a hint: {} is the first pass whose output differs between the builds"
     " with and without the bug.",
+    "slower": "Of the passes that got slower, {} lost the most time.",
 }
 _WITHOUT_THEM = {
     "flips_back": "Without these lines, the culprit behaves as its parent does.",
@@ -81,7 +82,10 @@ def _pass(found: Pass) -> DescribedPart:
     if found.also_cured_by:
         sentences.append(f"So does skipping {' or '.join(found.also_cured_by)}.")
     listing = None
-    if found.after and found.after_without_bug:
+    if found.times:
+        sentences.append(_all_passes(found.times))
+        listing = _times([one for one in found.times if one.is_slower])
+    elif found.after and found.after_without_bug:
         listing = _diff(found.after_without_bug, found.after, "without the bug", "with the bug")
     elif found.before and found.after:
         listing = _diff(found.before, found.after, f"before {found.name}", f"after {found.name}")
@@ -91,6 +95,24 @@ def _pass(found: Pass) -> DescribedPart:
     return DescribedPart(
         _TITLES["pass"], sentences, listing, (found.replay,) if found.replay else ()
     )
+
+
+def _all_passes(times: list[PassTime]) -> str:
+    fast, slow = sum(one.without_bug for one in times), sum(one.with_bug for one in times)
+    return (
+        f"All passes together take {fast:.3g} s of CPU time without the slowdown, and {slow:.3g} s"
+        " with it."
+    )
+
+
+def _times(times: list[PassTime]) -> Verbatim:
+    width = max(len(one.name) for one in times)
+    lines = [f"{'':{width}} {'without':>12} {'with':>12}"]
+    lines += [
+        f"{one.name:{width}} {one.without_bug * 1000:9.1f} ms {one.with_bug * 1000:9.1f} ms"
+        for one in times
+    ]
+    return Verbatim("\n".join(lines), _LONGEST_LISTING)
 
 
 def _diff(old: str, new: str, old_name: str, new_name: str) -> Verbatim | None:

@@ -97,15 +97,21 @@ def measured(probe: Probe, unit: str) -> str:
 
 def measurements(result: Result) -> str:
     """Compare the measurements of a slowdown's culprit, its parent and the good revision."""
-    medians = {p.commit: measured(p, result.unit) for p in result.probes if p.values}
+    values = {probe.commit: median(probe.values) for probe in result.probes if probe.values}
+    commits = result.parent, result.culprit, result.good
+    levels = [values.get(commit or "") for commit in commits]
+    for step in result.steps or ():
+        # A probe may be a single run. These are from all the runs, and corrected for drift.
+        if step.culprit == result.culprit and step.at_parent is not None:
+            levels = [step.at_parent, step.at_culprit, result.baseline]
     parent, culprit, good = (
-        medians.get(commit or "") for commit in (result.parent, result.culprit, result.good)
+        "" if level is None else f"{number(level)} {result.unit}".rstrip() for level in levels
     )
     if not (parent and culprit):
         return ""
     text = f"{parent} at the parent and {culprit} at the {culprit_noun(result).lower()}"
     is_elsewhere = good and result.good not in (result.parent, result.culprit)
-    return f"{text}; the good revision measures {good}" if is_elsewhere else text
+    return f"{text}; the good revision takes {good}" if is_elsewhere else text
 
 
 def under_upstreams_flags(confirmation: Confirmation) -> str:

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 Part = Literal["hunks", "pass", "repro"]
-PassEvidence = Literal["raised", "skipping_cures", "transplant", "first_difference"]
+PassEvidence = Literal["raised", "skipping_cures", "transplant", "first_difference", "slower"]
 
 
 class Hunks(BaseModel):
@@ -20,6 +20,16 @@ class Hunks(BaseModel):
     """True if no hunk can be dropped, and repeated runs have confirmed the change."""
     without_them: Literal["flips_back", "stays", "untestable"] | None = None
     """The outcome of the culprit without these hunks. `flips_back` is its parent's outcome."""
+
+
+class PassTime(BaseModel):
+    """The CPU seconds of all the runs of one pass, without the passes inside it."""
+
+    name: str
+    without_bug: float
+    with_bug: float
+    is_slower: bool
+    """True if it took clearly longer in every run with the slowdown than in any run without."""
 
 
 class Pass(BaseModel):
@@ -39,6 +49,8 @@ class Pass(BaseModel):
     """A script that runs only this pass, and was seen to give the same outcome."""
     also_cured_by: list[str] = []
     """Other passes that make the repro pass when they are skipped."""
+    times: list[PassTime] = []
+    """For a slowdown, the time of every pass on both sides, the largest increase first."""
 
 
 class Model(BaseModel):

@@ -86,7 +86,10 @@ class Share(BaseModel):
 
     culprit: str
     share: float
-    """The commit's part of the whole slowdown, from 0 to 1."""
+    """The commit's part of the whole slowdown. A gain is negative, and others may then exceed 1."""
+    at_parent: float | None = None
+    """The value of `metric` before the commit, corrected for the machine's speed."""
+    at_culprit: float | None = None
 
 
 class Confirmation(BaseModel):
@@ -150,8 +153,10 @@ class Result(BaseModel):
     """The fraction of runs that show a flaky bug at a revision that has it."""
     threshold: float | None = None
     """The value of `metric` that separates good revisions from slow ones."""
+    baseline: float | None = None
+    """The median of `metric` at the good revision, over its own runs and its runs as a control."""
     steps: list[Share] | None = None
-    """Each commit that causes at least a tenth of a slowdown, the largest first."""
+    """Each commit that causes or wins back a tenth of a slowdown or more, the largest first."""
     unit: str = ""
     """The unit that follows the metric in the repro's output, such as `ms`."""
     ruled_out: list[str] = []

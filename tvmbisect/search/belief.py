@@ -28,9 +28,7 @@ _USUAL = _Rates.of(
     {1: 0.5} | dict.fromkeys(_FLAKY, 0.5 / len(_FLAKY)), {0: 0.97, 0.02: 0.02, 0.1: 0.01}
 )
 _STEADY = _Rates.of({1: 1}, {0: 1})
-_NOISY = _Rates.of(
-    dict.fromkeys((1, 0.95, 0.85, 0.75, 0.6), 1), dict.fromkeys((0, 0.05, 0.15, 0.3), 1)
-)
+_NOISY = _Rates.of({0.9: 1}, {0.1: 1})  # these only choose what to measure next
 
 
 @dataclass(frozen=True)
@@ -58,12 +56,16 @@ class Belief:
         rates = _STEADY if certain.all() else _NOISY if evidence.noisy else _USUAL
         is_possible = _possible_cells(counts * certain[:, None])
         counts *= ~certain[:, None]  # a person's verdict says nothing about flakiness
-        before = np.cumsum(counts, axis=0) - counts
-        log_odds = (
-            before @ np.log([rates.false, 1 - rates.false])
-            + (counts.sum(axis=0) - before) @ np.log([rates.hit, 1 - rates.hit])
-            + rates.log_weight
-        )
+        if evidence.noisy:
+            weights = np.array([[seen[at].weight] for at in ends])
+            log_odds = np.cumsum(weights[::-1], axis=0)[::-1]
+        else:
+            before = np.cumsum(counts, axis=0) - counts
+            log_odds = (
+                before @ np.log([rates.false, 1 - rates.false])
+                + (counts.sum(axis=0) - before) @ np.log([rates.hit, 1 - rates.hit])
+                + rates.log_weight
+            )
         log_odds[~is_possible] = -np.inf
         odds = np.exp(log_odds - log_odds.max()) + 1e-300
         by_cell = odds.sum(axis=1)

@@ -24,6 +24,8 @@ class Tally:
     """A key that is equal for positions that fail with the same unrelated error."""
     is_certain: bool = False
     """Whether a person gave the verdict. If so, it is trusted and not asked for again."""
+    weight: float = 0
+    """If the runs are measurements, the log odds that they give for the bug."""
 
     @property
     def decisive(self) -> int:
@@ -40,7 +42,7 @@ class Evidence:
     """For each position, the prior probability that the bug begins there."""
     tallies: Mapping[int, Tally]
     noisy: bool = False
-    """Whether verdicts come from a threshold, so that false passes and failures are expected."""
+    """Whether verdicts come from a threshold, so that each tally's weight is what counts."""
 
     @property
     def last(self) -> int:

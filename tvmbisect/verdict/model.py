@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tvmbisect.verdict.failure import Failure
+from tvmbisect.verdict.sequential import Split
 
 Verdict = Literal["good", "bug", "other", "unbuildable"]
 
@@ -43,8 +44,12 @@ class Judgement:
     """The run's failure, if it is like the bug but has another fingerprint."""
     value: float | None = None
     """The value of the case's metric, as the run printed it."""
+    control: float | None = None
+    """The value that the control run printed."""
     level: float | None = None
     """The value of the case's metric, corrected for the machine's speed at the time."""
+    split: Split | None = None
+    """The good and bad values between which `level` was judged."""
     is_trouble: bool = False
     by_person: bool = False
     ran_no_test: bool = False

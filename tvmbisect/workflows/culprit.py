@@ -259,6 +259,7 @@ class CulpritCheck:
             finding.conclusion.rate,
             self.calibration.judge.bug,
             "PYTHONHASHSEED" in case.spec.case.env,
+            self.log.progress,
         )
 
     def _curer(self, finding: Finding, must_try: bool) -> Curer:

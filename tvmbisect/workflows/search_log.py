@@ -23,7 +23,6 @@ from tvmbisect.results.result import (
     Status,
     Submodule,
 )
-from tvmbisect.verdict.metric import FEWEST_SAMPLES
 from tvmbisect.verdict.parse import last_traceback
 from tvmbisect.workflows.case import OpenCase
 from tvmbisect.workflows.provenance import command_for, environment_of, ignored_options
@@ -181,7 +180,7 @@ class SearchLog:
 
         def is_settled(answer: Answer) -> bool:
             if answer.is_measured:
-                return len(answer.judgements) >= FEWEST_SAMPLES
+                return answer.is_measured_enough
             return answer.verdict != "good" or answer.tally().good >= runs_to_rule_out(rate)
 
         found: dict[str, Answer] = {}
@@ -249,6 +248,7 @@ class SearchLog:
             result.profile = calibration.profile
             if metric := calibration.judge.metric:
                 result.threshold, result.unit = metric.threshold, metric.unit
+                result.baseline = metric.baseline
         if (finding := self.finding) and good:
             conclusion = finding.conclusion
             result.kind, result.candidates = finding.kind, finding.candidates

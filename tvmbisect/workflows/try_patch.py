@@ -20,7 +20,7 @@ from tvmbisect.results.result import PatchOutcome, Trial
 from tvmbisect.spec.text import read_diff
 from tvmbisect.verdict.failure import Failure
 from tvmbisect.verdict.judge import Judge
-from tvmbisect.verdict.metric import FEWEST_SAMPLES, differ
+from tvmbisect.verdict.sequential import differ
 from tvmbisect.workflows.case import OpenCase
 from tvmbisect.workflows.examine import (
     FEWEST_ROUNDS,
@@ -33,7 +33,7 @@ from tvmbisect.workflows.foreign_tvm import require_tvm_under_test
 from tvmbisect.workflows.untested_changes import warn_of_uncommitted
 
 _LEAST_SHARE = 0.1  # of a slowdown, as in a search: less than this does not count
-_MOST_MEASUREMENTS = 3 * FEWEST_SAMPLES
+_FEWEST_MEASUREMENTS, _MOST_MEASUREMENTS = 7, 21  # a share needs more than a yes or no does
 _PATCHED, _COMPARED = "with the patch", "for comparison"
 
 
@@ -220,7 +220,8 @@ def _effect_on_slowdown(examiner: Examiner, plain: Request, patched: Request) ->
         is_clear = (is_slower or share >= 1 - _LEAST_SHARE) and (
             has_gained or share <= _LEAST_SHARE
         )
-        if is_clear or len(answers[-1].judgements) >= _MOST_MEASUREMENTS:
+        rounds = min(len(answer.judgements) for answer in answers)
+        if rounds >= (_FEWEST_MEASUREMENTS if is_clear else _MOST_MEASUREMENTS):
             break
         answers = examiner.oracle.ask_again(requests, _COMPARED)
     if is_slower and has_gained:

@@ -11,6 +11,7 @@ import os
 import re
 import sys
 import threading
+import time
 import traceback
 from collections import Counter, defaultdict
 from typing import Any, Callable, Dict, List, Optional, Sequence, Tuple
@@ -176,13 +177,44 @@ class PassTracer:
         return repr(value)
 
 
+class PassTimer:
+    """Logs the CPU time of each pass, without that of the passes inside it. It reads no IR."""
+
+    save = None
+
+    def __init__(self) -> None:
+        self.running: Dict[int, List[List[Any]]] = defaultdict(list)
+        """Each thread's open passes, with their start and the time of their inner passes."""
+
+    def should_run(self, module: Any, info: Any) -> bool:
+        return True
+
+    def run_before_pass(self, module: Any, info: Any) -> None:
+        self.running[threading.get_ident()].append([str(info.name), cpu_seconds(), 0])
+
+    def run_after_pass(self, module: Any, info: Any) -> None:
+        now, running = cpu_seconds(), self.running[threading.get_ident()]
+        while running:  # inner passes that are still listed raised an exception that was caught
+            name, start, inner = running.pop()
+            if name == str(info.name):
+                log(timed=name, seconds=now - start - inner)
+                if running:  # the time that logging took is no pass's either
+                    running[-1][2] += cpu_seconds() - start
+                return
+
+
+def cpu_seconds() -> float:
+    """Return the CPU time of this process and of the compilers that it has waited for."""
+    return time.process_time() + sum(os.times()[2:4])
+
+
 def trace(tvm: Any, settings: Dict[str, Any]) -> None:
     """Instrument the package that has the pass infrastructure: `tvm`, or later `tvm_tirx`."""
     context = getattr(getattr(tvm, "transform", None), "PassContext", None)
     if context is None or not hasattr(context, "override_instruments"):
         log(unsupported=True)
         return
-    tracer = PassTracer(tvm, **settings)
+    tracer: Any = PassTimer() if settings.get("times") else PassTracer(tvm, **settings)
     pass_instrument = look_up("pass_instrument", tvm.transform, getattr(tvm.ir, "instrument", None))
 
     @pass_instrument
