@@ -5,5 +5,4 @@ FROM $PARENT
 COPY pins.txt /opt/tvmbisect/
 RUN export PATH=/opt/toolchain/bin:$PATH \
  && /opt/tvmbisect/venv/bin/uv pip install --no-cache --no-deps --color never \
-      --python "$(command -v python3)" --target /opt/site -r /opt/tvmbisect/pins.txt \
- && { python3 -m compileall -qq -j0 -x '/tests?/' /opt/site || true; }  # repros write no bytecode
+      --python "$(command -v python3)" --target /opt/site -r /opt/tvmbisect/pins.txt

@@ -92,3 +92,19 @@ def test_a_package_under_test_that_the_recipe_cannot_find_is_not_the_bug(toy):
     _, result = bisect(toy, GOOD, f"import topi\n{GOOD}", f"import topi\n{BUG}")
     assert (result.status, built(toy, "faithful")) == ("bad_endpoints", 0)
     assert "Fix the recipe's PYTHONPATH" in result.reason
+
+
+@pytest.mark.parametrize(
+    ("repro", "smoke_tests"),
+    [
+        ("import tvm\ntvm.work()", 0),
+        ("import core\ncore.work()", 2),
+        ("import os, tvm\ntry:\n    tvm.work()\nexcept ValueError:\n    os.abort()", 1),
+    ],
+)
+def test_a_repro_that_imports_and_ends_normally_spares_the_smoke_test(toy, repro, smoke_tests):
+    toy.configure(smoke="python3 -c 'import tvm'")
+    case, steps = toy.case(*toy.history((1, GOOD), (1, BUG)), repro=repro), []
+    [result] = tvmbisect.bisect(case, on_event=steps.append, **toy.machine)
+    assert result.status == "found"
+    assert sum("smoke test" in getattr(step, "text", "") for step in steps) == smoke_tests

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import sha256
 from io import BytesIO
 from typing import Any, NamedTuple
@@ -193,8 +193,7 @@ class Repository:
         self._git.clear_cache()
 
     def entries(self, tree: str) -> dict[str, TreeEntry]:
-        listing = tree_entries_from_data(self.read(f"{tree}^{{tree}}"))
-        return {name: TreeEntry(sha.hex(), mode) for sha, mode, name in listing}
+        return dict(_parsed_tree(self.read(f"{tree}^{{tree}}")))
 
     def write_tree(self, entries: Iterable[tuple[str, TreeEntry]]) -> str:
         # Git sorts a folder as if its name ended in a slash.
@@ -224,6 +223,12 @@ class Repository:
             f"git {command} failed: {errors.strip()}",
             f"Check free space. If the clone is damaged, delete {self.path}; it is fetched again.",
         )
+
+
+@lru_cache(maxsize=4096)
+def _parsed_tree(data: bytes) -> dict[str, TreeEntry]:
+    """Parse a tree once, since planning reads the same folders of each commit many times."""
+    return {name: TreeEntry(sha.hex(), mode) for sha, mode, name in tree_entries_from_data(data)}
 
 
 def _unreadable(url: str, errors: str) -> Error:

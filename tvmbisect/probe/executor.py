@@ -1,7 +1,8 @@
 """Builds a request on this machine, smoke-tests the build, and runs the repro."""
 
 import glob
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -37,6 +38,10 @@ _CONTROL = "control run"
 _KEEP_FAILURES = RebuildPolicy()
 _TRIES_IF_SPOILED = 3
 _SMOKE_TRIES = 2  # a one-off failure must not cost a rebuild of hours
+_ONLY_IMPORTS = re.compile(r"python3 -c 'import (\w+)'")
+
+_Rehearsal = Callable[[Sequence[Built], Workspace], set[str]]
+"""Runs the repro ahead of a smoke test, and returns the packages that it showed to be sound."""
 
 
 def _never(symptom: Symptom) -> bool:
@@ -117,13 +122,14 @@ class Executor:
         request: Request,
         is_repairable: IsRepairable = _never,
         rebuild: RebuildPolicy = _KEEP_FAILURES,
+        rehearse: _Rehearsal | None = None,
     ) -> Iterator[tuple[BuildOutcome, Workspace]]:
         """Build a request, and hold a workspace to run it in while the block runs."""
         plan, revision = self.plan(request), request.revision
         with free_slot(self._cache) as slot:
             self.sandbox.sweep(slot)
             workspace = Workspace(self.sandbox, self._cache, slot, self.spec.config.under_test)
-            smoke = partial(self._smoke_test, short(revision), plan, workspace)
+            smoke = partial(self._smoke_test, short(revision), plan, workspace, rehearse)
             with self._builds.built(
                 plan, self._needs, revision, slot, smoke, is_repairable, rebuild
             ) as outcome:
@@ -162,25 +168,33 @@ class Executor:
         is_repairable: IsRepairable = _never,
         rebuild: RebuildPolicy = _KEEP_FAILURES,
     ) -> Observation:
+        ran: dict[str, Observation] = {}
+
+        def run_once(builds: Sequence[Built], workspace: Workspace) -> Observation:
+            if (key := digest([one.stored.key for one in builds])) not in ran:
+                ran[key] = self._run_repro(request, purpose, builds, workspace)
+            return ran[key]
+
+        def rehearse(builds: Sequence[Built], workspace: Workspace) -> set[str]:
+            # Any other ending may be a crash as the library is unloaded.
+            run = run_once(builds, workspace).run
+            return workspace.imported() if run.exit_code in (0, 1) and not run.timed_out else set()
+
+        early = rehearse if _is_python(request.repro or self.repro) else None
         try:
-            with self.built(request, is_repairable, rebuild) as (outcome, workspace):
+            with self.built(request, is_repairable, rebuild, early) as (outcome, workspace):
                 so_far = _before_run(outcome)
                 needs_no_run = self.spec.case.expect == "build_failure" or not so_far.run.built
                 if needs_no_run or (outcome.symptom and is_repairable(outcome.symptom)):
                     return so_far
-                return self._run_repro(request, purpose, outcome.builds, workspace, so_far)
+                return _with_run(so_far, run_once(outcome.builds, workspace))
         except MissingTool as error:
             if not is_repairable(symptom := Symptom.of_build(error.output)):
                 raise
             return Observation(Run(error.output, 1, built=False), symptom=symptom)
 
     def _run_repro(
-        self,
-        request: Request,
-        purpose: str,
-        builds: Sequence[Built],
-        workspace: Workspace,
-        so_far: Observation,
+        self, request: Request, purpose: str, builds: Sequence[Built], workspace: Workspace
     ) -> Observation:
         plan, repro = self.plan(request), request.repro or self.repro
         tools, step = request.instrumentation, f"running {repro.name} on {short(request.revision)}"
@@ -190,13 +204,16 @@ class Executor:
         selection, jobs = request.selection, []
         loaded: set[str] = set()
 
-        def attempt(done: Done = ()) -> Attempt:
+        def attempt(done: Done = (), *, may_retry: bool = True) -> Attempt:
             job = _seeded(workspace.lay_out(plan, builds, repro, tools), request)
             job = replace(job, timeout=timeout, wanted=match)
             if selection:
                 names = repro.names_of_tests(plan.tree)
                 job = workspace.with_plugin(job, selection.tests, done, names)
             run = self._run(job, step, is_by_test=bool(selection))
+            was_slowed = workspace.store_bytecode(job)
+            if was_slowed and may_retry and (run.timed_out or repro.case.metric):
+                return attempt(done, may_retry=False)  # the time that it took included compiling
             jobs.append(job)
             loaded.update(workspace.loaded(job))
             return workspace.recorded(job, run) if selection else Attempt(run, (), (), timeout)
@@ -211,13 +228,12 @@ class Executor:
             if not tests.get(selection.followed if selection else "", run).trouble:
                 break
         compared = workspace.collect([glob.escape(compare)] if compare else [])
-        return replace(
-            so_far,
-            run=replace(run, written=next(iter(compared.values()), None)),
+        return Observation(
+            replace(run, written=next(iter(compared.values()), None)),
             tests=tests,
             loaded=_check_loaded(tuple(sorted(loaded)), plan),
             files=workspace.collect(tools.collect if tools else ()),
-            symptom=so_far.symptom or _symptom_of(tests.values() or [run]),
+            symptom=_symptom_of(tests.values() or [run]),
         )
 
     def _trouble(self, run: Run) -> str:
@@ -230,16 +246,27 @@ class Executor:
         return any(text.strip() in run.output for text in self.spec.case.match)
 
     def _smoke_test(
-        self, name: str, plan: Plan, workspace: Workspace, builds: Sequence[Built]
+        self,
+        name: str,
+        plan: Plan,
+        workspace: Workspace,
+        rehearse: _Rehearsal | None,
+        builds: Sequence[Built],
     ) -> Symptom | None:
         """Run the recipe's smoke test, and return its failure. Only a pass is cached."""
         passed = self._cache.folder("smoke") / digest(plan.key, [one.stored.key for one in builds])
         if not plan.smoke or self.spec.case.expect == "build_failure" or passed.exists():
             return None
+        # A smoke test that only imports is needless once the repro has imported the same.
+        packages = {found and found[1] for found in map(_ONLY_IMPORTS.fullmatch, plan.smoke)}
+        is_watched = packages <= {*self.spec.config.under_test.packages}
+        if rehearse and is_watched and packages <= rehearse(builds, workspace):
+            return None
         smoke = self.repro.with_only("\n".join(["set -e", *plan.smoke]))
         for _ in range(_SMOKE_TRIES):
             job = replace(workspace.lay_out(plan, builds, smoke, None), timeout=smoke.case.timeout)
             run = self._run(job, f"trying the build of {name} (smoke test)")
+            workspace.store_bytecode(job)
             if run.exit_code == 0:
                 passed.touch()
                 return None
@@ -282,6 +309,11 @@ class Executor:
         return self._attempt(request, "repeat with more time")
 
 
+def _is_python(repro: Repro) -> bool:
+    """Tell whether a repro's exit code is Python's own, with no shell that could hide a crash."""
+    return bool(repro.case.test or repro.folder or (repro.script or "").lower().endswith(".py"))
+
+
 def _seeded(job: Job, request: Request) -> Job:
     return replace(job, env={"PYTHONHASHSEED": request.hash_seed, **job.env})
 
@@ -312,6 +344,17 @@ def _before_run(outcome: BuildOutcome) -> Observation:
         build_seconds=outcome.seconds,
         build_log=log,
         symptom=symptom,
+    )
+
+
+def _with_run(so_far: Observation, ran: Observation) -> Observation:
+    return replace(
+        so_far,
+        run=ran.run,
+        tests=ran.tests,
+        loaded=ran.loaded,
+        files=ran.files,
+        symptom=so_far.symptom or ran.symptom,
     )
 
 

@@ -15,6 +15,7 @@ from tvmbisect.build.slots import holds, mark, swap
 from tvmbisect.build.tree_tests import locate_any
 from tvmbisect.events import Progress
 from tvmbisect.history.model import short
+from tvmbisect.probe.bytecode import SOURCES, BytecodeStore
 from tvmbisect.probe.inputs import fetch_downloads
 from tvmbisect.probe.model import Instrumentation
 from tvmbisect.probe.pytest_runs import Attempt, Done
@@ -24,13 +25,15 @@ from tvmbisect.spec.config import UnderTest
 from tvmbisect.spec.scripts import is_cpp
 from tvmbisect.store.cache import Cache
 from tvmbisect.store.relocation import relocate
-from tvmbisect.util.files import digest, empty_folder, entries_under, remove
+from tvmbisect.util.files import digest, empty_folder, fingerprint, remove
 from tvmbisect.verdict.model import Run
 
 _GUEST = Path(__file__).parent / "guest"
 _LOADED, _INSTRUMENTATION = ".loaded", ".instrumentation.py"
+_IMPORTED, _UNCOMPILED = f"{_LOADED}.imported", f"{_LOADED}.uncompiled"  # as in sitecustomize.py
 _TESTS, _PLUGIN = ".tests", "tvmbisect_tests"
 _MOST_OF_A_TEST = 128 * 1024  # bytes of its output
+_MOST_OF_NOTES = 4 * 1024**2  # bytes
 _PYTHON_PROGRAMS = ("python", "python3", "pytest")
 # These need Python's real binary: gdb refuses a script, and Valgrind would check only its shell.
 _NEEDS_BINARY = re.compile(
@@ -70,12 +73,14 @@ class Workspace:
 
         An earlier repro's files are removed first. Without Docker, they may be in any folder.
         """
+        bytecode = BytecodeStore(self.sandbox, self.cache, plan.toolchain)
         mounts = {
             "SRC": Mount(self._root / "src"),
             "BUILD": Mount(self._root / "build"),
             "WORK": Mount(self._work, writable=True),
             "GUEST": Mount(self._root / "guest"),
             "LOADER_LOGS": Mount(self._loader_logs, writable=True),
+            "TVMBISECT_BYTECODE": Mount(bytecode.folder),
         }
         for_guest = {
             "TVMBISECT_PACKAGES": " ".join(self.under_test.packages),
@@ -88,7 +93,7 @@ class Workspace:
             plan.toolchain,
             self.slot,
             mounts,
-            layered(plan.env, _ENV, for_guest, _watching(repro), repro.case.env),
+            layered(plan.env, _ENV, SOURCES, for_guest, _watching(repro), repro.case.env),
             limited=True,
             network=repro.case.network,
             gpu=repro.case.gpu,
@@ -96,6 +101,7 @@ class Workspace:
         for path in self._root.glob("*"):
             if path.name not in _KEPT:
                 remove(path)
+        bytecode.restore()
         empty_folder(self._loader_logs)
         _lay_out_guest(mounts["GUEST"].path)
         toolchain = self.sandbox.places(job)["TOOLCHAIN"] if builds else ""
@@ -124,7 +130,9 @@ class Workspace:
     def recorded(self, job: Job, run: Run) -> Attempt:
         """Read what the plugin wrote during a run of `with_plugin`'s job."""
         files, places = self.collect([f"{_TESTS}/*.jsonl"]), self.sandbox.places(job)
-        last_outputs = [_end_of((self._work / name).with_suffix(".out")) for name in files]
+        last_outputs = [
+            _end_of((self._work / name).with_suffix(".out"), _MOST_OF_A_TEST) for name in files
+        ]
         records, outputs = (
             [with_names_for_paths(data.decode(errors="replace"), places) for data in each]
             for each in (files.values(), last_outputs)
@@ -137,6 +145,15 @@ class Workspace:
         text = record.read_text(errors="replace") if record.is_file() else ""
         text = text or "\n".join(self._linked_libraries(job))
         return tuple(sorted(set(with_names_for_paths(text, self.sandbox.places(job)).splitlines())))
+
+    def imported(self) -> set[str]:
+        """Return the packages under test that the last job imported without an error."""
+        return set(_end_of(self._work / _IMPORTED, _MOST_OF_NOTES).decode(errors="replace").split())
+
+    def store_bytecode(self, job: Job) -> bool:
+        """Spare later runs what a job had to compile. Return False if that was little."""
+        notes = _end_of(self._work / _UNCOMPILED, _MOST_OF_NOTES)
+        return BytecodeStore(self.sandbox, self.cache, job.toolchain).add(job, notes)
 
     def collect(self, globs: Sequence[str]) -> dict[str, bytes]:
         """Read the repro's matching files, except through links that lead out of its sandbox."""
@@ -239,11 +256,11 @@ def _is_plain(file: Path) -> bool:
     return file.is_file() and not file.is_symlink()
 
 
-def _end_of(file: Path) -> bytes:
+def _end_of(file: Path, size: int) -> bytes:
     if not _is_plain(file):
         return b""
     with file.open("rb") as stream:
-        stream.seek(max(0, file.stat().st_size - _MOST_OF_A_TEST))
+        stream.seek(max(0, file.stat().st_size - size))
         return stream.read()
 
 
@@ -252,7 +269,7 @@ def _unpack_builds(builds: Sequence[Built], folder: Path, toolchain: str) -> Non
     keys = [(built.part, built.stored.key, toolchain) for built in builds]
 
     def content() -> str:
-        return digest(keys, _fingerprint(folder))
+        return digest(keys, fingerprint(folder))
 
     if not holds(folder, content()):
         swap(folder, folder.with_name("before"))
@@ -264,16 +281,11 @@ def _unpack_builds(builds: Sequence[Built], folder: Path, toolchain: str) -> Non
         mark(folder, content())
 
 
-def _fingerprint(folder: Path) -> str:
-    stats = ((entry.path, entry.stat(follow_symlinks=False)) for entry in entries_under(folder))
-    return digest(sorted((path, stat.st_ctime_ns, stat.st_size) for path, stat in stats))
-
-
 def _lay_out_tree(plan: Plan, source: Path, build: Path) -> None:
-    content = digest(plan.key, plan.aliases, _fingerprint(build))
+    content = digest(plan.key, plan.aliases, fingerprint(build))
     last = source.with_name("src.plan")
     # git overlooks some changes, such as a new `.git`, or files in the folder of a submodule.
-    if not (plan.tree and holds(source, _fingerprint(source))):
+    if not (plan.tree and holds(source, fingerprint(source))):
         empty_folder(source)
     elif last.exists() and last.read_text() == content:
         return
@@ -281,7 +293,7 @@ def _lay_out_tree(plan: Plan, source: Path, build: Path) -> None:
     if plan.tree:
         plan.tree.check_out(source)
         _link_outputs(plan, source, build)
-    mark(source, _fingerprint(source))
+    mark(source, fingerprint(source))
     last.write_text(content)
 
 

@@ -1,14 +1,11 @@
 """Installs toolchains on this machine, each in a folder of its own."""
 
-import glob
 import json
 import os
 import shutil
-import subprocess
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from importlib.metadata import PathDistribution
 from pathlib import Path
 
 from tvmbisect.events import Progress
@@ -16,9 +13,15 @@ from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.conda import install_lock
 from tvmbisect.toolchain.model import Toolchain
 from tvmbisect.toolchain.pip import run_uv
-from tvmbisect.util.files import digest, empty_folder, entries_under, remove, write_text
+from tvmbisect.util.files import (
+    digest,
+    empty_folder,
+    entries_under,
+    fingerprint,
+    remove,
+    write_text,
+)
 
-_TESTS = r"/sites/\w+/.*/tests?/"
 _COMPLETE = ".complete"
 """The file that marks an installation as finished, and lists the installed files."""
 
@@ -28,6 +31,8 @@ class Prefixes:
         self._cache = cache
         self._progress = progress
         self._has_seen_damage = False
+        self._fingerprints: dict[Path, str] = {}
+        """What each folder looked like when it was last compared with its list of files."""
 
     def places(self, toolchain: Toolchain) -> dict[str, str]:
         """Install what is missing, and say where `$TOOLCHAIN` and `$SITE` are."""
@@ -39,25 +44,32 @@ class Prefixes:
 
     def restore(self, toolchain: Toolchain) -> None:
         """Undo a job's changes to the installed toolchain, such as those of a `pip install`."""
-        prefix, site = map(Path, self.places(toolchain).values())
-        for folder in (prefix, site):
-            if _is_as_installed(folder):
+        for folder in map(Path, self.places(toolchain).values()):
+            if self._fingerprints.get(folder) == (now := fingerprint(folder)):
                 continue
             # If the list of files is gone, another run has found the damage first.
             with (
                 self._cache.lock(f"{folder.parent.name}-{folder.name}"),
                 suppress(FileNotFoundError),
             ):
-                found = _listing(folder)
-                if not (listed := (folder / _COMPLETE).read_text()):  # older releases left it empty
-                    _compile(site, _python_of(prefix))
-                    write_text(folder / _COMPLETE, json.dumps(found))
-                elif (installed := json.loads(listed)).items() <= found.items():
-                    for path in found.keys() - installed.keys():
-                        remove(folder / path)
-                else:
-                    self._has_seen_damage = True
-                    remove(folder / _COMPLETE)  # so that it is installed again
+                self._undo_changes(folder)
+                self._fingerprints[folder] = now
+
+    def _undo_changes(self, folder: Path) -> None:
+        record = folder / _COMPLETE
+        finished, (found, bytecode) = record.stat().st_mtime_ns, _listing(folder)
+        for entry in bytecode:
+            with suppress(FileNotFoundError):
+                if entry.stat(follow_symlinks=False).st_mtime_ns > finished:
+                    remove(Path(entry))
+        if not (listed := record.read_text()):  # older releases left it empty
+            write_text(record, json.dumps(found))
+        elif (installed := json.loads(listed)).items() <= found.items():
+            for path in found.keys() - installed.keys():
+                remove(folder / path)
+        else:
+            self._has_seen_damage = True
+            remove(record)  # so that it is installed again
 
     def _once(self, kind: str, key: str, install: Callable[[Path], None]) -> Path:
         """Install a toolchain or its packages once, in place, since a conda prefix cannot move."""
@@ -68,7 +80,7 @@ class Prefixes:
         with self._cache.lock(f"{kind}-{key}"):
             if not (folder / _COMPLETE).exists():
                 install(empty_folder(folder))
-                write_text(folder / _COMPLETE, json.dumps(_listing(folder)))
+                write_text(folder / _COMPLETE, json.dumps(_listing(folder)[0]))
         return folder
 
     def _conda(self, toolchain: Toolchain, prefix: Path) -> None:
@@ -91,14 +103,6 @@ class Prefixes:
             stdin="\n".join(toolchain.pip),
             cache=self._cache,
         )
-        _link_bytecode(site)
-        _compile(site, python)
-
-
-def _is_as_installed(folder: Path) -> bool:
-    with suppress(FileNotFoundError, ValueError):
-        return bool(json.loads((folder / _COMPLETE).read_text()) == _listing(folder))
-    return False
 
 
 def _python_of(prefix: Path) -> str:
@@ -106,35 +110,15 @@ def _python_of(prefix: Path) -> str:
     return str(own if own.exists() else shutil.which("python3"))
 
 
-def _link_bytecode(site: Path) -> None:
-    """Link in the bytecode of each package whose very files another site has, as for numpy."""
-    for metadata in site.glob("*.dist-info/METADATA"):
-        others = site.parent.glob(f"*/{glob.escape(metadata.parent.name)}/METADATA")
-        with suppress(OSError):  # it is compiled instead, as when the other site is being removed
-            donors = (one.parents[1] for one in others if one.samefile(metadata))
-            if not (donor := next((one for one in donors if (one / _COMPLETE).exists()), None)):
-                continue
-            files = PathDistribution(metadata.parent).files or ()
-            for folder in {file.parent / "__pycache__" for file in files if file.suffix == ".py"}:
-                if (donor / folder).is_dir() and not (site / folder).exists():
-                    shutil.copytree(donor / folder, site / folder, copy_function=os.link)
-
-
-def _compile(site: Path, python: str) -> None:
-    """Precompile installed packages, since repros write no bytecode. Errors are ignored."""
-    command = [python, "-I", "-m", "compileall", "-qq", "-j0", "-x", _TESTS, str(site)]
-    with suppress(FileNotFoundError):  # a toolchain need not have a Python
-        subprocess.run(command, capture_output=True)
-
-
-def _listing(folder: Path) -> dict[str, str]:
-    """Describe each installed file, except bytecode, which Python checks against its source."""
-    start = len(str(folder)) + 1
-    return {
-        entry.path[start:]: _stamp(entry)
-        for entry in entries_under(folder)
-        if entry.name not in (_COMPLETE, "__pycache__") and ".pyc" not in entry.name
-    }
+def _listing(folder: Path) -> tuple[dict[str, str], list[os.DirEntry[str]]]:
+    """Describe each installed file. Bytecode is set apart, since it can simply be removed."""
+    start, found, bytecode = len(str(folder)) + 1, {}, []
+    for entry in entries_under(folder):
+        if ".pyc" in entry.name or entry.name == "__pycache__":
+            bytecode += [] if entry.is_dir(follow_symlinks=False) else [entry]
+        elif entry.name != _COMPLETE:
+            found[entry.path[start:]] = _stamp(entry)
+    return found, bytecode
 
 
 def _stamp(entry: os.DirEntry[str]) -> str:

@@ -84,6 +84,16 @@ def empty_folder(path: Path) -> Path:
     return path
 
 
+def clear_folder(path: Path) -> Path:
+    """Empty a folder without replacing it, since a running container may have it mounted."""
+    if path.is_symlink() or not path.is_dir():
+        return empty_folder(path)
+    path.chmod(0o755)
+    for child in path.iterdir():
+        remove(child)
+    return path
+
+
 def as_filename(text: str) -> str:
     return re.sub(r"[^\w.+-]|^\.", "_", text)
 
@@ -97,3 +107,20 @@ def entries_under(folder: Path) -> Iterator[os.DirEntry[str]]:
                 yield entry
                 if entry.is_dir(follow_symlinks=False):
                     waiting.append(entry.path)
+
+
+def fingerprint(folder: Path) -> str:
+    """Return a text that changes whenever anything under a folder does.
+
+    Every change raises a ctime, which no program can set back. So a sum will do, and is several
+    times quicker than a hash of each path. Sizes tell apart two writes in one tick of the clock.
+    """
+    count = total = 0
+    for entry in entries_under(folder):
+        try:
+            stat = entry.stat(follow_symlinks=False)
+        except OSError:  # it has just been removed
+            continue
+        count += 1
+        total += stat.st_ctime_ns + stat.st_size
+    return f"{count} {total}"

@@ -8,6 +8,8 @@ import os
 import sys
 from importlib.machinery import ModuleSpec, SourceFileLoader
 
+import tvmbisect_bytecode  # type: ignore[import-not-found]
+
 # Importing `typing` and `signal` would double the time that each Python process takes to start.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,9 +22,9 @@ PACKAGES = os.environ.get("TVMBISECT_PACKAGES", "").split()
 LIBRARIES = os.environ.get("TVMBISECT_LIBRARIES", "").split()
 ADD_ONS = os.environ.get("TVMBISECT_ADD_ONS", "").split()
 GUEST = os.fsencode(os.path.dirname(__file__))
+SETTINGS = b"LOADED PACKAGES LIBRARIES ADD_ONS BYTECODE SOURCES".split()
 FOR_CHILDREN = {
-    name: os.environb.get(name, b"")
-    for name in (b"TVMBISECT_" + one for one in (b"LOADED", b"PACKAGES", b"LIBRARIES", b"ADD_ONS"))
+    name: os.environb.get(name, b"") for name in (b"TVMBISECT_" + one for one in SETTINGS)
 }
 AFTER_IMPORT: "List[Callable[[ModuleType], None]]" = []
 """An instrumentation adds functions here, to be called with each package under test."""
@@ -42,10 +44,9 @@ def libraries_under_test() -> "List[str]":
     return sorted(filter(is_under_test, mapped))
 
 
-def note_what_is_loaded(origin: str) -> None:
-    paths = [origin, *libraries_under_test()]
-    with open(os.environ["TVMBISECT_LOADED"], "a") as record:
-        record.write("".join(path + "\n" for path in paths))
+def note(suffix: str, lines: "List[str]") -> None:
+    with open(os.environ["TVMBISECT_LOADED"] + suffix, "a") as record:
+        record.write("".join(line + "\n" for line in lines))
 
 
 def show_python_stack_first() -> None:
@@ -74,12 +75,13 @@ class NotingLoader(SourceFileLoader):
         try:
             super().exec_module(module)
         finally:
-            note_what_is_loaded(self.path)
+            note("", [self.path, *libraries_under_test()])
             if libraries_under_test():
                 show_python_stack_first()
             else:  # only a library prints a C++ stack, and importing ctypes takes time
                 faulthandler.disable()
                 faulthandler.enable(2)
+        note(".imported", [self.name])
         for function in AFTER_IMPORT:
             function(module)
 
@@ -138,6 +140,7 @@ faulthandler.register(SIGQUIT, 2, chain=True)  # sent at the timeout
 if "TVMBISECT_LOADED" in os.environ:
     sys.meta_path.insert(0, Finder())
     watch_children()
+    tvmbisect_bytecode.install(os.environ["TVMBISECT_LOADED"] + ".uncompiled")
 if "TVMBISECT_INSTRUMENTATION" in os.environ:
     with open(os.environ["TVMBISECT_INSTRUMENTATION"], "rb") as source:
         code = compile(source.read(), "<instrumentation>", "exec")

@@ -33,6 +33,7 @@ KINDS = (
     WORK,
     ItemKind("toolchains", ("toolchains",), 4),
     ItemKind("Python packages", ("sites",), 2),
+    ItemKind("bytecode", ("bytecode",), 1),
     ItemKind("local packages", ("local-packages",), 2),
     # Nothing installed needs these, and while they link to its files, removing it frees nothing.
     ItemKind("package downloads", ("package-downloads",), 0, lock="{folder}", names="uv|rattler"),

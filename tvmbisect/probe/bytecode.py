@@ -1,0 +1,69 @@
+"""Stores the bytecode of the modules that repros import, once for each content.
+
+A repro only says which modules it had to compile. They are compiled again in a job that runs
+nothing of the repro's, so no run ever executes bytecode that another could have written.
+"""
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tvmbisect.build.slots import holds, mark
+from tvmbisect.sandbox.model import Job, Mount, Sandbox
+from tvmbisect.store.cache import Cache
+from tvmbisect.toolchain.model import Toolchain
+from tvmbisect.util.files import clear_folder, digest, empty_folder, fingerprint
+
+SOURCES = {"TVMBISECT_SOURCES": "$SITE:$TOOLCHAIN:$SRC:$BUILD"}
+
+_COMPILER = Path(__file__).parent / "guest/tvmbisect_bytecode.py"
+_NOTE = re.compile(rb"^(\d{1,9}) (/[^\0\n]+)$", re.MULTILINE)
+_WORTH_A_JOB = 200_000  # bytes of source; a run compiles less than this sooner than a job starts
+_MOST_MODULES = 20_000  # since each is checked before every run
+_TIMEOUT_SECONDS = 300
+
+
+class BytecodeStore:
+    """Holds the bytecode for one version of Python, in one kind of sandbox."""
+
+    def __init__(self, sandbox: Sandbox, cache: Cache, toolchain: Toolchain) -> None:
+        key = digest(sandbox.name, toolchain.versions().get("python"))
+        self._sandbox, self._cache, self._name = sandbox, cache, f"bytecode-{key}"
+        cache.keep(self._name)
+        self.folder = cache.folder("bytecode", key) / "modules"
+
+    def restore(self) -> None:
+        """Forget everything if a repro has written here, which it can without Docker."""
+        with self._intact():
+            pass
+
+    def add(self, job: Job, notes: bytes) -> bool:
+        """Compile what a finished job noted as missing, and return whether that was worth doing."""
+        sizes = {path: int(size) for size, path in _NOTE.findall(notes)}
+        if sum(sizes.values()) < _WORTH_A_JOB:
+            return False
+        work = empty_folder(job.slot / "bytecode")
+        (work / "compiled").mkdir()
+        (work / "paths").write_bytes(b"\n".join(sizes))
+        shutil.copyfile(_COMPILER, work / "compile.py")
+        mounts = {"WORK": Mount(work, writable=True)} | {n: job.mounts[n] for n in ("SRC", "BUILD")}
+        script = "exec python3 -BIS compile.py <paths"
+        self._sandbox.run(
+            Job(script, job.toolchain, job.slot, mounts, SOURCES, _TIMEOUT_SECONDS, limited=True)
+        )
+        with self._intact():
+            if sum(1 for _ in self.folder.iterdir()) > _MOST_MODULES:
+                clear_folder(self.folder)
+            for file in (work / "compiled").iterdir():
+                file.replace(self.folder / file.name)
+            mark(self.folder, fingerprint(self.folder))
+        return True
+
+    @contextmanager
+    def _intact(self) -> Iterator[None]:
+        with self._cache.lock(self._name):
+            if not holds(self.folder, fingerprint(self.folder)):
+                mark(self.folder, fingerprint(clear_folder(self.folder)))
+            yield
