@@ -238,7 +238,7 @@ def test_a_name_that_is_gone_may_be_a_rename(toy, core, is_said):
     commits = toy.repo.commits([exporting | {"src/core.py": one} for one in (GOOD, core)])
     outcome = toy.bisect(*commits)
     assert outcome.culprit == commits[1]
-    assert ("may be a rename" in " ".join(outcome.result["notes"])) == is_said
+    assert ("tvm.work is not in this revision" in " ".join(outcome.result["notes"])) == is_said
 
 
 def test_a_local_package_is_installed_and_its_folder_left_alone(toy, commits, ends):

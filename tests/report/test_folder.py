@@ -49,7 +49,7 @@ def test_the_journal_has_the_latest_suite_and_tests_that_joined_an_ended_search(
 
 def write_cures(folder, *diffs, inputs=()):
     with writing_to(folder) as journal:
-        return [journal.write_cure(diff, inputs) for diff in diffs]
+        return [journal.write_for_user("cure.patch", diff, inputs) for diff in diffs]
 
 
 def test_each_search_has_its_own_cure_and_a_later_run_replaces_them(tmp_path):

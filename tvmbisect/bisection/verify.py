@@ -104,8 +104,8 @@ def verify(boundary: Boundary) -> Verification | SearchAgain:
     ruled_out: tuple[str, ...] = ()
     check_profile = partial(_check_profile, seen=boundary.ask())
     boundary = _with_same_repairs(boundary)
-    checks = _check_repairs, _check_tests, _check_again, _check_patches, _check_environment
-    for check in (*checks, check_profile):
+    checks = _check_repairs, _check_ports, _check_tests, _check_again, _check_patches
+    for check in (*checks, _check_environment, check_profile):
         checked = check(boundary)
         if isinstance(checked, SearchAgain):
             return checked
@@ -193,6 +193,32 @@ def _check_repairs(boundary: Boundary) -> Verification:
         f"{short(boundary.step.child)} behaves like its parent when both get the same repairs of"
         f" the recipe, so one of these may be the cause: {'; '.join(map(str, repairs))}."
     )
+
+
+def _check_ports(boundary: Boundary) -> Verification:
+    """If the repro was ported differently for the two, compare them with the same form of it."""
+    sides, purpose = [boundary.parent, boundary.child], "with the same port"
+    old, new = (answer.observation.port for answer in boundary.oracle.ask(sides, _AGAIN))
+    if old.files == new.files:
+        same = "The port: the commit and its parent ran the same form of the repro."
+        return Verification(ruled_out=(same,) if new else ())
+    name, uneven = short(boundary.step.child), "; ".join(sorted({*old.steps} ^ {*new.steps}))
+    for port in sorted((old, new), key=lambda one: -len(one.steps)):
+        held = boundary.both(port=port)
+        if held.differs(purpose):
+            same = "The port: the commit and its parent still differ with one form of the repro."
+            return Verification(ruled_out=(same,))
+        answers = boundary.oracle.ask([held.parent, held.child], purpose)
+        if all(answer.verdict in ("good", "bug") for answer in answers):
+            return Verification(
+                f"{name} behaves like its parent when both run the same form of the repro, so the"
+                f" port may be the cause: {uneven}."
+            )
+    note = (
+        f"{name} and its parent need different ports, and no form of the repro runs on both, so"
+        f" the port was not ruled out as the cause: {uneven}."
+    )
+    return Verification(notes=(note,))
 
 
 def _check_tests(boundary: Boundary) -> Verification:

@@ -101,6 +101,8 @@ def check(
         show(f"{probe.commit}: {probe.verdict}  {probe.summary}".rstrip(), style="bold")
         if probe.patches:
             show(f"Patched with {', '.join(probe.patches)}.")
+        for port in probe.ports:
+            show(f"Ported: {port}.")
         show(f"Log: {folder / (probe.log or probe.build_log or '')}")
     raise typer.Exit(ExitCode.FOUND if probe.verdict == "good" else ExitCode.NO_SINGLE_ANSWER)
 
@@ -164,6 +166,8 @@ def scan(
         for s in ranges
     ]
     show_table(("from", "to", "run", "verdict", "failure"), rows)
+    for port in dict.fromkeys(port for one in ranges for port in one.ports):
+        show(f"Ported: {port}.")
     show(f"Logs: {folder / 'logs'}")
 
 

@@ -1,5 +1,6 @@
 """Prints the results when a run ends."""
 
+import os
 import re
 import shlex
 from pathlib import Path
@@ -92,6 +93,9 @@ def _show_result(result: Result, folder: Path, *, stderr: bool) -> None:
     if result.cure and result.cure.patch:
         apply = _command_to_apply(folder.absolute() / result.cure.patch)
         show(f"  to fix {short(result.bad or '')}: {apply}", stderr=stderr, wrap=False)
+    if result.ported:
+        where = folder / os.path.commonpath(result.ported)
+        show(f"  ported to {short(result.bad or '')}: {where}", stderr=stderr, wrap=False)
     if (commits := result.source_range) and commits.command:
         line = f"  to search the commits {commits.old}..{commits.new}: {commits.command}"
         show(line, stderr=stderr, wrap=False)
@@ -103,6 +107,7 @@ def summarise_trial(tried: Trial, folder: Path, *, as_json: bool) -> None:
     sides = {"without": tried.without_patch, "with": tried.with_patch}
     lines = [f"{side} {tried.patch}: {p.verdict}  {p.summary}" for side, p in sides.items()]
     lines += [f"{title}: {some_of(ids, 10)}" for title, ids in trial.groups_of_tests(tried).items()]
+    lines += [f"port: {port}" for port in trial.ports_of(tried)]
     for line in [*lines, *tried.notes]:
         show(f"  {line}".rstrip(), stderr=as_json)
     show(f"\nReport: {folder / 'trial.md'}", stderr=as_json)
@@ -172,5 +177,5 @@ def _details(result: Result) -> list[str | None]:
         lines += [f"flaky: the bug shows in about {result.failure_rate:.0%} of runs"]
     if confirmed := result.confirmation:
         lines += [under_upstreams_flags(confirmed)]
-    lines += [cure_sentence(result)]
+    lines += [cure_sentence(result), *(f"port: {port}" for port in result.ports)]
     return [*lines, *result.notes, *(f"repair: {repair}" for repair in result.repairs)]

@@ -113,7 +113,7 @@ class _Screen(ABC):
         if same_request and same_request.verdict == probe.verdict:
             return
         kinds = ["patched" * bool(probe.patches), "by a person" * probe.by_person]
-        remarks = ", ".join(filter(None, [probe.purpose, *kinds]))
+        remarks = ", ".join(filter(None, [probe.purpose, *kinds, "ported" * bool(probe.ports)]))
         name = short(probe.commit) + (f" [{remarks}]" if remarks else "")
         earlier = same_request or search.printed.get(probe.commit)
         if earlier and earlier.verdict != probe.verdict:
@@ -153,6 +153,8 @@ def _why_changed(old: Probe, new: Probe, *, is_same_request: bool) -> str:
         return "now built with " + ("the fast profile" if is_fast else "upstream's flags")
     if new.repairs != old.repairs:
         return f"now built with the {'repaired' if new.repairs else 'original'} recipe"
+    if new.ports != old.ports:
+        return "now with another port" if new.ports else "now run as written"
     if not is_same_request:  # a purpose, such as "with 1a2b reverted", already says why
         return "" if old.purpose or new.purpose else "this is a separate build or run of the commit"
     if new.runs > old.runs:

@@ -81,7 +81,7 @@ class LearningOracle(AutomaticOracle):
         edits = request.changes, request.backports, request.pins, request.without_patches
         others = request.environment_of, request.repro, request.instrumentation
         has_other_tests = request.tests_from not in (None, self._bad_end.tests_from)
-        is_modified = has_other_tests or any((*edits, *others))
+        is_modified = has_other_tests or request.port is not None or any((*edits, *others))
         return request.revision == self._bad_end.revision and not is_modified
 
 

@@ -11,7 +11,8 @@ from tvmbisect.history.protocol import History
 from tvmbisect.oracle.automatic import RUNS_FOR_NOISE, AutomaticOracle, answer_from
 from tvmbisect.oracle.measuring import Measurer
 from tvmbisect.oracle.protocol import Answer, settle
-from tvmbisect.oracle.setup_errors import Advice, advice_on_ends, rename_note, setup_error_in
+from tvmbisect.oracle.setup_errors import Advice, advice_on_ends, setup_error_in
+from tvmbisect.oracle.upgrade import Upgrade, upgrade_between
 from tvmbisect.probe.model import Request
 from tvmbisect.probe.runner import Runner, lasting_trouble
 from tvmbisect.spec.case import Profile
@@ -50,6 +51,12 @@ class Calibration:
     notes: tuple[str, ...] = ()
     rejected: "Calibration | None" = None
     """The calibration under the fast profile, if that profile had to be abandoned."""
+    upgrade: Upgrade | None = None
+    """The change to the API that is the bug, if the bad end fails on nothing else."""
+
+    def asking_about(self, upgrade: Upgrade | None) -> "Calibration":
+        template = replace(self.request_template, asked_about=(upgrade.name,) if upgrade else ())
+        return replace(self, request_template=template, upgrade=upgrade)
 
     def request(self, revision: str) -> Request:
         return self.request_template.at(revision)
@@ -124,14 +131,21 @@ def forms_of_tests(runner: Runner, good: str | None, bad: str) -> list[str | Non
 
 
 def calibrate(
-    runner: Runner, good: str | None, bad: str, *, retry: bool = True, rebuild: bool = True
+    runner: Runner,
+    good: str | None,
+    bad: str,
+    *,
+    retry: bool = True,
+    rebuild: bool = True,
+    upgrade: Upgrade | None = None,
 ) -> Calibration:
     """Run the ends, under the cheapest profile in which they behave as the case says.
 
     `retry` repeats a bad end that passes. Without `rebuild`, the faithful profile is used only if
-    an earlier search built it, and both ends are run even after a set-up error.
+    an earlier search built it, and both ends are run even after a set-up error. `upgrade` is a
+    change to the API that is already known to be the bug.
     """
-    start = _with_best_form(runner, uncalibrated(runner, good, bad))
+    start = _with_best_form(runner, uncalibrated(runner, good, bad).asking_about(upgrade))
     learned = _in_best_profile(runner, replace(start, notes=()), retry=retry, rebuild=rebuild)
     if start.notes and _fails_newer_test(runner, learned):
         learned = replace(learned, advice=Advice(_ALSO_FAILS.format(bad=short(bad))))
@@ -250,7 +264,8 @@ def describe_end(name: str, revision: str, answer: Answer) -> str:
         return f"The metric is {answer.deciding.value:g} at {where}."
     if answer.verdict == "good":
         runs = "" if answer.is_by_person else f" ({count(answer.tally().good, 'run')})"
-        return f"The repro passes at {where}{runs}."
+        is_ported = not answer.is_by_person and answer.observation.ports
+        return f"The {'ported ' if is_ported else ''}repro passes at {where}{runs}."
     did = {"bug": "has the bug", "other": "fails in another way", "unbuildable": "does not build"}
     detail = f": {answer.deciding.summary}" if answer.deciding.summary else ""
     return f"{where}, {did[answer.verdict]}{detail}."
@@ -292,6 +307,7 @@ def _learn(runner: Runner, start: Calibration, *, retry: bool) -> Calibration:
     if good := start.good_end:
         _repeat_failure(runner, good, good)
         start = replace(start, judge=start.judge.trusting(_runs(runner, good)))
+        start = _with_upgrade(runner, start, good)
     if not start.judge.metric and start.judge(_runs(runner, start.bad_end)[0]).verdict == "good":
         # The bug may need another order of a set than the fixed seed gives.
         start = replace(start, request_template=replace(start.request_template, hash_seed="random"))
@@ -304,6 +320,17 @@ def _learn(runner: Runner, start: Calibration, *, retry: bool) -> Calibration:
     if start.judge.metric:
         return _learn_threshold(runner, start, start.judge.metric)
     return _learn_bug(runner, start, retry=retry)
+
+
+def _with_upgrade(runner: Runner, start: Calibration, good: Request) -> Calibration:
+    """Make a change to the API the bug, if the bad end is the newer one and fails only on that."""
+    if start.request_template.asked_about or not runner.meets_api_change(start.bad_end):
+        return start
+    if newer_of(runner.history, good.revision, start.bad) != start.bad:
+        return start
+    start = start.asking_about(upgrade_between(runner, start.judge, good, start.bad_end))
+    runner.ensure(start.ends, good)
+    return start
 
 
 def _repeat_failure(runner: Runner, end: Request, good: Request | None) -> None:
@@ -339,8 +366,7 @@ def _learn_bug(runner: Runner, start: Calibration, *, retry: bool) -> Calibratio
     if learned.judge.comparison and at_good and at_good.bug:
         is_sound = False
     good_runs = _runs(runner, good) if good else []
-    failures = [learned.judge.bug, *map(learned.judge.failure, good_runs[:1])]
-    learned = replace(learned, notes=tuple(note for one in failures for note in rename_note(one)))
+    learned = replace(learned, notes=(start.upgrade.note,) if start.upgrade else ())
     if sightings >= needed and is_sound:
         return _with_smoke_failure(runner.spec, learned, at_bad.smoke_failure)
     mismatch = _describe_ends(runner, learned)

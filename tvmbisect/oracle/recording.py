@@ -100,6 +100,7 @@ class _RecordingOracle:
         stem = f"{folder}/{as_filename(short(request.subject))}-{key[:6]}"
         if plan := self._runner.plan(request):
             probe.patches, probe.repairs = list(plan.patches), list(map(str, plan.repairs))
+        probe.ports = list(deciding.ports)
         probe.bug_runs = answer.tally().bug
         probe.values = [one.value for one in answer.judgements if one.value is not None]
         probe.fallback = deciding.why_fell_back

@@ -15,10 +15,7 @@ _NO_SUCH_FILE = re.compile(
     r"No such file or directory|FileNotFoundError|file or directory not found"
 )
 _UNREADABLE = re.compile(r"\b(Syntax|Indentation|Tab)Error\b")
-_MISSING_NAME = re.compile(
-    r"(?:has no attribute|cannot import name|No module named|unexpected keyword argument"
-    r"|Cannot find global function) '?([\w.]*\w)"
-)
+_PORT_BY_HAND = "Change the script for that revision. If that error is the bug, pass --match TEXT."
 
 
 @dataclass(frozen=True)
@@ -38,6 +35,8 @@ def setup_error_in(run: Run, judge: Judge) -> Advice | None:
     if judgement.ran_no_test:
         text = "Check the test's name, and whether it is skipped for lack of a feature or package."
         return Advice(text, is_setup_error=True)
+    if failure and run.missing_api:
+        return Advice(_PORT_BY_HAND, is_setup_error=True)
     if not failure or failure.files or not (remedy := _remedy(failure, judge.reader.packages)):
         return None
     text = f"That is a mistake in the set-up. {remedy} If it is the bug, pass --match TEXT."
@@ -49,6 +48,8 @@ def advice_on_ends(
 ) -> Advice | None:
     """Suggest why the ends do not behave as the case says. `good_runs` may be empty."""
     at_good, at_bad = ({judge(run).verdict for run in runs} for runs in (good_runs, bad_runs))
+    if all(run.missing_api for run in bad_runs):
+        return Advice(_PORT_BY_HAND)
     if judge.comparison and at_good == {"good", "bug"}:
         return Advice("The good revision's output varies. Seed the repro, or raise rtol and atol.")
     if judge.comparison and all(run.exited_cleanly and not run.written for run in bad_runs):
@@ -64,19 +65,6 @@ def advice_on_ends(
         return Advice("It may be fixed already.", is_sure=False)
     text = "The script only prints, so it cannot fail. Add an assert, or pass --match or --compare."
     return Advice(text, is_sure=bool(good_runs) and good_runs[0].output != bad_runs[0].output)
-
-
-def rename_note(failure: Failure | None) -> list[str]:
-    """Return a note if the repro failed on a name that this revision of TVM lacks."""
-    if not (failure and failure.stack and (missing := _MISSING_NAME.search(failure.message))):
-        return []
-    words = re.findall(r"\w+", failure.stack[-1].source or "")
-    if missing[1].rpartition(".")[2] not in words:
-        return []
-    return [
-        f"The repro fails where {missing[1]} does not exist, which may be a rename, not a bug."
-        " If so, make the repro accept both names."
-    ]
 
 
 def is_at_import(failure: Failure | None) -> bool:

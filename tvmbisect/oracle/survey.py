@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from tvmbisect.oracle.calibration import SIGHTINGS
 from tvmbisect.oracle.protocol import runs_to_rule_out
+from tvmbisect.oracle.upgrade import new_stop
 from tvmbisect.probe.focus import Focus
-from tvmbisect.probe.model import Observation, Request
+from tvmbisect.probe.model import AS_WRITTEN, Observation, Request
 from tvmbisect.probe.pytest_runs import OUTSIDE, enclosing, run_of
 from tvmbisect.probe.runner import Runner
 from tvmbisect.results.suite import FAILED, FLAKY, PASSED, SKIPPED
@@ -55,7 +56,7 @@ class End:
     needs_order: set[str] = field(default_factory=set)
     """The tests whose outcome depends on the others, so that only whole runs count for them."""
     stand_ins: dict[str, "End"] = field(default_factory=dict)
-    """The tests of the tree that are judged in the revision's own form, with those runs."""
+    """The tests that are judged in the revision's own form, or unported, with those runs."""
 
     @classmethod
     def run_whole(cls, runner: Runner, request: Request) -> "End":
@@ -198,6 +199,22 @@ class Survey:
                 is_of_use = wants_fixes
             if not is_of_use:
                 older.stand_ins[test] = own
+
+    def keep_api_changes(self) -> list[str]:
+        """Let a test fail at the newer end if only a new port makes it pass. List such tests."""
+        older, newer = self.ends
+        known, found = older.whole[-1].port, []
+        is_ported = newer.whole[-1].port not in (AS_WRITTEN, known)
+        passing = [t for t in self.tests if older.outcome(t) == newer.outcome(t) == PASSED]
+        for form in dict.fromkeys([AS_WRITTEN, known]) if is_ported else ():
+            unported = End.run_whole(newer.runner, replace(newer.request, port=form))
+            for test in passing:
+                if test not in found and new_stop(
+                    newer.runner, unported.runs(test)[0], form, known
+                ):
+                    newer.stand_ins[test] = unported
+                    found.append(test)
+        return found
 
     def _stands_for(self, test: str, outer: str) -> bool:
         firsts = [(end.runs(test)[0], end.runs(outer)[0]) for end in self.ends]

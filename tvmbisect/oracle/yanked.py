@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from tvmbisect.errors import MachineTrouble
 from tvmbisect.oracle.calibration import Calibration, answer_on, calibrate
-from tvmbisect.oracle.setup_errors import is_at_import, rename_note, setup_error_in
+from tvmbisect.oracle.setup_errors import is_at_import, setup_error_in
 from tvmbisect.probe.model import Request
 from tvmbisect.probe.runner import Runner
 
@@ -71,7 +71,7 @@ def _why_unusable(runner: Runner, given: Calibration, trial: Calibration) -> str
             or _importable(runner, given.bad_end) - _importable(runner, trial.bad_end)
         ):
             return f"does not import: {error}. {remedy}"
-        if rename_note(judge.bug) or setup_error_in(answer.observation.run, judge):
+        if trial.upgrade or setup_error_in(answer.observation.run, judge):
             return f"lacks something that the repro uses: {error}. {remedy}"
     return f"fails, but not when it is run again: {error}" if trial.mismatch else ""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from hashlib import sha256
 from typing import Literal
 
@@ -41,6 +42,30 @@ class Selection:
 
 
 @dataclass(frozen=True)
+class Port:
+    """The repro's files, rewritten for the API of one build. It is false if none was changed."""
+
+    steps: tuple[str, ...] = ()
+    """The changes that were applied, such as "tvm.arith is tvm.sym from 0.27"."""
+    files: tuple[tuple[str, bytes], ...] = field(default=(), repr=False)
+
+    def __bool__(self) -> bool:
+        return bool(self.files)
+
+    @cached_property
+    def key(self) -> str:
+        return digest([(name, sha256(content).hexdigest()) for name, content in self.files])
+
+    def applied_to(self, repro: Repro) -> Repro:
+        for name, content in self.files:
+            repro = repro.with_file(name, content)
+        return repro
+
+
+AS_WRITTEN = Port()
+
+
+@dataclass(frozen=True)
 class Request(BuildRequest):
     """A request to build a revision and run a repro on it."""
 
@@ -53,6 +78,10 @@ class Request(BuildRequest):
     repro: Repro | None = field(default=None, repr=False)
     """The repro to run in place of the case's own."""
     instrumentation: Instrumentation | None = None
+    port: Port | None = field(default=None, repr=False)
+    """The form in which to run the repro. None is as written, and ported if that stops."""
+    asked_about: tuple[str, ...] = field(default=(), repr=False)
+    """The missing names that are the bug, and so are not ported."""
     hash_seed: str = field(default="0", compare=False, repr=False)
     """The default for PYTHONHASHSEED. It is in no key: any seed gives a run that a user may get."""
     selection: Selection | None = field(default=None, compare=False, repr=False)
@@ -63,7 +92,8 @@ class Request(BuildRequest):
         """Identify the request within one call. The cache does not use this key."""
         diffs = [*self.changes, *(one.diff for one in self.backports)]
         checksums = [sha256(diff).hexdigest() for diff in diffs]
-        return digest(repr(self), checksums, self.repro and self.repro.key)
+        porting = [*self.asked_about, *([] if self.port is None else [self.port.key])]
+        return digest(repr(self), checksums, self.repro and self.repro.key, *porting)
 
     @property
     def series_key(self) -> str:
@@ -118,3 +148,9 @@ class Observation:
     build_seconds: float = 0
     repairs: tuple[Repair, ...] = ()
     symptom: Symptom | None = None
+    port: Port = AS_WRITTEN
+    """The form in which the repro ran."""
+
+    @property
+    def ports(self) -> tuple[str, ...]:
+        return self.port.steps

@@ -72,6 +72,7 @@ class Observations:
         fields["run"] = asdict(observation.run)
         fields["seconds"] = fields["run"].pop("seconds")
         del fields["run"]["skipped"]  # only a single test is skipped
+        del fields["run"]["missing_api"]  # it depends on the list of known changes
         if observation.tests:
             fields["tests"] = self._save_tests(observation.tests)
         fields["build_log"] = self._save_log(observation.build_log)

@@ -14,6 +14,8 @@ from tvmbisect.report.wording import (
 )
 from tvmbisect.results.result import Result, Share
 
+_MOST_FILES = 5
+
 
 def evidence(result: Result) -> list[Section]:
     rate, threshold = result.failure_rate, result.threshold
@@ -26,6 +28,7 @@ def evidence(result: Result) -> list[Section]:
         *(("Step", _step(step)) for step in result.steps or ()),
         *_confirmation(result),
         *_patches(result),
+        ("Ported to the bad revision", [Code(path) for path in result.ported[:_MOST_FILES]]),
     )
     ruled_out = [Bullets([[one] for one in result.ruled_out])] if result.ruled_out else []
     return _filled(
@@ -33,6 +36,7 @@ def evidence(result: Result) -> list[Section]:
         Section("Ruled out", ruled_out),
         Section("The error", [Verbatim(text) for text in (result.error, result.traceback) if text]),
         *document.listing("Notes", [[note] for note in result.notes]),
+        *document.listing("Ports of the repro", [[Code(port)] for port in result.ports]),
         *document.listing("Repairs of the build recipe", list(map(_with_code, result.repairs))),
     )
 

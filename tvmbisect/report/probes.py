@@ -39,6 +39,7 @@ def _row(probe: Probe, unit: str) -> list[Line]:
         "faithful profile" if probe.profile == "faithful" else "",
         "patched" if probe.patches else "",
         "recipe repaired" if probe.repairs else "",
+        "ported" if probe.ports else "",
         _runs(probe, unit),
     ]
     return [

@@ -36,6 +36,10 @@ def groups_of_tests(trial: Trial) -> dict[str, list[str]]:
     return {f"{title} ({count(len(ids), 'test')})": ids for title, ids in groups.items() if ids}
 
 
+def ports_of(trial: Trial) -> list[str]:
+    return list(dict.fromkeys([*trial.without_patch.ports, *trial.with_patch.ports]))
+
+
 def render(trial: Trial) -> str:
     facts = document.facts(
         ("Patch", [Code(trial.patch)]),
@@ -43,6 +47,7 @@ def render(trial: Trial) -> str:
         ("Without the patch", probes.verdict(trial.without_patch)),
         ("With the patch", probes.verdict(trial.with_patch)),
         ("Also applied to both", [Code(name) for name in trial.without_patch.patches]),
+        ("Ports of the repro", [Code(port) for port in ports_of(trial)]),
     )
     notes = document.listing("Notes", [[note] for note in trial.notes])
     tests = [

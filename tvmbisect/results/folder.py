@@ -32,8 +32,8 @@ class JournalWriter:
         self._written: dict[tuple[int | None, str], Any] = {}
         """The last value written for each search's fields, notes and probes."""
         self._logs: dict[str, int] = {}
-        self._old_cures = {e["cure"]: e["sha256"] for e in self._journal.read() if "cure" in e}
-        """The checksums of the patches that earlier runs wrote, and this one may replace."""
+        self._old_files = {e["cure"]: e["sha256"] for e in self._journal.read() if "cure" in e}
+        """The checksums of the files that earlier runs wrote, and this one may replace."""
         self._journal.append({"started": datetime.now().astimezone().isoformat()})
 
     def __call__(self, event: Event) -> None:
@@ -55,23 +55,23 @@ class JournalWriter:
             case events.CaseStopped(problem):
                 self._journal.append({"problem": problem.model_dump(mode="json")})
 
-    def write_cure(self, diff: bytes, inputs: Collection[Path]) -> str:
-        """Write a patch, and return its name.
+    def write_for_user(self, wanted: str, content: bytes, inputs: Collection[Path]) -> str:
+        """Write a file that the user may edit, and return its name: `wanted`, or that numbered.
 
-        It replaces only an earlier run's patch that was not edited and is not among the `inputs`.
+        It replaces only an earlier run's file that was not edited and is not among the `inputs`.
         """
-        checksum = sha256(diff).hexdigest()
+        checksum, (stem, _, suffix) = sha256(content).hexdigest(), wanted.rpartition(".")
         for number in count(1):
-            name = "cure.patch" if number == 1 else f"cure.{number}.patch"
+            name = wanted if number == 1 else f"{stem}.{number}.{suffix}"
             path = self._folder / name
             there = sha256_of(path) if path.is_file() else ""
-            is_stale = there == self._old_cures.get(name) and path.resolve() not in inputs
+            is_stale = there == self._old_files.get(name) and path.resolve() not in inputs
             if there == checksum or is_stale or not (path.exists() or path.is_symlink()):
                 break
         if there != checksum:
-            write_bytes(path, diff)
+            write_bytes(path, content)
             self._journal.append({"cure": name, "sha256": checksum})
-        self._old_cures.pop(name, None)
+        self._old_files.pop(name, None)
         return name
 
     def _write_result(self, search: int | None, result: Result) -> None:

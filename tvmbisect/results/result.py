@@ -41,6 +41,8 @@ class Probe(BaseModel):
     """The value of the case's `metric` in each run."""
     patches: list[str] = []
     repairs: list[str] = []
+    ports: list[str] = []
+    """The changes to TVM's API that the repro was ported across to run here."""
     fallback: str = ""
     """The reason why upstream's flags were used instead of the fast profile."""
     build_seconds: float = 0
@@ -143,6 +145,10 @@ class Result(BaseModel):
     notes: list[str] = []
     repairs: list[str] = []
     """The repairs that the recipe needed, each with the line to add to the config."""
+    ports: list[str] = []
+    """The changes to TVM's API that the repro was ported across, at any revision."""
+    ported: list[str] = []
+    """The repro's Python files as ported to the bad revision, relative to the run's folder."""
     parent: str | None = None
     change: Change | None = None
     """The culprit's title, author, date, links and files."""

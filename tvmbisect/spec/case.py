@@ -152,6 +152,8 @@ class Case(StrictModel):
     """How long one run of the repro may take."""
     tries: int = Field(default=40, ge=1)
     """How many times to run a `bad` revision that passes, in case the bug is flaky."""
+    port: bool = True
+    """Whether the repro is ported to a revision at which it stops on a known change to the API."""
     network: bool = False
     """Whether the repro may reach the network in Docker."""
     gpu: bool = False
@@ -181,6 +183,11 @@ class Case(StrictModel):
     def needs_good_end(self) -> bool:
         """Whether runs are judged by comparison with the good revision's output."""
         return bool(self.metric or self.compare)
+
+    @property
+    def learns_bug(self) -> bool:
+        """Whether the bug is whatever failure the repro has at the bad revision."""
+        return not (self.match or self.needs_good_end or self.expect == "build_failure")
 
     @property
     def secrets(self) -> set[str]:

@@ -66,6 +66,10 @@ class CaseFlags(TypedDict, total=False):
     profile: Annotated[
         Literal["fast", "faithful"] | None, Flag("fast|faithful", "Force a build profile.")
     ]
+    port: Annotated[
+        bool | None,
+        Flag(None, "Port the repro across TVM's API changes. Default: on.", name="port/--no-port"),
+    ]
 
 
 class MachineFlags(TypedDict, total=False):

@@ -52,6 +52,8 @@ class Judge:
             return Judgement("good")
         if not (run.built or self.in_build):
             return Judgement(otherwise, summary)
+        if failure and run.missing_api:
+            return Judgement("other", f"{summary}. {run.missing_api.removesuffix('.')}")
         if self.metric:
             return (
                 Judgement(otherwise, summary)

@@ -30,6 +30,8 @@ class Run:
     skipped: str = ""
     """For one test of a suite, the reason why it neither passed nor failed."""
     seconds: float = field(default=0, compare=False)
+    missing_api: str = ""
+    """Set if the repro stopped on a part of TVM's API that has no port. It is for the user."""
 
     @property
     def exited_cleanly(self) -> bool:

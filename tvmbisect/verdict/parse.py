@@ -191,7 +191,8 @@ class Reader:
         file = PurePosixPath(path.removeprefix("$WORK/"))
         if statement := self._statements.get(str(file), {}).get(line):
             return Frame(file.name, function, statement, None)
-        return Frame(file.name, function, echo, line)
+        # A port keeps each line's number, and may change its text, as that of a decorator.
+        return Frame(file.name, function, None if self._statements.get(str(file)) else echo, line)
 
     @cached_property
     def _statements(self) -> dict[str, dict[int, str]]:

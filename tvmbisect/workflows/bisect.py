@@ -21,9 +21,11 @@ from tvmbisect.history.model import Range, short
 from tvmbisect.oracle.automatic import LearningOracle
 from tvmbisect.oracle.calibration import (
     Calibration,
+    answer_on,
     calibrate,
     describe_end,
     forms_of_tests,
+    newer_of,
     raise_trouble,
     recalibrate,
     uncalibrated,
@@ -32,15 +34,16 @@ from tvmbisect.oracle.calibration import (
 from tvmbisect.oracle.manual import Asker, ManualOracle, Undone
 from tvmbisect.oracle.marks import Marks
 from tvmbisect.oracle.protocol import Answer, Oracle, settle
+from tvmbisect.oracle.upgrade import Upgrade
 from tvmbisect.oracle.yanked import try_yanked
-from tvmbisect.probe.model import Request
+from tvmbisect.probe.model import AS_WRITTEN, Request
 from tvmbisect.results.events import SearchWithdrawn
 from tvmbisect.results.result import Result
 from tvmbisect.search.decide import outward, strides
 from tvmbisect.search.model import Floats
 from tvmbisect.search.prior import prior as even_prior
 from tvmbisect.spec.bisect_log import BisectLog
-from tvmbisect.util.units import count
+from tvmbisect.util.units import count, some_of
 from tvmbisect.verdict.failure import Failure
 from tvmbisect.verdict.judge import Judge
 from tvmbisect.workflows.case import OpenCase
@@ -80,10 +83,16 @@ class FinishedSearch:
     calibration: Calibration | None
     progress: Progress
     """Events that are sent through this carry the search's number."""
+    missing_api: Sequence[str] = ()
+    """The result's notes on the revisions at which the repro did not reach its check."""
 
     @property
     def error(self) -> Error | None:
         return self.ending.error if isinstance(self.ending, Stopped) else None
+
+    @property
+    def upgrade(self) -> Upgrade | None:
+        return self.calibration.upgrade if self.calibration else None
 
     def withdraw(self) -> None:
         """Remove the search from the run's results, since it found nothing to report."""
@@ -98,10 +107,14 @@ def search_case(
         raise BadInput("--ask needs both ends", "Give good, or pass --good.")
     marks = marks or marks_of(case, guidance.log)
     searcher = Searcher(case, marks, guidance, case.yanked_beside_bad())
+    upgrade = None  # if the break is a change to the API, the fix is the commit that undoes it
     if not (case.good or case.spec.case.needs_good_end or guidance.ask):
-        yield from _search_both_ways(case, searcher)
+        for searched in _search_both_ways(case, searcher):
+            upgrade = searched.upgrade
+            yield searched
     for good in case.good_ends:
-        yield searcher.between(good, case.bad)
+        yield (searched := replace(searcher, upgrade=upgrade).between(good, case.bad))
+        upgrade = searched.upgrade
 
 
 @dataclass(frozen=True)
@@ -111,6 +124,8 @@ class Searcher:
     guidance: Guidance = field(default_factory=Guidance)
     yanked: Sequence[str] = ()
     """These releases are tried in place of a bad end that passes."""
+    upgrade: Upgrade | None = None
+    """The change to the API that an earlier search has shown to be the bug."""
 
     def between(self, good: str, bad: str) -> FinishedSearch:
         while True:
@@ -135,7 +150,8 @@ class Searcher:
         except EXPECTED as error:
             ending = Stopped(as_error(error))
         log.note(*self.marks.disagreements({one: a.verdict for one, a in log.outcomes().items()}))
-        return FinishedSearch(self.case, log.finish(ending), ending, log.calibration, log.progress)
+        result, missing = log.finish(ending), log.notes_on_missing_api()
+        return FinishedSearch(self.case, result, ending, log.calibration, log.progress, missing)
 
 
 def _search_both_ways(case: OpenCase, searcher: Searcher) -> Iterator[FinishedSearch]:
@@ -154,10 +170,11 @@ def _search_both_ways(case: OpenCase, searcher: Searcher) -> Iterator[FinishedSe
     is_cheap = not case.runner.require_plan(Request(case.bad)).builds
     if not (tried := outward(others, []) if is_cheap else strides(others)):
         return
-    second = searcher.outward(case.bad, lambda _: tried)
+    second = replace(searcher, upgrade=first.upgrade).outward(case.bad, lambda _: tried)
     if isinstance(second.ending, NoGoodVersion):
         second.withdraw()
-        case.progress.say(f"{case.spec.name}: no {way} version that was tried passes")
+        for line in second.missing_api or [f"no {way} version that was tried passes"]:
+            case.progress.say(f"{case.spec.name}: {line}")
     else:
         yield second
 
@@ -166,7 +183,7 @@ class _Search:
     def __init__(self, searcher: Searcher, log: SearchLog) -> None:
         self._case, self._marks, self._guidance = searcher.case, searcher.marks, searcher.guidance
         self._runner, self._history = searcher.case.runner, searcher.case.history
-        self._untried_yanked = searcher.yanked
+        self._untried_yanked, self._upgrade = searcher.yanked, searcher.upgrade
         self._log = log
 
     def between(self, good: str) -> Ending:
@@ -175,7 +192,7 @@ class _Search:
             return self._ask_between(good, span)
         self._marks.check_order(span)
         try:
-            calibration = calibrate(self._runner, good, self._log.bad)
+            calibration = calibrate(self._runner, good, self._log.bad, upgrade=self._upgrade)
         except EXPECTED:  # a slowdown's measurements so far are worth showing
             if (start := uncalibrated(self._runner, good, self._log.bad)).judge.metric:
                 measured = [end for end in start.ends if self._runner.known(end)]
@@ -187,7 +204,11 @@ class _Search:
         return self.between(good) if self._move_to_yanked(calibration) else _bad_ends(calibration)
 
     def outward(self, around: Callable[[str], Sequence[str]]) -> Ending:
-        at_bad = calibrate(self._runner, None, self._log.bad)
+        if not self._upgrade and (upgrading := self._before_api_change(around)):
+            assert upgrading.good
+            self._log.add_ends(upgrading, span := self._log.choose_range(upgrading.good))
+            return self._bisect(upgrading, span)
+        at_bad = calibrate(self._runner, None, self._log.bad, upgrade=self._upgrade)
         self._log.add_ends(at_bad, None)
         if at_bad.mismatch:
             return self.outward(around) if self._move_to_yanked(at_bad) else _bad_ends(at_bad)
@@ -202,10 +223,29 @@ class _Search:
             if not isinstance(ending := self._bisect(calibration, span), BadEnds):
                 return ending
         self._log.note(*self._doubtful_passes(at_bad, tried))
-        return NoGoodVersion(
-            f"The repro passes at no other version, with {count(len(tried), 'version')} tried."
-            " If you know of a revision without the bug, give it with --good."
-        )
+        stopped = [r for r in tried if self._runner.known(at_bad.request(r))[-1].run.missing_api]
+        return _no_good_version(tried, stopped)
+
+    def _before_api_change(self, around: Callable[[str], Sequence[str]]) -> Calibration | None:
+        """If the bad end fails only on a change to the API, look for a good end from before it."""
+        runner, start = self._runner, uncalibrated(self._runner, None, self._log.bad)
+
+        def stop_at(request: Request) -> object:
+            runner.ensure([written := replace(request, port=AS_WRITTEN)])
+            return runner.stop_in(runner.known(written)[-1].run)
+
+        runner.ensure([start.bad_end])
+        if not (runner.spec.case.learns_bug and runner.meets_api_change(start.bad_end)):
+            return None
+        if answer_on(runner, start, start.bad_end).verdict == "bug":
+            return None
+        for revision in around(start.bad):
+            is_older = newer_of(self._history, revision, start.bad) == start.bad
+            is_usable = is_older and self._marks.get(revision) != "skip"
+            if is_usable and stop_at(start.request(revision)) != stop_at(start.bad_end):
+                found = with_good_end(runner, start, revision, retry=False)
+                return found if found and found.upgrade else None
+        return None
 
     def _bisect(self, calibration: Calibration, span: Range) -> Ending:
         """Search between two ends that are known to be good and bad."""
@@ -408,6 +448,16 @@ class _Search:
     def _pins(self, request: Request) -> Mapping[str, str]:
         plan = self._runner.plan(request)
         return plan.tree.submodules if plan and plan.tree else {}
+
+
+def _no_good_version(tried: Sequence[str], stopped: Sequence[str]) -> NoGoodVersion:
+    """Say that no version passes. Those that `stopped` on a change to the API do not count."""
+    said = f"The repro passes at no other version, with {count(len(tried), 'version')} tried."
+    if stopped:
+        where, rest = some_of(list(map(short, stopped))), len(tried) - len(stopped)
+        said = f"The repro did not reach its check at {where}, so the bug may or may not be there."
+        said += f" It does not pass at the {count(rest, 'other version')} tried." if rest else ""
+    return NoGoodVersion(f"{said} If you know of a revision without the bug, give it with --good.")
 
 
 def _bad_ends(calibration: Calibration) -> BadEnds:

@@ -82,6 +82,8 @@ def _calibration_for(
     if not needs_ends:
         runner.ensure_built(request := start.request(revision))
         verdict = answer_on(runner, start, request).verdict
+        if good and has_bad_end and verdict != "bug" and runner.meets_api_change(request):
+            return calibrate_ends(runner, good, case.bad)  # that change may be the bug
         if verdict == "good" and has_bad_end and revision not in case.good_ends:
             # Only the bad end can show that the bug is flaky, or needs upstream's flags.
             return calibrate(runner, None, case.bad)

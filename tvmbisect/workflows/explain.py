@@ -14,6 +14,7 @@ from tvmbisect.oracle.calibration import Calibration
 from tvmbisect.oracle.protocol import Answer, runs_to_rule_out
 from tvmbisect.probe.inputs import files_beside
 from tvmbisect.probe.model import Request
+from tvmbisect.probe.repro import Repro
 from tvmbisect.results.events import Explained
 from tvmbisect.results.explanation import Explanation, Part
 from tvmbisect.results.folder import stem_for
@@ -98,6 +99,7 @@ def _subject(
         pair = boundary.child, boundary.parent
         nearest = Sides(*(pair if boundary.step.kind == "break" else pair[::-1]))
     seen = [answer.observation.run for answer in searching.ask([nearest.buggy, ends.buggy])]
+    repro = _as_ported(repro, searching, nearest.buggy, ends.buggy)
     is_hang = any(run.timed_out for run in seen)
     enough = max(_SLOWEST * round(max(run.seconds for run in seen)), _LEAST_SECONDS)
     if not (is_hang or judge.metric) and enough < repro.case.timeout:
@@ -147,6 +149,17 @@ def _subject(
         runner.progress,
         folder,
     )
+
+
+def _as_ported(repro: Repro, oracle: AutomaticOracle, nearest: Request, bad: Request) -> Repro:
+    """Return the form of the repro that runs at the bad revision, as what is made from it should.
+
+    Some changes are ported in one direction only, so that form may be of no use at the culprit.
+    """
+    near, far = (answer.observation.port for answer in oracle.ask([nearest, bad]))
+    ported = far.applied_to(repro)
+    is_usable = near == far or oracle.ask([replace(nearest, repro=ported)])[0].verdict == "bug"
+    return ported if is_usable else near.applied_to(repro)
 
 
 def _with_bug(answer: Answer) -> list[Run]:

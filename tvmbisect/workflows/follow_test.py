@@ -39,7 +39,12 @@ class ChangedTest:
 
     @property
     def failures(self) -> list[Run]:
-        return failures_in(self.failing.runs(self.id))
+        """Return the failures to search for, even if they are for lack of a part of the API."""
+        return [replace(run, missing_api="") for run in failures_in(self.failing.runs(self.id))]
+
+    @property
+    def lacks_api(self) -> bool:
+        return all(run.missing_api for run in self.failing.runs(self.id))
 
     def may_follow(self, leader: "ChangedTest") -> bool:
         """Tell whether a few runs can show that this test has the same culprit as another."""

@@ -89,16 +89,24 @@ def _try_wheels(
         return None
     recorder = Recorder(Runner(wheels, case.session, case.runner.focus), releases, probes)
     oracle = recorder.judging(replace(calibration, good=None))
-    return _window(oracle, placed, span.last, f"{package} wheel")
+    return _window(
+        oracle,
+        Request("", asked_about=calibration.bad_end.asked_about),
+        placed,
+        span.last,
+        f"{package} wheel",
+    )
 
 
-def _window(oracle: Oracle, placed: dict[float, str], last: int, purpose: str) -> range | None:
+def _window(
+    oracle: Oracle, template: Request, placed: dict[float, str], last: int, purpose: str
+) -> range | None:
     """Return the positions between the last release that passes and the first with the bug."""
     low, high, untried = 0.0, float(last), set(placed)
     while between := sorted(at for at in untried if low < at < high):
         middle = min(between, key=lambda at: abs(2 * at - low - high))
         untried.remove(middle)
-        verdict = settle(oracle, Request(placed[middle]), purpose).verdict
+        verdict = settle(oracle, template.at(placed[middle]), purpose).verdict
         low = middle if verdict == "good" else low
         high = middle if verdict == "bug" else high
     return range(floor(low) + 1, ceil(high) + 1) if (low, high) != (0, last) else None

@@ -36,6 +36,7 @@ def command_for(
     flags |= {"file": given.keys.get("files"), "env": _env_flags(spec)}
     listed = {key: value if isinstance(value, list) else [value] for key, value in flags.items()}
     words = [f"--{k}={v}" for k, values in listed.items() for v in values if v not in (None, "")]
+    words += [f"--{'' if spec.case.port else 'no-'}port"] if "port" in given.keys else []
     case = [f"{spec.path}{spec.test_id}"] if spec.origin == "file" else []
     # Masked before it is quoted, or a shell would expand the mask.
     return shlex.join(["tvmbisect", verb, *case, *(redact(w, spec.secrets) for w in words)])

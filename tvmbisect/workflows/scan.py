@@ -1,6 +1,6 @@
 """Maps the outcomes of a case over a range, without searching for one commit."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
@@ -29,6 +29,8 @@ class Stretch:
     probed: int
     verdict: Verdict
     summary: str
+    ports: tuple[str, ...] = ()
+    """The changes to TVM's API that the repro was ported across at any of these revisions."""
 
 
 def scan(case: OpenCase, points: int) -> list[Stretch]:
@@ -42,7 +44,7 @@ def scan(case: OpenCase, points: int) -> list[Stretch]:
     whole = list(dict.fromkeys(revision for revisions in ranges.values() for revision in revisions))
     probed = [at for at, revision in enumerate(whole) if revision in answers]
     groups = [list(group) for _, group in groupby(probed, lambda at: _outcome(answers[whole[at]]))]
-    return [_summarise(whole, group, answers[whole[group[-1]]]) for group in groups]
+    return [_summarise(whole, group, answers) for group in groups]
 
 
 def _has_run_before(case: OpenCase, good: str | None, revisions: Sequence[str]) -> bool:
@@ -98,7 +100,10 @@ def _ranges(case: OpenCase) -> dict[str | None, Sequence[str]]:
     return {good: history.between(good, case.bad).oldest_first() for good in case.good_ends}
 
 
-def _summarise(revisions: Sequence[str], probed: Sequence[int], answer: Answer) -> Stretch:
-    first, last = probed[0], probed[-1]
-    size, summary = last - first + 1, summary_of(answer)
-    return Stretch(revisions[first], revisions[last], size, len(probed), answer.verdict, summary)
+def _summarise(
+    revisions: Sequence[str], probed: Sequence[int], answers: Mapping[str, Answer]
+) -> Stretch:
+    first, last, size = revisions[probed[0]], revisions[probed[-1]], probed[-1] - probed[0] + 1
+    ports = (port for at in probed for port in answers[revisions[at]].observation.ports)
+    outcome = answers[last].verdict, summary_of(answers[last])
+    return Stretch(first, last, size, len(probed), *outcome, tuple(dict.fromkeys(ports)))

@@ -14,6 +14,7 @@ from tvmbisect.oracle.calibration import Calibration
 from tvmbisect.oracle.protocol import Answer, runs_to_rule_out
 from tvmbisect.probe.model import Request
 from tvmbisect.results.events import RangeChosen, SearchAdvanced, SearchBegan, SearchEnded
+from tvmbisect.results.folder import JournalWriter
 from tvmbisect.results.result import (
     Confirmation,
     Cure,
@@ -23,6 +24,8 @@ from tvmbisect.results.result import (
     Status,
     Submodule,
 )
+from tvmbisect.util.files import as_filename
+from tvmbisect.util.units import some_of
 from tvmbisect.verdict.parse import last_traceback
 from tvmbisect.workflows.case import OpenCase
 from tvmbisect.workflows.provenance import command_for, environment_of, ignored_options
@@ -103,6 +106,8 @@ class SearchLog:
     confirmation: Confirmation | None = None
     _span: Range | None = None
     _cure: Cure | None = None
+    _ports: Sequence[str] = ()
+    _ported: list[str] = field(default_factory=list)
     _error: str = ""
     _traceback: str = ""
     _environment: dict[str, str] = field(default_factory=dict)
@@ -197,6 +202,9 @@ class SearchLog:
     def finish(self, ending: Ending) -> Result:
         if isinstance(ending, CulpritFound):
             self._add_cure(ending.cure)
+        if not isinstance(ending, Stopped):
+            self._add_ported_files()
+        self._notes |= dict.fromkeys(self.notes_on_missing_api())
         self._notes |= dict.fromkeys([*self._notes_on_fallbacks(), *self._notes_on_people()])
         self.progress.send(SearchAdvanced(result := self._result(ending)))
         self.progress.send(SearchEnded(result))
@@ -206,13 +214,32 @@ class SearchLog:
         self._cure = Cure(outcome=tried.outcome, commits=list(tried.commits))
         if not (tried.diff and self.case.out):
             return
+        self._cure.patch = self._write(self.case.out, "cure.patch", tried.diff, "applying")
+
+    def _add_ported_files(self) -> None:
+        """Write the repro's Python files as they are ported to the bad revision, if they are."""
+        if not (self.calibration and (out := self.case.out)):
+            return
+        runner, bad_end = self.case.runner, replace(self.calibration.bad_end, asked_about=())
+        if not (runner.has_observed(bad_end) and (port := runner.known(bad_end)[-1].port)):
+            return
+        self._ports = port.steps
+        folder = f"ported/{as_filename(self.case.spec.name)}"
+        self._ported = [
+            self._write(out, f"{folder}/{name}", file.content, "running")
+            for name, file in port.applied_to(runner.repro).files.items()
+            if name.lower().endswith(".py")
+        ]
+
+    def _write(self, out: JournalWriter, wanted: str, content: bytes, use: str) -> str:
         case, layers = self.case.spec.case, self.case.spec.config.layers()
         patches = [*case.patches, *(patch for layer in layers for patch in layer.patches)]
-        inputs = [path.resolve() for path in (*case.files, *(p.file for p in patches)) if path]
-        masked = self.progress.redact(tried.diff)
-        self._cure.patch = name = self.case.out.write_cure(masked, inputs)
-        if masked != tried.diff:
-            self.note(f"A secret in {name} was replaced by ***. Put it back before applying it.")
+        given = case.script, *case.files, *(patch.file for patch in patches)
+        masked = self.progress.redact(content)
+        name = out.write_for_user(wanted, masked, [path.resolve() for path in given if path])
+        if masked != content:
+            self.note(f"A secret in {name} was replaced by ***. Put it back before {use} it.")
+        return name
 
     def _result(self, ending: Ending | None) -> Result:
         spec, probes, span = self.case.spec, list(self.probes.values()), self._span
@@ -230,6 +257,8 @@ class SearchLog:
             probes=[probe for probe in probes if not probe.purpose],
             checks=[probe for probe in probes if probe.purpose],
             repairs=list(dict.fromkeys(one for probe in probes for one in probe.repairs)),
+            ports=list(dict.fromkeys([*self._ports, *(one for p in probes for one in p.ports)])),
+            ported=self._ported,
             notes=list(self._notes),
             error=self._error,
             traceback=self._traceback,
@@ -271,6 +300,14 @@ class SearchLog:
             result.next_command = command_for(spec, good, self.bad, "scan")
             result.reason += f" To see what other revisions do, run: {result.next_command}"
         return result
+
+    def notes_on_missing_api(self) -> list[str]:
+        revisions: dict[str, dict[str, None]] = {}
+        for request in self.probes.of_search():
+            answer = self.probes.answers[request]
+            if not answer.is_by_person and (why := answer.observation.run.missing_api):
+                revisions.setdefault(why, {})[short(request.revision)] = None
+        return [f"{some_of(list(where))}: {why}" for why, where in revisions.items()]
 
     def _notes_on_fallbacks(self) -> list[str]:
         commits: dict[str, dict[str, None]] = {}

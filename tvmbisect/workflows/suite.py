@@ -40,9 +40,7 @@ _MOST_WHOLE_RUNS = 2  # to find the last revision at which everything passes
 
 def is_suite(spec: Spec) -> bool:
     """Tell whether a case is judged test by test. One that says what its bug is, is not."""
-    case = spec.case
-    names_its_bug = case.match or case.needs_good_end or case.expect == "build_failure"
-    return spec.uses_pytest and not names_its_bug
+    return spec.uses_pytest and spec.case.learns_bug
 
 
 @dataclass(frozen=True)
@@ -113,7 +111,10 @@ class SuiteSearch:
         self.log.add_survey(survey, tests)
         self.log.announce()
         changed = [ChangedTest(test, *sides) for test in tests if (sides := survey.sides(test))]
-        has_results = self._search_for_all(survey, changed, bad)
+        # A test that needs a newer API says nothing about the older end, so nothing fixed it.
+        too_new = [one for one in changed if one.passing is survey.ends[-1] and one.lacks_api]
+        self.log.set_status([one.id for one in too_new], "not_run")
+        has_results = self._search_for_all(survey, [c for c in changed if c not in too_new], bad)
         if good and not self._is_stopped:
             has_results |= self._search_new_tests(survey, tests, bad)
         if good and not self._is_stopped:
@@ -159,6 +160,8 @@ class SuiteSearch:
         if has_two_forms and FAILED in map(older.outcome, survey.tests):
             own = End.run_whole(runner, replace(older.request, tests_from=None))
             survey.prefer_own_forms(self._judge, own, wants_fixes=is_fix)
+        if good and not is_fix:
+            self.log.need_port.update(survey.keep_api_changes())
         self.log.add_range(history.between(good, bad).oldest_first() if good else [bad])
         return survey
 
@@ -198,13 +201,13 @@ class SuiteSearch:
             if not leader.passing and one.result.good and one.result.bad:
                 span = self._case.history.between(one.result.good, one.result.bad)
                 self.log.add_range(span.oldest_first())
-        self.log.add_runs(focus.seen)
+        followers = [] if searches[-1].error else [o for o in others if o.may_follow(leader)]
+        tests = [leader.id, *sharing_answer(followers, leader, focus, results, self._judge)]
+        self.log.add_runs(focus.seen, tests)
         if isinstance(searches[0].ending, BadEnds) and _is_flaky_at_an_end(leader, focus):
             searches[0].withdraw()
             self.log.set_status([leader.id], "flaky")
             return set()
-        followers = [] if searches[-1].error else [o for o in others if o.may_follow(leader)]
-        tests = [leader.id, *sharing_answer(followers, leader, focus, results, self._judge)]
         if leader.passing and (earlier := before_module_went(results[0])):
             searches[0].withdraw()
             self._search_before(survey, leader.passing, tests, earlier, results[0])
@@ -262,9 +265,10 @@ class SuiteSearch:
         for revision in log.before_any_break()[:0:-1][:_MOST_WHOLE_RUNS]:
             runs: dict[str, Run] = {}
             for end, own in older.by_form(wanted):
-                request = end.request.at(revision)
+                port = older.whole[-1].port if log.need_port else None
+                request = replace(end.request.at(revision), port=port)
                 *_, seen = run_some(self._runner, request, None)
-                log.add_runs({request: [seen]} if end is older else {})
+                log.add_runs({request: [seen]} if end is older else {}, own)
                 runs |= {t: run_of(t, seen.tests) for t in own}
             may_be_absent = {test for test in wanted if older.outcome(test) == SKIPPED}
             if all(r.exited_cleanly or (r.skipped and t in may_be_absent) for t, r in runs.items()):

@@ -1,7 +1,7 @@
 """Collects what a suite's tests did at each revision, and announces it as a `Suite`."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tvmbisect.history.model import short
@@ -33,6 +33,8 @@ class SuiteLog:
     is_watched: bool = False
     tests: dict[str, SuiteTest] = field(default_factory=dict)
     last_passing: str | None = None
+    need_port: set[str] = field(default_factory=set)
+    """The tests that count as broken because they pass at the newer end only when ported."""
     _order: dict[str, None] = field(default_factory=dict)
     _outcomes: dict[str, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
     _errors: dict[str, str] = field(default_factory=dict)
@@ -52,8 +54,11 @@ class SuiteLog:
                     id=test, status=_status(survey, test), summary=self._summary(survey, test)
                 )
 
-    def add_runs(self, seen: Mapping[Request, Sequence[Observation]]) -> None:
-        """Add the runs of unmodified revisions, but for a test that was settled at an end."""
+    def add_runs(self, seen: Mapping[Request, Sequence[Observation]], own: Collection[str]) -> None:
+        """Add the runs of unmodified revisions, but for a test that was settled at an end.
+
+        The runs were ported for the `own` tests. Others are left out where that may not suit them.
+        """
         runs: dict[tuple[str, str], list[Run]] = defaultdict(list)
         for request, observations in seen.items():
             if request.changes or request.backports or request.pins or request.environment_of:
@@ -62,9 +67,11 @@ class SuiteLog:
                 self._errors[request.revision] = self.judge(latest).summary
             for observation in observations:
                 for test, run in observation.tests.items():
-                    runs[request.revision, test].append(run)
-        for (revision, test), own in runs.items():
-            self._outcomes[revision].setdefault(test, outcome_of(own))
+                    is_hidden = observation.port and test in self.need_port
+                    if test in own or not (is_hidden or self.case.runner.stop_in(run)):
+                        runs[request.revision, test].append(run)
+        for (revision, test), some in runs.items():
+            self._outcomes[revision].setdefault(test, outcome_of(some))
 
     def set_status(self, tests: Iterable[str], status: TestStatus) -> None:
         for test in tests:

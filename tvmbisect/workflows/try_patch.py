@@ -11,9 +11,16 @@ from tvmbisect.build.planner import ChangeConflicts
 from tvmbisect.errors import BadInput
 from tvmbisect.history.checkout import uncommitted_diffs
 from tvmbisect.history.model import Step, short
-from tvmbisect.oracle.calibration import Calibration, calibrate, raise_trouble, uncalibrated
+from tvmbisect.oracle.calibration import (
+    Calibration,
+    calibrate,
+    newer_of,
+    raise_trouble,
+    uncalibrated,
+)
 from tvmbisect.oracle.protocol import Answer, settle
 from tvmbisect.oracle.setup_errors import is_at_import
+from tvmbisect.oracle.upgrade import Upgrade, upgrade_between
 from tvmbisect.probe.model import Request
 from tvmbisect.probe.runner import Runner
 from tvmbisect.results.result import PatchOutcome, Trial
@@ -150,7 +157,9 @@ def _calibrate(case: OpenCase, good: str | None, revision: str, proposal: Propos
     runner = case.runner
     bad = revision if case.spec.case.match else case.bad
     if not case.spec.case.needs_good_end:
-        alone = calibrate(runner, None, bad)
+        alone = calibrate(
+            runner, None, bad, upgrade=_upgrade(runner, good, bad, revision, proposal)
+        )
         requests = [alone.bad_end, replace(alone.request(revision), changes=proposal.diffs)]
         for request in requests:
             runner.ensure_built(request)
@@ -159,6 +168,22 @@ def _calibrate(case: OpenCase, good: str | None, revision: str, proposal: Propos
         if not (good and may_be_harmless):
             return alone
     return calibrate_ends(runner, good, bad)
+
+
+def _upgrade(
+    runner: Runner, good: str | None, bad: str, revision: str, proposal: Proposal
+) -> Upgrade | None:
+    """Find the change to the API that is the bug. The patch may stand in for an older good end."""
+    start = uncalibrated(runner, None, bad)
+    runner.ensure([start.bad_end])
+    is_older = (
+        good
+        and runner.meets_api_change(start.bad_end)
+        and newer_of(runner.history, good, bad) == bad
+    )
+    patched = replace(start.request(revision), changes=proposal.diffs)
+    without_bug = start.request(good) if good and is_older else patched
+    return upgrade_between(runner, start.judge, without_bug, start.bad_end)
 
 
 def _run_both(

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from tvmbisect.errors import BadInput
 from tvmbisect.history.model import short
-from tvmbisect.oracle.calibration import answer_on, calibrate
+from tvmbisect.oracle.calibration import answer_on, calibrate, uncalibrated
 from tvmbisect.results.result import Probe
 from tvmbisect.results.suite import Suite
 from tvmbisect.search.decide import outward
@@ -48,6 +48,8 @@ class State(BaseModel):
     """The words of the failure at `revision`, by which it is recognised. Empty if unknown."""
     obstacle: str = ""
     """The unrelated failure at the tip, if it has already been reported."""
+    ports: list[str] = []
+    """The changes to TVM's API that the repro was ported across at `revision`."""
     tests: dict[str, LastOutcome] = {}
     """For a suite, each test by its id."""
     is_for_any_flags: bool = True
@@ -108,10 +110,13 @@ def watch(case: OpenCase, state: State, branch: str | None) -> Update:
     before = on_branch(case, state.revision, tip)
     probe = _check_tip(case, state, before, tip)
     if probe.verdict not in ("good", "bug"):
-        return untestable(case, state, tip, probe.summary)
+        update = untestable(case, state, tip, probe.summary)
+        return _with_api_change(case, state, before, tip, update) if update.remarks else update
     has_bug = probe.verdict == "bug"
     bug = _words(case, probe.summary) if has_bug else ""
-    now = State(repo=state.repo, revision=tip, has_bug=has_bug, bug=bug)
+    now = State(repo=state.repo, revision=tip, has_bug=has_bug, bug=bug, ports=probe.ports)
+    if not (has_bug or state.has_bug or {*now.ports} <= {*state.ports}):
+        return _with_api_change(case, state, before, tip, Update(now))
     if state.revision in (None, tip) or has_bug == state.has_bug:
         return Update(now)
     if not (before or has_bug or case.history.has_commits):
@@ -161,6 +166,20 @@ def _check_tip(case: OpenCase, state: State, before: str | None, tip: str) -> Pr
     if check(case, case.bad, has_bad_end=has_bad_end).verdict != "good":
         return probe
     return check(replace(case, bad=tip), tip, has_bad_end=False)  # any failure is the first one
+
+
+def _with_api_change(
+    case: OpenCase, state: State, before: str | None, tip: str, update: Update
+) -> Update:
+    """Add the commit that changed the API, if a repro that passed now stops on the change."""
+    if state.has_bug or not before or before == tip or not case.spec.case.learns_bug:
+        return update
+    if not case.runner.meets_api_change(uncalibrated(case.runner, None, tip).bad_end):
+        return update
+    if isinstance((searched := _searcher(case).between(before, tip)).ending, BadEnds):
+        searched.withdraw()
+        return update
+    return replace(update, searches=[searched])
 
 
 def _find_break(case: OpenCase, before: str | None, now: State) -> Update:

@@ -44,6 +44,10 @@ def watch_suite(case: OpenCase, state: State, branch: str | None) -> Update:
     survey.settle(tests)
     now = {test: LastOutcome(outcome=_NAMES[end.outcome(test)], revision=tip) for test in tests}
     changed = _changed_since(state, {redact(test): (test, now[test]) for test in tests}, tip)
+    ports = end.whole[-1].ports
+    if {*ports} - {*state.ports} and state.revision and state.revision != tip:
+        passing = [test for test in tests if now[test].outcome == "passes"]  # perhaps only ported
+        changed[state.revision] = [*changed.get(state.revision, ()), *passing]
     between_tips = replace(case, good=state.revision, bad=tip, fixed=None)
     search, remarks = SuiteSearch(between_tips, Guidance(), is_watched=True), []
     for revision, some in changed.items():
@@ -63,7 +67,7 @@ def watch_suite(case: OpenCase, state: State, branch: str | None) -> Update:
     kept = {test: last for test, last in state.tests.items() if test in skipped}
     has_bug = any(last.outcome == "fails" for last in now.values())
     outcomes = kept | {redact(test): last for test, last in now.items()}
-    saved = State(repo=state.repo, revision=tip, has_bug=has_bug, tests=outcomes)
+    saved = State(repo=state.repo, revision=tip, has_bug=has_bug, ports=list(ports), tests=outcomes)
     return Update(saved, searched.searches, tuple(remarks), searched.suite)
 
 

@@ -1,0 +1,177 @@
+"""Chooses the port with which a repro that stopped on a change to TVM's API runs again."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tvmbisect.porting.changes import Changes
+from tvmbisect.porting.detection import ANSWERS, INSPECTOR, QUESTIONS, questions_for
+from tvmbisect.porting.stops import Stop, mentions, stops_in
+from tvmbisect.probe.model import AS_WRITTEN, Instrumentation, Observation, Port, Request
+from tvmbisect.probe.repro import Repro
+from tvmbisect.spec.case import Case
+from tvmbisect.spec.load import Spec
+from tvmbisect.store.cache import Cache
+from tvmbisect.util.files import digest, sha256_of
+from tvmbisect.verdict.judge import Judge
+from tvmbisect.verdict.model import Run
+from tvmbisect.verdict.parse import Reader
+
+if TYPE_CHECKING:
+    from tvmbisect.porting.repro_files import PortedFiles
+
+_WORD = re.compile(r"[A-Za-z_]\w*")
+
+
+class Porter:
+    """Ports one repro. It runs nothing, and imports the rewriter only for a port that is new."""
+
+    def __init__(self, spec: Spec, repro: Repro, store: Cache) -> None:
+        self._spec, self._repro, self._cache = spec, repro, store
+        self._packages = tuple(spec.config.under_test.packages)
+        self.stops_in = cache(self._stops_in)
+        self._inspector = cache(self._inspector_for)
+        self._ported = cache(self._port_files)
+
+    def inspection(self, request: Request, stops: Iterable[Stop]) -> Request:
+        """Return the request that asks a build what is needed to port the repro to it."""
+        return replace(
+            request,
+            repro=self._inspector(frozenset(stop.owner for stop in stops if stop.owner)),
+            instrumentation=Instrumentation("", (ANSWERS,)),
+            port=AS_WRITTEN,
+            asked_about=(),
+            series="search",
+            restarts=0,
+            control=None,
+        )
+
+    def next_port(
+        self, answers: bytes, current: Port, stops: Sequence[Stop], asked_about: Collection[str]
+    ) -> Port:
+        """Return a port that may get further than `current`, or else `current` itself."""
+        new = [step for step in self._ported(answers)["steps"] if step not in current.steps]
+        names = {stop.name for stop in stops}
+        if all(stop.is_name for stop in stops) and not self._naming(new, names):
+            return current
+        # The error that `match` describes may lie further on, so its names are ported last.
+        in_match = set(_WORD.findall(" ".join(self._spec.case.match))) - names - {*self._packages}
+        for spared in ({*asked_about, *in_match}, asked_about):
+            ported = self._ported(answers, self._naming(new, spared))
+            files = tuple((name, text.encode("latin-1")) for name, text in ported["files"].items())
+            if not {*ported["steps"]} <= {*current.steps}:
+                return Port(tuple(ported["steps"]), files)
+        return current
+
+    def marked(
+        self, seen: Observation, answers: bytes, asked_about: Collection[str]
+    ) -> Observation:
+        """Set `missing_api` on each run that ended for lack of something that has no port."""
+
+        def mark(run: Run) -> Run:
+            stop = self.last_stop(run)
+            if not stop or stop.name in asked_about or not (why := self._why(stop, run, answers)):
+                return run
+            return replace(run, missing_api=f"The script did not reach its check. {why}")
+
+        return replace(seen, run=mark(seen.run), tests={t: mark(r) for t, r in seen.tests.items()})
+
+    def last_stop(self, run: Run) -> Stop | None:
+        """Return the stop that is a run's own failure, as opposed to one that it only printed."""
+        if not (self.stops_in(run) and (failure := self._judge.failure(run))):
+            return None
+        own = failure.message.partition(", after ")[0]
+        stops = stops_in(f"{failure.kind}: {own}", self._words, self._packages)
+        return next(iter(stops), None)
+
+    def _stops_in(self, run: Run) -> list[Stop]:
+        if run.trouble or not (run.built and self._sources):
+            return []
+        stops = stops_in(run.output, self._words, self._packages)
+        if stops and self._judge.match and self._judge(run).verdict == "bug":
+            return []
+        return [stop for stop in stops if stop.is_name or self._judge.failure(run)]
+
+    def _why(self, stop: Stop, run: Run, answers: bytes) -> str:
+        ported, failure = self._ported(answers), self._judge.failure(run)
+        if not stop.is_name:
+            return ported["refusal"]
+        left = [one for one in ported["left"] if self._naming(one[1:], [stop.name])]
+        site = failure.site if failure else None
+        for place, text in sorted(left, key=lambda one: one[0].rpartition("/")[2] != site):
+            return f"At {place}: {text}"
+        # The rewriter cannot tell what class an object has, but the error does.
+        statement = failure.stack[-1].source or "" if failure and failure.stack else ""
+        is_tvms = stop.owner[:1].isupper() and stop.owner in ported["classes"]
+        is_own = any(f"class {stop.owner}".encode() in one for one in self._sources.values())
+        if is_tvms and not is_own and self._naming([statement], [stop.name]):
+            lacks = f"{stop.owner}.{stop.name} is not in this revision"
+            return f"At {site}: {lacks}, and no known change covers it."
+        return ""
+
+    def _naming(self, texts: Iterable[str], names: Collection[str]) -> tuple[str, ...]:
+        return tuple(text for text in texts if mentions(text, names, self._packages))
+
+    def _inspector_for(self, classes: frozenset[str]) -> Repro:
+        def ask() -> str:
+            from tvmbisect.porting.repro_files import names_used
+
+            names = names_used(self._sources, self._changes)
+            names |= {f"{package}.{name}" for package in self._packages for name in classes}
+            return questions_for(self._changes, names).decode()
+
+        questions = self._cache.remember("questions", digest(self._key, sorted(classes)), ask)
+        given = self._repro.case
+        bare = Repro("", Case(bad=given.bad, run="true", env=given.env, gpu=given.gpu), {}, None)
+        inspector = bare.with_script(INSPECTOR.name, INSPECTOR.read_text())
+        return inspector.with_file(QUESTIONS, questions.encode())
+
+    def _port_files(self, answers: bytes, withheld: tuple[str, ...] = ()) -> "PortedFiles":
+        def port() -> "PortedFiles":
+            from tvmbisect.porting.repro_files import port_files
+
+            return port_files(self._sources, self._changes, answers, withheld)
+
+        key = digest(self._key, sha256(answers).hexdigest(), withheld)
+        return self._cache.remember("port", key, port)
+
+    @cached_property
+    def _sources(self) -> dict[str, bytes]:
+        """Return the repro's Python files that may use a package under test."""
+        return {
+            name: file.content
+            for name, file in self._repro.files.items()
+            if name.lower().endswith(".py")
+            and any(package.encode() in file.content for package in self._packages)
+        }
+
+    @cached_property
+    def _words(self) -> set[str]:
+        return set(_WORD.findall(b"\n".join(self._sources.values()).decode(errors="replace")))
+
+    @cached_property
+    def _judge(self) -> Judge:
+        files = {name: file.content for name, file in self._repro.files.items()}
+        reader = Reader(packages=self._packages, files=files)
+        return Judge(tuple(self._spec.case.match), reader=reader)
+
+    @cached_property
+    def _changes(self) -> Changes:
+        return Changes.of(self._spec.config)
+
+    @cached_property
+    def _key(self) -> str:
+        own = [change.model_dump() for change in self._spec.config.api_changes]
+        sources = {name: sha256(content).hexdigest() for name, content in self._sources.items()}
+        return digest(_rewriter_version(), own, self._packages, sources)
+
+
+@cache
+def _rewriter_version() -> str:
+    """Identify the rewriter and its list of changes, so that an upgrade makes its ports anew."""
+    folder: Path = INSPECTOR.parents[1]
+    return digest([sha256_of(file) for file in sorted(folder.glob("*.*")) if file.is_file()])
