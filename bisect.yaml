@@ -23,6 +23,10 @@ programs:
   perl: perl
   pkg-config: pkg-config
 
+# Every report's script gets these, whatever it imports.
+triage:
+  pip: [onnx, onnxruntime, scipy]
+
 wheels:
   apache-tvm:
     why: tvm.testing imports pytest without declaring it.

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         port,
         prebuild,
         scan,
+        triage,
         try_patch,
         watch,
     )
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from tvmbisect.results.explanation import Explanation
     from tvmbisect.results.result import Probe, Problem, Result, Trial
     from tvmbisect.results.suite import Suite, SuiteRevision, SuiteTest
+    from tvmbisect.results.triage import Triage, TriagedReport
     from tvmbisect.spec.case import Case
     from tvmbisect.workflows.batch import Findings
     from tvmbisect.workflows.plan import Forecast
@@ -58,6 +60,8 @@ __all__ = [
     "Suite",
     "SuiteRevision",
     "SuiteTest",
+    "Triage",
+    "TriagedReport",
     "Trial",
     "bisect",
     "check",
@@ -67,6 +71,7 @@ __all__ = [
     "port",
     "prebuild",
     "scan",
+    "triage",
     "try_patch",
     "watch",
 ]
@@ -81,6 +86,7 @@ _NAMES_BY_MODULE = {
         "port",
         "prebuild",
         "scan",
+        "triage",
         "try_patch",
         "watch",
     ),
@@ -96,6 +102,7 @@ _NAMES_BY_MODULE = {
     "results.explanation": ("Explanation",),
     "results.result": ("Probe", "Problem", "Result", "Trial"),
     "results.suite": ("Suite", "SuiteRevision", "SuiteTest"),
+    "results.triage": ("Triage", "TriagedReport"),
     "spec.case": ("Case",),
 }
 

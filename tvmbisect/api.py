@@ -17,10 +17,11 @@ from tvmbisect.report.publish import post_trial
 from tvmbisect.report.trial import write_trial
 from tvmbisect.results.explanation import Part
 from tvmbisect.results.result import Probe, Trial
+from tvmbisect.results.triage import Triage
 from tvmbisect.spec.bisect_log import read_bisect_log
 from tvmbisect.spec.case import Case
 from tvmbisect.spec.flags import StrPath
-from tvmbisect.spec.keywords import Keywords
+from tvmbisect.spec.keywords import Keywords, TriageKeywords
 from tvmbisect.spec.load import case_of_flags, find_cases
 from tvmbisect.spec.values import check_inner_path, check_issue
 from tvmbisect.workflows import check as checking
@@ -274,6 +275,39 @@ def watch(
             file.save(update.state)
 
         return batch.work_on_each(open_case, watch_one, keep_going=keep_going)
+
+
+def triage(
+    sources: StrPath | Sequence[StrPath],
+    *,
+    labels: str | Sequence[str] = (),
+    at: str | None = None,
+    state: StrPath | None = None,
+    post: bool = False,
+    out: StrPath | None = None,
+    on_event: Listener | None = None,
+    **keywords: Unpack[TriageKeywords],
+) -> Triage:
+    """Run the script of each bug report at the newest revision `at` and at older releases.
+
+    A source is a report's file, a folder of them, `OWNER/REPO#N`, or `OWNER/REPO` for its issues
+    with all the `labels`. With `state`, a folder, only what is new since the last call is done.
+    `post` comments on each issue whose status has changed. The page is written to `out`.
+
+    An error in one report, or the end of the budget, is not raised: `unfinished` lists it.
+    """
+    from tvmbisect.workflows import triage as triaging  # Markdown's parser is slow to import
+
+    given = [sources] if isinstance(sources, str | os.PathLike) else sources
+    names, wanted = (
+        [os.fspath(one) for one in given],
+        [labels] if isinstance(labels, str) else labels,
+    )
+    for name in keywords.keys() - TriageKeywords.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {name!r}")
+    folders = triaging.Folders(_path(state), _path(out))
+    with start_batch(("triage", names, wanted), [], keywords, None, on_event) as batch:
+        return triaging.triage(batch, names, wanted, at, folders, post=post)
 
 
 def _search(

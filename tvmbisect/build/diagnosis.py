@@ -72,7 +72,8 @@ class Diagnosis:
         case, output, in_build = self.spec.case, symptom.output, symptom.step == "build"
         may_be_the_bug = in_build == (case.expect == "build_failure")
         is_the_bug = may_be_the_bug and any(text.strip() in output for text in case.match)
-        if is_the_bug or not self.plan.components:
+        is_strangers = case.untrusted and symptom.step == "repro"  # it could ask for any package
+        if is_the_bug or is_strangers or not self.plan.components:
             return
         failed = next(one for one in self.plan.components if one.part == symptom.part)
         recipe = _recipe_of(failed)

@@ -29,6 +29,7 @@ class Needs:
     uses_pytest: bool
     tests: tuple[str, ...]
     compiles_repro: bool
+    only_wheels: bool
 
     @classmethod
     def of(cls, spec: Spec) -> Self:
@@ -44,6 +45,7 @@ class Needs:
             spec.uses_pytest,
             tuple(case.tests),
             is_cpp(case.script),
+            case.untrusted,
         )
 
 

@@ -56,7 +56,7 @@ class Toolchains:
         requirements = [f"{wheel.package}=={wheel.version}", *undeclared.pip]
         as_of = wheel.uploaded and wheel.uploaded + _UPLOAD_MARGIN
         extra = _case_pip(needs, requirements)
-        return self._with_pip(conda, requirements, as_of, extra, needs.packages, requirements[0])
+        return self._with_pip(conda, requirements, as_of, extra, needs, requirements[0])
 
     def for_source(
         self,
@@ -72,7 +72,7 @@ class Toolchains:
         if uploaded:
             as_of = uploaded + _UPLOAD_MARGIN
         extra = _case_pip(needs, settings.pip)
-        for_repro = self._with_pip(conda, settings.pip, as_of, extra, needs.packages)
+        for_repro = self._with_pip(conda, settings.pip, as_of, extra, needs)
         built = set(map(project_of, recipe.provides))
         for_repro = replace(
             for_repro, pip=tuple(pin for pin in for_repro.pip if project_of(pin) not in built)
@@ -166,7 +166,7 @@ class Toolchains:
         requirements: Sequence[str],
         as_of: datetime | None,
         extra: Sequence[str] = (),
-        case_packages: Sequence[str] = (),
+        needs: Needs | None = None,
         under_test: str = "",
     ) -> Toolchain:
         if not (requirements or extra):
@@ -174,9 +174,10 @@ class Toolchains:
         python = conda.versions().get("python") or self._python_found()
         requirements, extra = self._freeze(requirements), self._freeze(extra)
         named = set(map(project_of, [*requirements, *extra]))
-        installed = sorted(_python_projects(conda, case_packages) - named)
+        installed = sorted(_python_projects(conda, needs.packages if needs else ()) - named)
+        only_wheels = bool(needs and needs.only_wheels)
         resolver = PipResolver(
-            self.cache, conda.index, python, self.progress, installed, under_test
+            self.cache, conda.index, python, self.progress, installed, under_test, only_wheels
         )
         pins = resolver.pins(requirements, as_of, extra)
         return replace(conda, pip=self._freeze(pins))  # a package may require a local one

@@ -5,7 +5,16 @@ from typing import Annotated
 import typer
 
 from tvmbisect import __version__
-from tvmbisect.cli import inspecting, maintenance, porting, searching, selftest, service, sharing
+from tvmbisect.cli import (
+    inspecting,
+    maintenance,
+    porting,
+    searching,
+    selftest,
+    service,
+    sharing,
+    triaging,
+)
 from tvmbisect.cli.command import Group
 
 app = typer.Typer(
@@ -18,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (searching, inspecting, porting, sharing, selftest, maintenance, service):
+for module in (searching, triaging, inspecting, porting, sharing, selftest, maintenance, service):
     app.add_typer(module.app)
 
 

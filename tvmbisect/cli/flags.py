@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin
 from typer import Argument, Option
 
 from tvmbisect.errors import BadInput
-from tvmbisect.spec.flags import CaseFlags, MachineFlags
+from tvmbisect.spec.flags import CaseFlags, MachineFlags, TriageFlags
 from tvmbisect.spec.options import variable_for
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ def all_cases(cases: list[Path] | None, flags: CaseFlags) -> "list[Path | Case]"
     return find_cases(cases or [one_case(None, flags)])
 
 
-def keywords(*groups: CaseFlags | MachineFlags) -> dict[str, Any]:
+def keywords(*groups: TriageFlags | MachineFlags) -> dict[str, Any]:
     return {name: value for group in groups for name, value in group.items()}
 
 

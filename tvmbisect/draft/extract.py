@@ -12,7 +12,8 @@ from tvmbisect.draft.failure import match_entry
 from tvmbisect.draft.needs import find_needs
 from tvmbisect.draft.reading import ParsedReport, parse_report
 from tvmbisect.draft.script import ReportedScript
-from tvmbisect.draft.syntax import asserts_nothing, imported_modules
+from tvmbisect.draft.syntax import imported_modules
+from tvmbisect.spec.scripts import checks_nothing
 
 _ISSUE_URL = re.compile(r"(URL: )?https?://github\.com/(\w[\w.-]*/[\w.-]+)/issues/(\d+)", re.ASCII)
 _TITLE_LINES = 10
@@ -38,7 +39,7 @@ def extract(text: str, name: str, issue: str | None = None) -> ExtractedCase:
     if script and _is_better(script, repro):
         filename = _script_name(name, source)
         # A script that ends in the error shown needs no assertion.
-        doubts = script.doubts + [_NO_ASSERTION] * (not errors and asserts_nothing(source))
+        doubts = script.doubts + [_NO_ASSERTION] * (not errors and checks_nothing(source.encode()))
         repro, scripts = [CaseKey("script", filename, " ".join(doubts))], {filename: source}
         scripts |= script.modules
     code = source if scripts else " ".join(str(entry.value) for entry in repro)

@@ -103,6 +103,12 @@ class Document:
         rest = next(one.rest for one in self.headings if one.line == section.start)
         return "\n".join([rest, *self.lines[section.start + 1 : section.stop]]).strip()
 
+    def code_in(self, name: re.Pattern[str]) -> str:
+        """Return the text of a section's code blocks, or "" if it has none."""
+        section = self.section(name)
+        blocks = (one for one in self.passages if one.info is not None and one.start in section)
+        return "\n".join(line for block in blocks for line in block.lines)
+
     def rows(self) -> dict[int, str]:
         """Return each row of a table by its line, with the column's name before each cell."""
         rows: dict[int, str] = {}

@@ -25,6 +25,8 @@ class ReportContents:
     """The versions and commits of TVM that the report states, in its order and spelling."""
     actual: str
     """The text of the "Actual behavior" section, without code fences."""
+    actual_output: str
+    """That section's code blocks, or all of it if it has none."""
     errors: tuple[str, ...]
     """The errors shown, likeliest first: failed checks in full, and the stable parts of others."""
     links: tuple[str, ...]
@@ -67,6 +69,7 @@ def read_report(text: str) -> ReportContents:
         imports=script.imports(required_modules) if script else frozenset(),
         versions=tuple(dict.fromkeys(one.revision for one in report.revisions)),
         actual=whole.text_of(ACTUAL),
+        actual_output=whole.code_in(ACTUAL) or whole.text_of(ACTUAL),
         errors=tuple(report.errors),
         links=tuple(whole.links()),
     )

@@ -13,7 +13,6 @@ from tvmbisect.spec.scripts import may_be_newer_syntax, parse_quietly
 _IMPORT = re.compile(
     r"^[ \t]*(?:from +(\w+)[\w.]* +import\b|import ++([\w., ]++)(?:[#;].*)?$)", re.ASCII | re.M
 )
-_CHECKS = re.compile(r"assert|^_?(?:check|verify|expect)|^(?:_?exit|raises|fail)$", re.I)
 _ALWAYS_DEFINED = {*dir(builtins), "__file__", "__builtins__"}
 _MOST_LOOKUPS = 1_000_000
 
@@ -44,19 +43,6 @@ def only_defines(source: str) -> bool:
     statements = parse_quietly(source).body
     kinds = {type(statement) for statement in statements}
     return ast.FunctionDef in kinds and kinds <= {ast.FunctionDef, ast.Import, ast.ImportFrom}
-
-
-def asserts_nothing(source: str) -> bool:
-    """Return whether the source parses and has no way to fail on a wrong result."""
-    if syntax_fault(source):
-        return False
-    nodes = list(ast.walk(parse_quietly(source)))
-    called = [node.func for node in nodes if isinstance(node, ast.Call)]
-    names = {getattr(function, "attr", getattr(function, "id", "")) for function in called}
-    # The script's own functions are judged by their bodies, not by their names.
-    names -= {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
-    has_statement = any(isinstance(node, ast.Assert | ast.Raise) for node in nodes)
-    return not has_statement and not any(map(_CHECKS.search, names))
 
 
 def required_modules(source: str) -> list[str]:

@@ -1,8 +1,10 @@
-"""Keeps one comment per case on an issue, and updates it in place."""
+"""Posts to an issue without repeating itself."""
 
 from tvmbisect.github.client import GitHub
 from tvmbisect.github.model import Comment
 from tvmbisect.util.files import digest
+
+_STATUS = "<!-- tvmbisect status"
 
 
 def marker(case: str) -> str:
@@ -11,6 +13,7 @@ def marker(case: str) -> str:
 
 
 def post(github: GitHub, issue: str, case: str, body: str) -> str:
+    """Keep one comment for a case, and update it in place."""
     text = f"{marker(case)}\n\n{body}".rstrip()
 
     def add_or_edit() -> Comment:
@@ -23,3 +26,17 @@ def post(github: GitHub, issue: str, case: str, body: str) -> str:
         return github.add_comment(issue, text)
 
     return github.retrying(add_or_edit).url
+
+
+def post_status(github: GitHub, issue: str, status: str, body: str) -> str | None:
+    """Add a comment, unless our last one gives the same status. An edit would notify nobody."""
+    tag = f"{_STATUS} {status} -->"
+
+    def add_if_new() -> str | None:
+        ours = (one.body for one in github.comments(issue) if one.author == github.login)
+        said = [text for text in ours if text.startswith(_STATUS)]
+        if said and said[-1].startswith(tag):
+            return None
+        return github.add_comment(issue, f"{tag}\n\n{body}").url
+
+    return github.retrying(add_if_new)

@@ -149,6 +149,10 @@ class Commits(History):
         )
         return set(listing.decode().split())
 
+    def last_author(self, revision: str, path: str) -> str:
+        arguments = "-1", "--format=%an", revision, "--", f":(literal){path}"
+        return self.repository.git("log", *arguments).strip()
+
     def has_text(self, revision: str, text: str) -> bool:
         return self.graph.has_text(revision, text)
 

@@ -109,6 +109,10 @@ class History(Protocol):
         """
         return None
 
+    def last_author(self, revision: str, path: str) -> str:
+        """Return the name of whoever last changed a file up to a revision, if that is known."""
+        return ""
+
     def has_text(self, revision: str, text: str) -> bool:
         """Tell whether the revision's source is known to contain `text`."""
 

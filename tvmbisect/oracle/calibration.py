@@ -102,6 +102,7 @@ def uncalibrated(runner: Runner, good: str | None, bad: str) -> Calibration:
     metric = Metric(case.metric) if case.metric else None
     comparison = Comparison(case.compare, case.rtol, case.atol) if case.compare else None
     judge = Judge(tuple(case.match), metric, in_build, reader, comparison=comparison)
+    judge = replace(judge, reads_printed_results=runner.repro.prints_its_results and not case.match)
     # Timings and compiler errors are only meaningful under upstream's flags.
     profile = case.profile or ("faithful" if case.metric or in_build else "fast")
     template = Request(bad, profile, control=good if case.metric else None)

@@ -25,7 +25,7 @@ from tvmbisect.probe.inputs import (
 from tvmbisect.spec.case import Case
 from tvmbisect.spec.folders import is_package, pytest_settings
 from tvmbisect.spec.load import CONFIG_NAME, Spec, file_given_to_python, is_bare_test
-from tvmbisect.spec.scripts import is_cpp
+from tvmbisect.spec.scripts import checks_nothing, is_cpp, measures_time
 from tvmbisect.util.files import digest
 
 LISTED_TESTS = ".tests.json"  # a thousand ids are too long for a command
@@ -104,6 +104,19 @@ class Repro:
     def private_values(self) -> set[str]:
         """Return the values to mask: every variable's, since any call may forward one."""
         return {*(value.replace("$$", "$") for value in self.case.env.values()), *self.case.secrets}
+
+    @cached_property
+    def checks_nothing(self) -> bool:
+        """Whether the repro is a Python script that passes as long as it runs to its end."""
+        if self.uses_pytest or self.case.needs_good_end or not (self.script or "").endswith(".py"):
+            return False
+        sources = (one.content for name, one in self.files.items() if name.endswith(".py"))
+        return all(checks_nothing(source) for source in sources if source.strip())
+
+    @property
+    def prints_its_results(self) -> bool:
+        """Whether only the repro's output can show a wrong result. Timings would pass for one."""
+        return self.checks_nothing and not measures_time(self.files[self.script or ""].content)
 
     def with_only(self, command: str) -> "Repro":
         """Return a repro of just this command, without the case's files or settings."""

@@ -112,6 +112,11 @@ class Session:
                 self.progress.say("resuming with the runs that were made since the last --fresh")
         return self._observations[repro_key]
 
+    def drop_observations(self) -> None:
+        """Free the memory that finished cases' runs hold. They stay in the cache."""
+        self._observations.clear()
+        self._contents.clear()
+
     def check_budget(self) -> None:
         """Raise if time is up. The first step is always allowed, so every call makes progress."""
         if self._has_worked and self.options.seconds_left() == 0:

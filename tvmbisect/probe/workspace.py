@@ -13,6 +13,7 @@ from tvmbisect.build.builder import Built
 from tvmbisect.build.plan import Plan
 from tvmbisect.build.slots import holds, mark, swap
 from tvmbisect.build.tree_tests import locate_any
+from tvmbisect.errors import BadInput
 from tvmbisect.events import Progress
 from tvmbisect.history.model import short
 from tvmbisect.probe.bytecode import SOURCES, BytecodeStore
@@ -26,6 +27,7 @@ from tvmbisect.spec.scripts import is_cpp
 from tvmbisect.store.cache import Cache
 from tvmbisect.store.relocation import relocate
 from tvmbisect.util.files import digest, empty_folder, fingerprint, remove
+from tvmbisect.util.units import show_size
 from tvmbisect.verdict.model import Run
 
 _GUEST = Path(__file__).parent / "guest"
@@ -34,6 +36,7 @@ _IMPORTED, _UNCOMPILED = f"{_LOADED}.imported", f"{_LOADED}.uncompiled"  # as in
 _TESTS, _PLUGIN = ".tests", "tvmbisect_tests"
 _MOST_OF_A_TEST = 128 * 1024  # bytes of its output
 _MOST_OF_NOTES = 4 * 1024**2  # bytes
+_MOST_COLLECTED = 2**30  # bytes, which are all held in memory
 _PYTHON_PROGRAMS = ("python", "python3", "pytest")
 # These need Python's real binary: gdb refuses a script, and Valgrind would check only its shell.
 _NEEDS_BINARY = re.compile(
@@ -141,8 +144,7 @@ class Workspace:
 
     def loaded(self, job: Job) -> tuple[str, ...]:
         """Return the packages and libraries under test that a job's processes loaded."""
-        record = self._work / _LOADED
-        text = record.read_text(errors="replace") if record.is_file() else ""
+        text = _end_of(self._work / _LOADED, _MOST_OF_NOTES).decode(errors="replace")
         text = text or "\n".join(self._linked_libraries(job))
         return tuple(sorted(set(with_names_for_paths(text, self.sandbox.places(job)).splitlines())))
 
@@ -158,7 +160,10 @@ class Workspace:
     def collect(self, globs: Sequence[str]) -> dict[str, bytes]:
         """Read the repro's matching files, except through links that lead out of its sandbox."""
         paths = sorted({path for glob in globs for path in self._work.glob(glob)})
-        inside = (p for p in paths if p.is_file() and p.resolve().is_relative_to(self._work))
+        inside = [p for p in paths if p.is_file() and p.resolve().is_relative_to(self._work)]
+        if sum(path.stat().st_size for path in inside) > _MOST_COLLECTED:
+            cause = f"the repro wrote more than {show_size(_MOST_COLLECTED)} to {', '.join(globs)}"
+            raise BadInput(cause, "Make it smaller.")
         return {str(path.relative_to(self._work)): path.read_bytes() for path in inside}
 
     @property
@@ -181,9 +186,8 @@ class Workspace:
 
     def _linked_libraries(self, job: Job) -> set[str]:
         """Read the libraries under test from glibc's logs, apart from the repro's own."""
-        logs = (
-            log.read_text(errors="replace") for log in self._loader_logs.iterdir() if _is_plain(log)
-        )
+        files = self._loader_logs.iterdir()
+        logs = (_end_of(file, _MOST_COLLECTED).decode(errors="replace") for file in files)
         paths = {path for log in logs for path in _LOADER_OBJECT.findall(log)}
         libraries, add_ons = self.under_test.libraries, self.under_test.add_ons
 

@@ -57,7 +57,7 @@ class Names:
 
 
 def heading(triage: Triage) -> str:
-    reports = count(len(triage.reports) + len(triage.unfinished), "report")
+    reports = count(len({*(one.report for one in triage.reports), *triage.unfinished}), "report")
     tracker = Names.of(triage).tracker
     return f"{reports}{f' of {tracker}' if tracker else ''} at {revision(triage.at)}"
 

@@ -105,15 +105,24 @@ class JournalWriter:
 @contextmanager
 def writing_to(folder: Path) -> Iterator[JournalWriter]:
     """Lock a run's folder against other runs, and yield its journal's writer."""
+    with locked(folder, "--out"):
+        yield JournalWriter(folder)
+
+
+@contextmanager
+def locked(folder: Path, flag: str) -> Iterator[None]:
+    """Create the folder that a flag names, and keep other runs out of it."""
     with ExitStack() as held:
         try:
             folder.mkdir(parents=True, exist_ok=True)
             held.enter_context(FileLock(folder / ".lock", blocking=False))
         except Timeout as error:
-            raise BadInput(f"another run is writing to {folder}", "Pass another --out.") from error
+            raise BadInput(
+                f"another run is writing to {folder}", f"Pass another {flag}."
+            ) from error
         except (FileExistsError, NotADirectoryError) as error:
-            raise BadInput(f"--out {folder} is not a folder", "Pass another --out.") from error
-        yield JournalWriter(folder)
+            raise BadInput(f"{flag} {folder} is not a folder", f"Pass another {flag}.") from error
+        yield
 
 
 def read_results(folder: Path) -> Results:

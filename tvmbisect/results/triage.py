@@ -61,4 +61,8 @@ class Triage(BaseModel):
     """The newest revision."""
     reports: list[TriagedReport] = []
     unfinished: dict[str, str] = {}
-    """The reports that have no status yet, each with the reason. The next pass takes them up."""
+    """The reports that the next pass takes up, each with the reason why this one did not finish.
+
+    One that has a status from an older revision is in `reports` too.
+    """
+    exit_code: int = 0

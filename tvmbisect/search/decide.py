@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from tvmbisect.search.belief import Belief
 from tvmbisect.search.model import Conclusion, Costs, Evidence, Floats
 from tvmbisect.search.obstacles import testability
 
+T = TypeVar("T")
 CONFIDENCE = 0.999
 MOST_RUNS = 2000
 _STEADY_RATE = 0.8
@@ -90,7 +92,7 @@ def expected_work(costs: Costs, low: int, high: int, rate: float = 1) -> tuple[f
     return builds, (math.log2(max(high - low, 1)) + _CONFIRMING_RUNS) / rate
 
 
-def outward(older: Sequence[str], newer: Sequence[str]) -> list[str]:
+def outward(older: Sequence[T], newer: Sequence[T]) -> list[T]:
     """Order the revisions in which to seek a good one. Each side must be given nearest first.
 
     Doubling steps into the past come first, then into the future, then all that those skipped.
@@ -98,6 +100,6 @@ def outward(older: Sequence[str], newer: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([*strides(older), *strides(newer), *older, *newer]))
 
 
-def strides(side: Sequence[str]) -> list[str]:
+def strides(side: Sequence[T]) -> list[T]:
     """Pick the first, second, fourth, eighth and so on of a list, and its last item."""
     return [*(side[2**power - 1] for power in range(len(side[1:]).bit_length())), *side[-1:]]

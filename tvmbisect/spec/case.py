@@ -156,6 +156,8 @@ class Case(StrictModel):
     """Whether the repro is ported to a revision at which it stops on a known change to the API."""
     network: bool = False
     """Whether the repro may reach the network in Docker."""
+    untrusted: bool = False
+    """Whether the repro is a stranger's: it needs Docker, and only wheels are installed."""
     gpu: bool = False
     """Whether the repro needs an NVIDIA GPU."""
 

@@ -11,6 +11,7 @@ from tvmbisect.spec.values import (
     FORMAT,
     CMakeOptions,
     CondaSpec,
+    Duration,
     Filled,
     Format,
     InnerPath,
@@ -178,6 +179,15 @@ class Docker(StrictModel):
     """A repro's limit on processes and threads."""
 
 
+class TriageSettings(StrictModel):
+    """What `triage` gives to the script of every report."""
+
+    pip: Many[PipRequirement] = []
+    """The Python packages to install, as wheels only. A report cannot add any."""
+    timeout: Duration = 120
+    """How long one run of a report's script may take."""
+
+
 class Config(StrictModel):
     format: Format = FORMAT
     """The version of this file's format."""
@@ -197,6 +207,7 @@ class Config(StrictModel):
     programs: dict[Name, Name] = {}
     """Programs that may be added where a build lacks them, each with its conda package."""
     selftest: Selftest = Selftest()
+    triage: TriageSettings = TriageSettings()
     wheels: dict[Name, Wheels] = {}
     """The undeclared needs of published wheels, by package name."""
     downstream: Downstream = Downstream()

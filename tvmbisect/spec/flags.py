@@ -26,8 +26,8 @@ class Flag:
     """The flag's spelling, where it is not the keyword's."""
 
 
-class CaseFlags(TypedDict, total=False):
-    """The settings that override what a case says."""
+class TriageFlags(TypedDict, total=False):
+    """The settings of a case that are safe to give to a stranger's script."""
 
     config: Annotated[
         Path | StrPath | None,
@@ -36,6 +36,13 @@ class CaseFlags(TypedDict, total=False):
     repo: Annotated[
         StrPath | None, Flag("URL", "A git URL or path, pypi:NAME or pypi-source:NAME.")
     ]
+    timeout: Annotated[str | float | None, Flag("TIME", "The time limit for one run of the repro.")]
+    python: Annotated[str | None, Flag("VERSION", "The repro's Python, such as 3.11.")]
+
+
+class CaseFlags(TriageFlags, total=False):
+    """The settings that override what a case says."""
+
     good: Annotated[str | None, Flag("REV", "A revision without the bug.")]
     bad: Annotated[str | None, Flag("REV", "A revision with the bug.")]
     fixed: Annotated[str | None, Flag("REV", "Also find the fix, up to this revision.")]
@@ -55,8 +62,6 @@ class CaseFlags(TypedDict, total=False):
         Sequence[str] | Mapping[str, str] | None,
         Flag("NAME[=VALUE]", "A variable for the repro. NAME alone passes yours. Repeatable."),
     ]
-    timeout: Annotated[str | float | None, Flag("TIME", "The time limit for one run of the repro.")]
-    python: Annotated[str | None, Flag("VERSION", "The repro's Python, such as 3.11.")]
     pip: Annotated[
         Sequence[str] | None, Flag("PACKAGE", "A package that the repro needs. Repeatable.")
     ]

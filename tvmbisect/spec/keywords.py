@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from tvmbisect.errors import BadInput, parsed
-from tvmbisect.spec.flags import CaseFlags, MachineFlags
+from tvmbisect.spec.flags import CaseFlags, MachineFlags, TriageFlags
 from tvmbisect.spec.load import Overrides
 from tvmbisect.spec.options import Options, cache_folder, variable_for
 from tvmbisect.util.units import parse_duration, parse_size
@@ -19,6 +19,10 @@ _FOR_DOCKER = ("base_image", "build_network")
 
 class Keywords(CaseFlags, MachineFlags):
     """The keywords of the API, which docs/api.md describes. None is the same as leaving one out."""
+
+
+class TriageKeywords(TriageFlags, MachineFlags):
+    """The keywords of `triage`, which gives a report's script no variables, files or packages."""
 
 
 def read_keywords(keywords: Mapping[str, Any]) -> tuple[Overrides, Options]:

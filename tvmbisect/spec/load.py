@@ -79,6 +79,8 @@ class Spec:
     uses_pytest: bool = False
     command_id: str = ""
     """A name such as `case-0f20c9b0`, if the case is a command with no file or script."""
+    given_name: str = ""
+    """A name for the case in place of its file's."""
 
     @property
     def stored_name(self) -> str:
@@ -87,7 +89,7 @@ class Spec:
 
     @property
     def name(self) -> str:
-        return _stem(self.path) + self.test_id
+        return self.given_name or _stem(self.path) + self.test_id
 
     @property
     def test_id(self) -> str:

@@ -14,7 +14,8 @@ _NEWER_SYNTAX = re.compile(  # as of Python 3.12 and 3.14
 _DECLARATIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef, ast.Assign)
 _NO_TEST = re.compile(r"\b(prim_func|function|ir_module|register\w*|fixture)\b")
 _SET_UP = re.compile(r"seed|sys\.path|environ|warnings|logging|importorskip|printoptions")
-_CHECKS = re.compile(r"assert|exit|raise|testing")
+_CHECKS = re.compile(r"assert|^_?(?:check|verify|expect)|^(?:_?exit|raises|fail)$", re.IGNORECASE)
+_TIMERS = re.compile(rb"\b(?:time|timeit|time_evaluator|perf_counter|datetime)\b")
 
 
 def is_cpp(path: PurePath | str | None) -> bool:
@@ -73,8 +74,40 @@ def needs_pytest(path: Path) -> bool:
 
 
 def only_prints(source: bytes) -> bool:
-    code = ast.unparse(parse(source))
-    return bool(re.search(r"\b(print|show)\(", code)) and not _CHECKS.search(code)
+    return bool(re.search(rb"\b(print|show)\(", source)) and checks_nothing(source)
+
+
+def checks_nothing(source: bytes) -> bool:
+    """Tell whether Python source has no way to fail on a wrong result. False if it cannot parse."""
+    module = parse(source)
+    # The script's own functions are judged by their bodies, not by their names.
+    own = {node.name for node in ast.walk(module) if isinstance(node, ast.FunctionDef)}
+    nodes: list[ast.AST] = [module]
+    for node in nodes:
+        if _is_check(node, own):
+            return False
+        is_caught = isinstance(node, ast.Try) and any(map(_catches_asserts, node.handlers))
+        hidden = node.body if isinstance(node, ast.Try) and is_caught else []
+        nodes += (child for child in ast.iter_child_nodes(node) if child not in hidden)
+    return bool(module.body)
+
+
+def measures_time(source: bytes) -> bool:
+    return bool(_TIMERS.search(source))
+
+
+def _is_check(node: ast.AST, own_functions: set[str]) -> bool:
+    if not isinstance(node, ast.Call):
+        return isinstance(node, ast.Assert | ast.Raise)
+    name = getattr(node.func, "attr", getattr(node.func, "id", ""))
+    is_success = name.endswith("exit") and list(map(ast.unparse, node.args)) in ([], ["0"])
+    is_of_model = name == "check_model"  # ONNX's check of its input, before TVM sees it
+    return bool(_CHECKS.search(name)) and not (name in own_functions or is_success or is_of_model)
+
+
+def _catches_asserts(handler: ast.ExceptHandler) -> bool:
+    caught = ast.unparse(handler.type) if handler.type else "Exception"
+    return bool(re.search(r"\b(?:Base)?Exception\b|AssertionError", caught))
 
 
 def parse_quietly(source: str | bytes) -> ast.Module:

@@ -60,6 +60,8 @@ class PipResolver:
     """These packages are there already. They are left out, and so is what only they need."""
     under_test: str = ""
     """The pin of the wheel under test. It holds, whatever the other packages require."""
+    only_wheels: bool = False
+    """If true, no source release is considered, since even reading its metadata runs its code."""
 
     def pins(
         self, requirements: Sequence[str], as_of: datetime | None, extra: Sequence[str] = ()
@@ -109,6 +111,7 @@ class PipResolver:
             f"--python-version={self.python}",
             f"--python-platform={platform.machine()}-manylinux_2_28",
             *([f"--exclude-newer={as_of.isoformat()}"] if as_of else []),
+            *(["--only-binary=:all:"] if self.only_wheels else []),
         ]
 
         lists = {"overrides": overrides, "excludes": self.installed}

@@ -9,6 +9,7 @@ from tvmbisect.verdict.metric import Metric
 from tvmbisect.verdict.model import Judgement, Run, Verdict
 from tvmbisect.verdict.output import printed_lines, without_side_errors
 from tvmbisect.verdict.parse import Reader
+from tvmbisect.verdict.printed import MISMATCH, mismatch_in
 from tvmbisect.verdict.pytest_output import PytestOutcomes, ran_no_test, why_untested
 
 
@@ -30,6 +31,8 @@ class Judge:
     """A mistake in the case's set-up, which must not be taken for the bug."""
     tests: PytestOutcomes = field(default_factory=PytestOutcomes)
     """The outcome of each test at the bad revision, if the repro runs pytest."""
+    reads_printed_results: bool = False
+    """Whether it is a failure to print one result for TVM and another for a reference."""
 
     @property
     def knows_bug(self) -> bool:
@@ -77,7 +80,7 @@ class Judge:
         return self._by_fingerprint(failure, summary, otherwise)
 
     def failure(self, run: Run) -> Failure | None:
-        failure = self.reader.ending(run) or self._raised(run)
+        failure = self.reader.ending(run) or self._raised(run) or self._mismatch(run)
         return failure and replace(failure, noise=self.noise)
 
     def trusting(self, good_runs: Iterable[Run]) -> "Judge":
@@ -138,6 +141,11 @@ class Judge:
         by_test = {found.test: found for found in news}.values()
         by_likeness = {found.likeness(self.bug): found for found in by_test} if self.bug else {}
         return by_likeness.get("same") or by_likeness.get("reworded") or news[-1]
+
+    def _mismatch(self, run: Run) -> Failure | None:
+        # Where the bug is a crash, a revision that gets as far as printing does not have it.
+        is_sought = self.reads_printed_results and (not self.bug or self.bug.kind == MISMATCH)
+        return mismatch_in(run.output) if is_sought else None
 
     def _by_fingerprint(self, failure: Failure, summary: str, otherwise: Verdict) -> Judgement:
         likeness = failure.likeness(self.bug) if self.bug else "same"

@@ -13,9 +13,12 @@ from tvmbisect.oracle.calibration import (
     with_good_end,
 )
 from tvmbisect.oracle.setup_errors import setup_error_in
+from tvmbisect.probe.repro import Repro
 from tvmbisect.probe.runner import Runner
 from tvmbisect.results.result import Probe
 from tvmbisect.search.decide import outward
+from tvmbisect.verdict.model import Run
+from tvmbisect.verdict.printed import reference_in
 from tvmbisect.workflows.case import OpenCase
 from tvmbisect.workflows.examine import (
     Examiner,
@@ -54,6 +57,9 @@ def check(case: OpenCase, revision: str, *, has_bad_end: bool) -> Probe:
         require_tvm_under_test(runner, calibration, [request])
     elif is_unwatched(answer.observation) and not judge.in_build:
         runner.progress.say(_UNWATCHED)
+    if probe.verdict == "good" and not (judge.match or judge.in_build):
+        caveat = what_passing_shows(runner.repro, answer.observation.run)
+        return probe.model_copy(update={"summary": probe.summary or caveat})
     is_unjudged = (probe.verdict == "bug" and not judge.knows_bug) or (
         probe.verdict == "other" and probe.values
     )
@@ -61,6 +67,15 @@ def check(case: OpenCase, revision: str, *, has_bad_end: bool) -> Probe:
         return probe
     summary = f"{probe.summary}. It is not known whether that is the bug. {calibration.mismatch}"
     return probe.model_copy(update={"verdict": "other", "bug_runs": 0, "summary": summary})
+
+
+def what_passing_shows(repro: Repro, run: Run) -> str:
+    """Say how little a pass means if the script has no check, or else return an empty string."""
+    if not repro.checks_nothing:
+        return ""
+    if repro.prints_its_results and (reference := reference_in(run.output)):
+        return f"The script checks nothing, but what it prints for TVM is close to {reference!r}."
+    return "The script checks nothing: it ran to its end, but a wrong result would pass too."
 
 
 def _good_end_for(case: OpenCase, revision: str) -> str | None:

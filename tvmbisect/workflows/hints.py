@@ -14,6 +14,7 @@ from tvmbisect.probe.model import Request
 from tvmbisect.probe.runner import Runner
 from tvmbisect.search.model import Floats
 from tvmbisect.search.prior import prior
+from tvmbisect.spec.load import Spec
 from tvmbisect.util.files import digest
 from tvmbisect.verdict.failure import Failure
 from tvmbisect.workflows.case import OpenCase
@@ -39,6 +40,19 @@ def gather_hints(
     except (BadInput, MachineTrouble) as error:
         notes.append(f"The wheels of {case.spec.config.releases} gave no hint: {error.cause}")
     return prior(span.last, suspects, window, named, marked), notes
+
+
+def wheels_of(case: OpenCase, request: Request) -> tuple[Spec, Releases] | None:
+    """Return the case as it runs on the wheels of its repository, and their releases."""
+    if not (package := case.spec.config.releases):
+        return None
+    components = case.runner.require_plan(request).components
+    if any(component.folder != "." for component in components[-1:]):  # a downstream project
+        return None
+    wheels = replace(case.spec, repo=f"pypi:{package}")
+    releases = case.session.history(wheels)
+    assert isinstance(releases, Releases)
+    return wheels, releases
 
 
 def _suspects(case: OpenCase, span: Range, bug: Failure | None) -> list[list[int]]:
@@ -74,28 +88,19 @@ def _try_wheels(
     case: OpenCase, calibration: Calibration, span: Range, probes: ProbeLog
 ) -> range | None:
     """Narrow the range with published wheels, which cost seconds where a build costs minutes."""
-    spec, package = case.spec, case.spec.config.releases
-    needs_source = spec.case.test or spec.case.metric or spec.case.expect == "build_failure"
-    if not package or needs_source or span.last < _SHORTEST_WORTH_WHEELS:
+    given = case.spec.case
+    needs_source = given.test or given.metric or given.expect == "build_failure"
+    if needs_source or span.last < _SHORTEST_WORTH_WHEELS or not calibration.judge.knows_bug:
         return None
-    components = case.runner.require_plan(calibration.bad_end).components
-    is_downstream = any(component.folder != "." for component in components[-1:])
-    if is_downstream or not calibration.judge.knows_bug:
+    if not (found := wheels_of(case, calibration.bad_end)):
         return None
-    wheels = replace(spec, repo=f"pypi:{package}")
-    releases = case.session.history(wheels)
-    assert isinstance(releases, Releases)
+    wheels, releases = found
     if not (placed := case.history.place_releases(releases, span)):
         return None
     recorder = Recorder(Runner(wheels, case.session, case.runner.focus), releases, probes)
     oracle = recorder.judging(replace(calibration, good=None))
-    return _window(
-        oracle,
-        Request("", asked_about=calibration.bad_end.asked_about),
-        placed,
-        span.last,
-        f"{package} wheel",
-    )
+    template = Request("", asked_about=calibration.bad_end.asked_about)
+    return _window(oracle, template, placed, span.last, f"{releases.package} wheel")
 
 
 def _window(

@@ -35,6 +35,11 @@ _outcomes: WeakKeyDictionary[Sandbox, dict[str, Error | None]] = WeakKeyDictiona
 
 
 def check_machine(spec: Spec, sandbox: Sandbox, cache: Cache, options: Options) -> None:
+    if spec.case.untrusted and sandbox.name != "docker" and options.backend != "local":
+        raise MachineTrouble(
+            "a stranger's script must run in Docker, and no engine answers",
+            "Start Docker. Or, on a machine with nothing to lose, pass --backend local.",
+        )
     runs_here = not options.cluster
     needed = {
         "git": not spec.repo.startswith("pypi:"),

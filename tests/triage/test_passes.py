@@ -1,0 +1,153 @@
+"""Passes over a tracker: state, budget, posting and bad input."""
+
+import json
+
+import pytest
+
+import tvmbisect
+from tests.github.server import GitHubServer
+from tests.support.cluster import dask_cluster
+from tests.triage.inbox import LAYOUT, PASSES, SHAPES, calling, report, statuses
+from tvmbisect.workflows import triage_report
+
+STATE = "--state=state"
+
+
+@pytest.fixture
+def history(inbox):
+    inbox.commit("v0.1", old=SHAPES, always=LAYOUT)
+    return inbox.commit("v0.2", old=PASSES)
+
+
+@pytest.fixture
+def github(inbox):
+    with GitHubServer() as server:
+        inbox.toy.cli.env |= server.environment | {"no_proxy": "127.0.0.1"}
+        yield server
+
+
+def test_a_pass_does_only_what_is_new(inbox, history):
+    inbox.add("1", calling("old"))
+    inbox.add("2", calling("always"))
+    first, runs = inbox.answers(STATE), inbox.runs
+    # Another machine has the state, but neither the cache nor the last page.
+    inbox.toy.cli.env["TVMBISECT_CACHE_DIR"] = str(inbox.toy.folder / "other cache")
+    inbox.out = inbox.toy.folder / "other out"
+    assert (inbox.answers(STATE), inbox.runs) == (first, runs)
+    assert (inbox.out / "reports/1/report.html").is_file()
+
+    tip = inbox.commit()
+    moved = inbox.answers(STATE)
+    assert (statuses(moved), inbox.runs) == (statuses(first), runs + 2)
+    assert moved["1"]["outcomes"][-1]["revision"] == tip
+
+    fix = inbox.commit(always=PASSES)
+    inbox.add("1", "")
+    assert statuses(inbox.answers(STATE)) == {"1": ("no_repro", None), "2": ("fixed", fix)}
+
+
+def test_passes_that_run_out_of_time_add_up(inbox, history):
+    inbox.add("1", calling("old"))
+    inbox.add("2", calling("always"))
+    first = inbox.triage(STATE, "--budget=0.001s")
+    assert (first.code, list(first.json["unfinished"])) == (75, ["1", "2"])
+    assert (inbox.out / "index.html").is_file()
+    for _ in range(60):
+        if (last := inbox.triage(STATE, "--budget=0.001s")).code != 75:
+            break
+    assert [one["status"] for one in last.json["reports"]] == ["fixed", "still_fails"]
+
+    inbox.commit()
+    stale = inbox.triage(STATE, "--budget=0.001s").json
+    assert (len(stale["reports"]), list(stale["unfinished"])) == (2, ["2"])
+
+
+def test_one_bad_report_stops_no_other(inbox, history, monkeypatch):
+    read = triage_report.read_report
+    monkeypatch.setattr(triage_report, "read_report", lambda t: 1 / 0 if "odd" in t else read(t))
+    monkeypatch.chdir(inbox.toy.folder)
+    inbox.add("1", calling("old"), title="odd")
+    (inbox.folder / "2.md").write_bytes(b"caf\xe9 au lait")
+    inbox.add("3", "import tvm\nraise OSError('No space left on device')\n")
+    inbox.add("4", calling("old"))
+    done = tvmbisect.triage(inbox.folder, **inbox.toy.machine)
+    assert [(one.report, one.status) for one in done.reports] == [
+        ("2", "cannot_run"),
+        ("4", "fixed"),
+    ]
+    assert "not valid UTF-8" in done.reports[0].reason
+    assert (list(done.unfinished), done.exit_code) == (["1", "3"], 70)
+
+
+def test_a_tracker_is_read_page_by_page_and_told_only_of_changes(inbox, history, github):
+    label = ["needs-triage"]
+    link = github.attach("input.txt", b"always")
+    attached = "import tvm\ngetattr(tvm, open('input.txt').read())()\n"
+    github.open_issue("example/tvm#1", body=report(calling("old")), labels=label)
+    github.open_issue("example/tvm#2", body=report(attached, actual=link), labels=label)
+    github.open_issue("example/tvm#3", body=report(calling("old", "y")), labels=label, closed=True)
+    github.open_issue("example/tvm#4", body=report(calling("always")))
+    github.page_size = 1
+    github.limit_rate(requests=2, seconds=1)
+
+    def one_pass(*flags):
+        answers = inbox.answers("--label=needs-triage", "--post", *flags, source="example/tvm")
+        return answers, [len(github.bodies(f"example/tvm#{n}")) for n in (1, 2, 3, 4)]
+
+    answers, comments = one_pass(STATE)
+    assert [one["status"] for one in answers.values()] == ["fixed", "still_fails", "fixed"]
+    assert answers["example/tvm#3"]["duplicate_of"] == "example/tvm#1"
+    assert (comments, github.times_limited > 0) == ([1, 1, 0, 0], True)
+
+    github.limit_rate(requests=1000, seconds=1)
+    runs, writes = inbox.runs, github.writes
+    assert (one_pass(STATE), inbox.runs, github.writes) == ((answers, comments), runs, writes)
+    assert one_pass()[1] == comments  # the state is lost
+
+    culprit = inbox.commit(old=SHAPES)
+    answers, comments = one_pass(STATE)
+    assert comments == [2, 1, 0, 0]
+    assert culprit[:10] in github.bodies("example/tvm#1")[-1]
+    assert github.writes == writes + 1
+    assert github.issues["example/tvm#1"]["state"] == "open"
+
+
+def test_one_issue_is_a_source_and_is_not_written_to_without_post(inbox, history, github):
+    github.open_issue("example/tvm#1", body=report(calling("old")))
+    answers = inbox.answers("example/tvm#1", source="example/tvm#1")
+    assert (statuses(answers), github.writes) == ({"example/tvm#1": ("fixed", history)}, 0)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["no/such/folder"], "does not exist"),
+        (["example/tvm"], "needs --label"),
+        (["inbox", "--label=bug"], "Give OWNER/REPO"),
+        (["inbox", "--at=v9"], "--at"),
+        (["inbox", "--state=mine"], "already has reports"),
+        (["repo"], "has no reports"),
+    ],
+)
+def test_bad_input_is_named(inbox, history, arguments, said):
+    inbox.add("1", calling("old"))
+    (mine := inbox.toy.folder / "mine/reports/1").mkdir(parents=True)
+    outcome = inbox.triage(*arguments[1:], source=arguments[0])
+    assert (outcome.code, inbox.runs, mine.is_dir()) == (2, 0, True)
+    assert said in outcome.stderr
+
+
+def test_state_from_a_newer_release_is_left_alone(inbox, history):
+    inbox.add("1", "")
+    inbox.answers(STATE)
+    (file := inbox.toy.folder / "state/reports/1/state.json").write_text('{"format": 2}')
+    assert "Upgrade" in inbox.triage(STATE).stderr
+    assert json.loads(file.read_text()) == {"format": 2}
+
+
+@pytest.mark.real
+def test_the_runs_go_to_a_cluster(inbox, history):
+    inbox.add("1", calling("old"))
+    with dask_cluster(2, inbox.toy.folder, inbox.toy.cli.env) as (address, _):
+        assert statuses(inbox.answers(f"--cluster={address}")) == {"1": ("fixed", history)}
+    assert not list(inbox.toy.cli.cache.glob("v1/slots/*/stage"))
