@@ -1,4 +1,4 @@
-# From 0.27 the script fails on a renamed module, so the good version is searched for.
+# The good version is searched for. From 0.27 the script is ported, since its module was renamed.
 repo: pypi:apache-tvm
 bad: 0.25.0
 script: tvm_mod_bound.py

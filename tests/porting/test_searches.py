@@ -8,6 +8,8 @@ import pytest
 import tvmbisect
 from tests.support.renames import INSPECTOR, KEYWORD, RENAME, SCRIPT, api, history, runs
 from tests.support.toy import BUG, GOOD, flaky
+from tvmbisect.report import comment
+from tvmbisect.results.result import Result
 
 SYM = api(module="sym")
 CALL = "tvm.relax.call_tir(1, 2, out_sinfo=3)\n"
@@ -31,6 +33,7 @@ def test_a_bug_is_followed_across_a_rename_and_the_reports_show_the_port(toy):
     assert f"port: {RENAME}" in outcome.stderr and "[ported]" in outcome.stderr
     for report in ("report.md", "report.html"):
         assert RENAME in (toy.folder / "out" / report).read_text()
+    assert RENAME in comment.render([Result.model_validate(result)], [""], None)
 
 
 def test_a_new_script_is_ported_back_with_its_helper(toy):
@@ -50,9 +53,8 @@ def test_a_ported_decorator_is_the_same_place_as_the_original(toy):
 
 def test_a_build_is_inspected_once_and_the_script_stops_there_once(toy):
     commits = history(toy, (1, SYM), (1, api(BUG, "sym")))
-    repro = SCRIPT.replace(
-        "\n\n", "\ntvm.sys.argv[0] = 'past'; tvm.reload = __import__('importlib').reload(tvm)\n"
-    )
+    past = f"open('{toy.ledger}.runs', 'a').write('past\\n')"
+    repro = SCRIPT.replace("\n\n", f"\n{past}\n")
     assert toy.bisect(*commits, repro=repro).culprit == commits[1]
     ran = runs(toy)
     assert ran.count(INSPECTOR) == ran.count("case.py") - ran.count("past") == len(commits)
@@ -60,8 +62,8 @@ def test_a_build_is_inspected_once_and_the_script_stops_there_once(toy):
 
 CALLER = """
 import sys, tvmbisect
-stretches = tvmbisect.bisect(sys.argv[1], backend="local", cache_dir="cache")
-print(stretches[0].status, "libcst" in sys.modules)
+results = tvmbisect.bisect(sys.argv[1], backend="local", cache_dir="cache")
+print(results[0].status, "libcst" in sys.modules)
 """
 
 
@@ -83,6 +85,23 @@ def test_a_script_that_does_not_stop_on_a_name_is_not_looked_at(toy):
     case = toy.case(*history(toy, (1, api()), (1, api(inside))), repro=SCRIPT)
     assert call(toy, case) == ["found", "False"]
     assert INSPECTOR not in runs(toy)
+
+
+def test_a_run_is_stored_under_its_port(toy):
+    more = "def right(): ...\ndef wrong(): raise ValueError('not this one')"
+    commits = history(toy, (1, api(more=more)), (1, api(more=more)))
+    case = toy.case(None, commits[0], repro=UNLISTED, tries=1)
+    for new, status in (("wrong", "no_good_version"), ("right", "bad_endpoints")):
+        change = {"why": "It was renamed.", "old": "tvm.helper", "new": f"tvm.{new}"}
+        toy.configure({"api_changes": [change]})
+        [result] = tvmbisect.bisect(case, **toy.machine)
+        assert (result.status, result.ports) == (status, [f"tvm.helper is tvm.{new}"])
+
+
+def test_scan_shows_the_ports_of_each_range(toy):
+    commits = history(toy, (1, api(BUG)), (1, api()), (1, SYM))
+    ranges = tvmbisect.scan(toy.case(commits[-1], commits[0], repro=SCRIPT), **toy.machine)
+    assert [(one.verdict, one.ports) for one in ranges] == [("bug", ()), ("good", (RENAME,))]
 
 
 def test_no_port_runs_the_script_as_written(toy):
@@ -263,7 +282,8 @@ def test_watch_reports_a_rename_once_and_then_goes_on_ported(toy):
     assert watch((1, SYM)) == []
     assert watch((1, SYM), (1, api(BUG, "sym"))) == [1]
     assert watch((1, SYM)) == [0]
-    assert watch((1, SYM), (1, api(more=""))) == []
+    assert watch((1, SYM), (1, SYM | {"python/tvm/sym.py": ""})) == [1]
+    assert watch((1, {})) == []
 
 
 def test_explain_shrinks_the_ported_script(toy):

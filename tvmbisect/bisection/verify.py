@@ -102,9 +102,10 @@ def verify(boundary: Boundary) -> Verification | SearchAgain:
     if boundary.rests_on_person():
         return _verify_manual(boundary)
     ruled_out: tuple[str, ...] = ()
-    check_profile = partial(_check_profile, seen=boundary.ask())
+    seen = boundary.ask()
+    check_ports, check_profile = (partial(one, seen=seen) for one in (_check_ports, _check_profile))
     boundary = _with_same_repairs(boundary)
-    checks = _check_repairs, _check_ports, _check_tests, _check_again, _check_patches
+    checks = _check_repairs, check_ports, _check_tests, _check_again, _check_patches
     for check in (*checks, _check_environment, check_profile):
         checked = check(boundary)
         if isinstance(checked, SearchAgain):
@@ -195,10 +196,9 @@ def _check_repairs(boundary: Boundary) -> Verification:
     )
 
 
-def _check_ports(boundary: Boundary) -> Verification:
+def _check_ports(boundary: Boundary, seen: Sequence[Answer]) -> Verification:
     """If the repro was ported differently for the two, compare them with the same form of it."""
-    sides, purpose = [boundary.parent, boundary.child], "with the same port"
-    old, new = (answer.observation.port for answer in boundary.oracle.ask(sides, _AGAIN))
+    (old, new), purpose = (answer.port for answer in seen), "with the same port"
     if old.files == new.files:
         same = "The port: the commit and its parent ran the same form of the repro."
         return Verification(ruled_out=(same,) if new else ())

@@ -265,8 +265,7 @@ def describe_end(name: str, revision: str, answer: Answer) -> str:
         return f"The metric is {answer.deciding.value:g} at {where}."
     if answer.verdict == "good":
         runs = "" if answer.is_by_person else f" ({count(answer.tally().good, 'run')})"
-        is_ported = not answer.is_by_person and answer.observation.ports
-        return f"The {'ported ' if is_ported else ''}repro passes at {where}{runs}."
+        return f"The {'ported ' if answer.port else ''}repro passes at {where}{runs}."
     did = {"bug": "has the bug", "other": "fails in another way", "unbuildable": "does not build"}
     detail = f": {answer.deciding.summary}" if answer.deciding.summary else ""
     return f"{where}, {did[answer.verdict]}{detail}."

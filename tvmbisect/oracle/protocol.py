@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from tvmbisect.probe.model import Observation, Request
+from tvmbisect.probe.model import AS_WRITTEN, Observation, Port, Request
 from tvmbisect.search.decide import CONFIDENCE
 from tvmbisect.search.model import Tally
 from tvmbisect.spec.case import Profile
@@ -36,6 +36,11 @@ class Answer:
     @property
     def observation(self) -> Observation:
         return self.observations[self.judgements.index(self.deciding)]
+
+    @property
+    def port(self) -> Port:
+        """The form in which the repro ran, which is the same in all of a request's runs."""
+        return self.observations[-1].port if self.observations else AS_WRITTEN
 
     @property
     def is_by_person(self) -> bool:

@@ -30,7 +30,7 @@ def upgrade_between(runner: Runner, judge: Judge, good: Request, bad: Request) -
     if at_good.verdict != "good":
         return None
     at_bad = settle(oracle, replace(bad, hash_seed="random"), rate=UNSEEN_RATE)  # it may be flaky
-    seen, older = at_bad.observation, at_good.observation.port
+    seen, older = at_bad.observation, at_good.port
     if at_bad.verdict != "good" and not seen.run.missing_api:
         return None
     for form in dict.fromkeys([AS_WRITTEN, older, seen.port]):

@@ -29,8 +29,8 @@ class PortedFiles(TypedDict):
     """The place and the description of each use that was not ported."""
     refusal: str
     """The reason why a file that could be ported was not."""
-    classes: list[str]
-    """The names that the build has in some module, though not where they were asked for."""
+    words: list[str]
+    """The last part of each name that was asked about, and that the build has in any module."""
 
 
 def names_used(files: Mapping[str, bytes], changes: Changes) -> set[str]:
@@ -59,8 +59,8 @@ def port_files(
     # Any file may use a helper or a script, but none uses a file of tests.
     for_all = next((doubt for name, doubt in doubts.items() if not _is_test(name)), "")
     known = [*api.members, *(one for names in api.similar.values() for one in names)]
-    classes = sorted({name.rpartition(".")[2] for name in known})
-    result = PortedFiles(files={}, steps=[], left=[], refusal=for_all, classes=classes)
+    words = sorted({name.rpartition(".")[2] for name in known})
+    result = PortedFiles(files={}, steps=[], left=[], refusal=for_all, words=words)
     for name, one in ported.items():
         result["left"] += [(f"{name}:{note.line}", note.text) for note in one.unported]
         if doubt := doubts.get(name, for_all):

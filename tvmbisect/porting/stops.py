@@ -13,8 +13,9 @@ _MISSING_NAME = re.compile(
 )
 # These name no Python name, and have other causes too. Only a port shows which it is.
 _REFUSED_FORM = re.compile(
-    r"DiagnosticError|Invalid config option|Cannot (?:parse|find global function)"
-    r"|target string|is not registered|required positional argument|positional arguments? but"
+    r"DiagnosticError|Invalid config option|Cannot (?:parse target|find global function)"
+    r"|Operator \S+ is not registered"
+    r"|required positional argument|positional arguments? but"
     r"|(?<=fixture ')\w+' not found"
 )
 

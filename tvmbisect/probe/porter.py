@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from hashlib import sha256
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tvmbisect.porting.changes import Changes
@@ -89,7 +88,7 @@ class Porter:
         return next(iter(stops), None)
 
     def _stops_in(self, run: Run) -> list[Stop]:
-        if run.trouble or not (run.built and self._sources):
+        if run.trouble or not (self._spec.case.port and run.built and self._sources):
             return []
         stops = stops_in(run.output, self._words, self._packages)
         if stops and self._judge.match and self._judge(run).verdict == "bug":
@@ -102,11 +101,12 @@ class Porter:
             return ported["refusal"]
         left = [one for one in ported["left"] if self._naming(one[1:], [stop.name])]
         site = failure.site if failure else None
-        for place, text in sorted(left, key=lambda one: one[0].rpartition("/")[2] != site):
+        if left:
+            place, text = min(left, key=lambda one: one[0].rpartition("/")[2] != site)
             return f"At {place}: {text}"
         # The rewriter cannot tell what class an object has, but the error does.
         statement = failure.stack[-1].source or "" if failure and failure.stack else ""
-        is_tvms = stop.owner[:1].isupper() and stop.owner in ported["classes"]
+        is_tvms = stop.owner[:1].isupper() and stop.owner in ported["words"]
         is_own = any(f"class {stop.owner}".encode() in one for one in self._sources.values())
         if is_tvms and not is_own and self._naming([statement], [stop.name]):
             lacks = f"{stop.owner}.{stop.name} is not in this revision"
@@ -172,6 +172,5 @@ class Porter:
 
 @cache
 def _rewriter_version() -> str:
-    """Identify the rewriter and its list of changes, so that an upgrade makes its ports anew."""
-    folder: Path = INSPECTOR.parents[1]
-    return digest([sha256_of(file) for file in sorted(folder.glob("*.*")) if file.is_file()])
+    """Identify the rewriter and its list of changes, so that a new version makes its own ports."""
+    return digest([sha256_of(file) for file in sorted(INSPECTOR.parents[1].glob("*.*"))])

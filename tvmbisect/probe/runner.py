@@ -68,7 +68,7 @@ class Runner:
         self._repairs = builds.known_repairs
         self._executor = Executor(spec, self.repro, builds, session.cache, session.progress)
         self.reuses_runs = True
-        """If false, the runs of earlier calls are left in the cache, and are not read."""
+        """If false, earlier calls' runs of the repro are left in the cache, and are not read."""
         self._no_repro = self.repro.with_only("true")
         self._states: dict[tuple[Request, str], _RequestState] = defaultdict(_RequestState)
         self._porter_of = cache(partial(Porter, spec, store=session.cache))
@@ -102,9 +102,12 @@ class Runner:
         return may_have and bool(self.known(request))
 
     def known(self, request: Request) -> list[Observation]:
-        """Return a request's observations so far, oldest first, without running anything."""
+        """Return a request's observations so far, oldest first, without running anything.
+
+        Once the repro has stopped on a known change, only the runs of its port count.
+        """
         state, seen = self._state(request), self._in_current_form(request)
-        if request.port is not None or not self.spec.case.port:
+        if request.port is not None:
             return seen
         if seen:
             if not (stops := self._stops_in(request, seen)):
@@ -211,11 +214,9 @@ class Runner:
         return self._state(request).port if request.port is None else request.port
 
     def _ported(self, request: Request, port: Port) -> Request:
-        return (
-            replace(request, repro=port.applied_to(request.repro or self.repro))
-            if port
-            else request
-        )
+        if not port:
+            return request
+        return replace(request, repro=port.applied_to(request.repro or self.repro))
 
     def _state(self, request: Request) -> _RequestState:
         return self._states[request, self._focus_key(request)]
@@ -253,6 +254,7 @@ class Runner:
             ready = [request for request in requests if request not in waiting]
             ports = {request: self._port(request) for request in ready}
             self._run_once(ready, good_end, is_recheck=is_recheck)
+            # Those are left that need an inspection, or have a port that has not run.
             requests = [
                 request
                 for request in requests
@@ -338,7 +340,7 @@ class Runner:
 
     def _key(self, request: Request, plan: Plan) -> str:
         control, tools = _control_of(request), request.instrumentation
-        is_fresh = request.needs_fresh_runs or not self.reuses_runs
+        is_fresh = request.needs_fresh_runs or not (self.reuses_runs or request.repro)
         extras = (
             tools and tools.key,
             request.series_key + self._session.name * is_fresh,

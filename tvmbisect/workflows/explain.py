@@ -156,7 +156,7 @@ def _as_ported(repro: Repro, oracle: AutomaticOracle, nearest: Request, bad: Req
 
     Some changes are ported in one direction only, so that form may be of no use at the culprit.
     """
-    near, far = (answer.observation.port for answer in oracle.ask([nearest, bad]))
+    near, far = (answer.port for answer in oracle.ask([nearest, bad]))
     ported = far.applied_to(repro)
     is_usable = near == far or oracle.ask([replace(nearest, repro=ported)])[0].verdict == "bug"
     return ported if is_usable else near.applied_to(repro)

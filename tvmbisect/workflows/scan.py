@@ -104,6 +104,6 @@ def _summarise(
     revisions: Sequence[str], probed: Sequence[int], answers: Mapping[str, Answer]
 ) -> Stretch:
     first, last, size = revisions[probed[0]], revisions[probed[-1]], probed[-1] - probed[0] + 1
-    ports = (port for at in probed for port in answers[revisions[at]].observation.ports)
+    ports = (port for at in probed for port in answers[revisions[at]].port.steps)
     outcome = answers[last].verdict, summary_of(answers[last])
     return Stretch(first, last, size, len(probed), *outcome, tuple(dict.fromkeys(ports)))

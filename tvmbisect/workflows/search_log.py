@@ -305,7 +305,7 @@ class SearchLog:
         revisions: dict[str, dict[str, None]] = {}
         for request in self.probes.of_search():
             answer = self.probes.answers[request]
-            if not answer.is_by_person and (why := answer.observation.run.missing_api):
+            if answer.observations and (why := answer.observation.run.missing_api):
                 revisions.setdefault(why, {})[short(request.revision)] = None
         return [f"{some_of(list(where))}: {why}" for why, where in revisions.items()]
 
