@@ -34,6 +34,7 @@ jobs:
           name: triage
           args: --label needs-triage --repo ${{ vars.TVMBISECT_REPO || 'https://github.com/apache/tvm' }}
           budget: 5h
+          base-image: ${{ vars.TVMBISECT_BASE_IMAGE || 'debian:bookworm-slim' }}
           cache-limit: 200M # what is left of the repository's cache beside the nightly cases
           cache-toolchains: false
       - uses: actions/upload-pages-artifact@v5

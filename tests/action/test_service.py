@@ -1,5 +1,6 @@
-"""The workflows `triage` and `commands`. A stand-in takes the place of `tvmbisect triage`."""
+"""The workflows `triage` and `commands`. Most tests use a stand-in for `tvmbisect triage`."""
 
+import os
 import re
 import sys
 
@@ -10,6 +11,8 @@ from tests.action.runner import ROOT, load_workflow, program
 from tests.github.server import APP_TOKEN, READ_ONLY_TOKEN, GitHubServer
 from tests.support.commented import ISSUE, REPOSITORY, write_event, write_triage
 from tests.support.site import serving
+from tests.support.toy import BUG, GOOD, REPRO
+from tests.triage.inbox import report
 from tvmbisect.util.units import parse_duration
 
 WORKFLOWS = {"triage.yml": "triage", "commands.yml": "run"}
@@ -54,9 +57,9 @@ def github(toy, runner):
         yield server
 
 
-def comment(runner, body, **event):
+def comment(runner, body, context=None, **event):
     runner.env["GITHUB_EVENT_PATH"] = write_event(runner.folder, body, **event)
-    done = runner.workflow("commands.yml", {"github.repository": REPOSITORY})
+    done = runner.workflow("commands.yml", {"github.repository": REPOSITORY, **(context or {})})
     return {name: "failed" if job["failed"] else "passed" for name, job in done.items()}
 
 
@@ -116,6 +119,34 @@ def test_a_run_that_failed_is_answered_too(runner, toy, github):
         "answer": "passed",
     }
     assert "`/explain` has no answer: the run failed" in github.bodies(ISSUE)[0]
+
+
+@pytest.mark.usefixtures("docker_engine")
+def test_both_workflows_with_the_real_triage_in_docker(runner, toy, github):
+    program(toy, "tvmbisect", f'exec {sys.executable} -m tvmbisect "$@"')
+    _, culprit = toy.history((1, GOOD), (1, BUG))
+    toy.repo.git("tag", "v0.1", f"{culprit}~1")
+    [fix] = toy.repo.commits([{"src/core.py": GOOD}], branch="fix", parents=[culprit])
+    toy.repo.git("update-ref", "refs/pull/3/head", fix)
+    # The repository's address leads to the local one, so that nothing is asked of GitHub.
+    local = f'[url "{toy.repo}"]\n\tinsteadOf = https://github.com/{REPOSITORY}\n'
+    runner.env["GIT_CONFIG_GLOBAL"] = str(toy.write("gitconfig", local))
+    runner.env["TVMBISECT_BUILD_NETWORK"] = os.environ.get("TVMBISECT_BUILD_NETWORK", "")
+    base_image = os.environ.get("TVMBISECT_BASE_IMAGE", "")
+    context = {"vars.TVMBISECT_REPO": str(toy.repo), "vars.TVMBISECT_BASE_IMAGE": base_image}
+    for issue in (ISSUE, "apache/tvm#1"):
+        github.open_issue(issue, body=report(REPRO), labels=["needs-triage"])
+
+    nightly = runner.workflow("triage.yml", context)
+    assert not nightly["triage"]["failed"], nightly["triage"]["log"]
+    assert f"Broken by {culprit[:10]}" in (runner.pages.folder / "index.html").read_text()
+    [folder] = (runner.pages.folder / "reports").iterdir()
+    assert {path.name for path in folder.iterdir()} == {"index.html", "report.html", "logs"}
+    assert github.writes == 0
+
+    for command, said in (("/explain", "+    raise ValueError"), ("/try #3", "The patch fixes")):
+        assert set(comment(runner, command, context).values()) == {"passed"}
+        assert said in github.bodies(ISSUE)[-1]
 
 
 @pytest.mark.parametrize("name", WORKFLOWS)
