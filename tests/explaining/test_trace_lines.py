@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.toy import REPRO
 from tvmbisect.events import Progress
-from tvmbisect.explaining.hunks import traced_lines, tracing_lines
+from tvmbisect.explaining.reduction import traced_lines, tracing_lines
 from tvmbisect.probe.model import Request
 from tvmbisect.probe.runner import Runner
 from tvmbisect.probe.session import Session

@@ -142,7 +142,7 @@ def test_patches_are_not_suggested_for_wheels(toy, wheels):
     assert refused.code == 2 and "a wheel has no source" in refused.stderr
 
 
-def test_wheels_get_the_commits_between_them_and_no_hunks(toy, wheels, index):
+def test_wheels_get_the_commits_between_them_and_their_hunks(toy, wheels, index):
     commits = toy.history((2, GOOD), (2, BUG))
     toy.configure({"index": index.url, "wheels": {"toy": {"repo": str(toy.repo)}}})
     for day, (number, code, commit) in enumerate([("1.0", GOOD, 0), ("2.0", BUG, 3)], 1):
@@ -152,7 +152,7 @@ def test_wheels_get_the_commits_between_them_and_no_hunks(toy, wheels, index):
     case = toy.case("1.0", "2.0", repo="pypi:toy", pip=["other"])
     outcome = toy.cli("explain", case, "--only", "hunks", "--json")
     assert "case: Broken by toy 2.0\n" in outcome.stderr
-    assert "A wheel has no source" in outcome.result["explanation"]["why_not"]["hunks"]
+    assert "+    raise ValueError(" in outcome.result["explanation"]["hunks"]["diff"]
     assert outcome.result["first_release"] == "2.0"
     _, _, *arguments = shlex.split(outcome.result["source_range"]["command"])
     assert toy.cli.run(*arguments).culprit == commits[2]

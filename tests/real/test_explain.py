@@ -85,6 +85,30 @@ def test_passes_are_traced_on_apache_tvm_wheels(explain, request, backend):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("case", "converter", "line"),
+    [
+        ("tvm_onnx_sign_nan", "Sign", "+        return relax.op.sign(inputs[0])"),
+        ("passes/tvm_onnx_lppool_sign", "LpPool", "relax.op.abs(inputs[0])"),
+    ],
+)
+def test_a_hunk_is_found_between_wheels(toolchain_cache, case, converter, line):
+    machine = {"backend": "local", "cache_dir": toolchain_cache, "fresh": True}
+    [result] = tvmbisect.explain(CASES / f"{case}.yaml", only="hunks", **machine)
+    found = result.explanation.hunks
+    assert (result.culprit, found.kept, found.is_finished) == ("0.26.0", 1, True)
+    assert f"@@ class {converter}(" in found.diff and line in found.diff
+
+
+@pytest.mark.slow
+def test_a_fix_in_a_wheels_library_gets_no_hunks(explain):
+    source = (CASES / "ffi_negative_index.py").read_text()
+    ends = {"repo": "pypi:apache-tvm-ffi", "bad": "0.1.7", "good": "0.1.8.post0"}
+    found = explain(source, only="hunks", **ends)
+    assert found.hunks is None and "native libraries" in found.why_not["hunks"]
+
+
+@pytest.mark.slow
 def test_passes_are_traced_on_source(explain, toolchain_cache):
     source = (CASES / "passes/tvm_concat_rankless.py").read_text()
     repo = histories.vendored_tvm(Cache(toolchain_cache), "0.1.14")

@@ -66,7 +66,10 @@ class BuildRequest:
     pins: tuple[tuple[str, str], ...] = ()
     """Each of these submodule paths is checked out at the given commit, not the revision's own."""
     changes: tuple[bytes, ...] = field(default=(), repr=False)
-    """These diffs are applied in order. One may bump a submodule, or change files inside one."""
+    """These diffs are applied in order. One may bump a submodule, or change files inside one.
+
+    Of a wheel, they can change only the Python.
+    """
     backports: tuple[Backport, ...] = ()
     without_patches: tuple[str, ...] = ()
     environment_of: str | None = None
@@ -85,6 +88,14 @@ class BuildRequest:
     def build_only(self) -> "BuildRequest":
         """Return a copy without the fields that a subclass adds."""
         return BuildRequest(*(getattr(self, one.name) for one in fields(BuildRequest)))
+
+
+@dataclass(frozen=True)
+class PatchedWheel:
+    """A wheel's Python files, before and after a request's changes."""
+
+    installed: Tree
+    patched: Tree
 
 
 @dataclass(frozen=True)
@@ -117,10 +128,12 @@ class Plan:
     repairs: tuple[Repair, ...] = ()
     provides: tuple[str, ...] = ()
     """If any are listed, only these Python packages and their libraries come from the tree."""
+    wheel: PatchedWheel | None = None
+    """The changes to a wheel's Python, if there are any."""
 
     @cached_property
     def key(self) -> str:
         builds = [build.key for build in self.builds]
-        tree = self.tree and self.tree.sha
+        tree = self.wheel.patched if self.wheel else self.tree
         surroundings = self.toolchain.key, self.machine, self.env, self.links
-        return digest(tree, builds, *surroundings, *self.smoke)
+        return digest(tree and tree.sha, builds, *surroundings, *self.smoke)

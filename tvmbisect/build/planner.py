@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from tvmbisect.build.component import Component
 from tvmbisect.build.model import Repair
 from tvmbisect.build.patches import Patched, Patcher
-from tvmbisect.build.plan import BuildRequest, Needs, Plan
+from tvmbisect.build.plan import BuildRequest, Needs, PatchedWheel, Plan
 from tvmbisect.build.recipe import (
     PROFILES,
     ResolvedRecipe,
@@ -25,6 +25,7 @@ from tvmbisect.history.tree import Selection, Tree
 from tvmbisect.sandbox.model import layered
 from tvmbisect.spec.case import Profile
 from tvmbisect.spec.config import Config, Settings, Wheels
+from tvmbisect.toolchain.pip import project_of
 
 
 class ChangeConflicts(Unavailable):
@@ -61,13 +62,23 @@ class Planner:
         return replace(own, tree=with_tests_of(tests, own.tree, needs.tests))
 
     def _plan_wheel(self, request: BuildRequest, needs: Needs, wheel: Wheel) -> Plan:
-        if request.changes:
-            raise Unavailable(
-                f"{wheel.package} {wheel.version} is a wheel, with no source to change"
-            )
         undeclared = self._config.wheels.get(wheel.package, Wheels())
-        toolchain = self._toolchains.for_wheel(wheel, undeclared, needs)
-        return Plan(toolchain, self._toolchains.machine(toolchain), undeclared.env, recipe="wheel")
+        if request.environment_of:
+            donor = self.plan(BuildRequest(request.environment_of), needs).toolchain
+            if not donor.versions()["python"].startswith(tuple(f"{v}." for v in wheel.pythons)):
+                raise Unavailable(f"{wheel.version} has no wheel for the Python of the other")
+            others = (pin for pin in donor.pip if project_of(pin) != project_of(wheel.package))
+            toolchain = replace(donor, pip=(*others, f"{wheel.package}=={wheel.version}"))
+        else:
+            toolchain = self._toolchains.for_wheel(wheel, undeclared, needs)
+        plan = Plan(toolchain, self._toolchains.machine(toolchain), undeclared.env, recipe="wheel")
+        if not request.changes:
+            return plan
+        installed = wheel.python_files()
+        patched, waiting = _changed(installed, request.changes)
+        if waiting:
+            raise ChangeConflicts(f"the change does not apply to the Python of {wheel.version}")
+        return replace(plan, wheel=PatchedWheel(installed, patched))
 
     def _plan_source(self, request: BuildRequest, needs: Needs, source: Source) -> Plan:
         repairs = request.repairs or ()

@@ -66,9 +66,9 @@ def _links(
         for name in set(_NAME.findall(text)) - in_file[hunk.path]:
             found = declarers.get(name, [])
             beside = [declarer for declarer in found if declarer.path == hunk.path]
-            for declarer in beside or (found if name not in anywhere else []):
-                if hunk not in found:
-                    yield hunk, declarer
+            if hunk not in beside:
+                elsewhere = [] if name in anywhere else found
+                yield from ((hunk, declarer) for declarer in beside or elsewhere)
         mentions = "\n".join(re.findall(r".*(?:include|import|\.cc\b).*", text))
         for name in _NAME.findall(mentions):
             yield from ((hunk, file) for file in files.get(name, ()))

@@ -1,15 +1,15 @@
 """Reduces the culprit's diff to the hunks that change its parent's outcome, and that it needs."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from tvmbisect.bisection.finding import verdicts_across
-from tvmbisect.bisection.verify import Boundary, rounds_to_verify
 from tvmbisect.build.touched import touched
 from tvmbisect.explaining.dependencies import Dependencies
-from tvmbisect.explaining.subject import CannotApply, Found, Subject, instrumented
+from tvmbisect.explaining.reduction import Reduction, tracing_lines
+from tvmbisect.explaining.subject import CannotApply, Found, Subject
 from tvmbisect.explaining.suspicion import DIRECT, Clues, by_suspicion
+from tvmbisect.explaining.wheel_hunks import reduce_python
 from tvmbisect.history import hunks
 from tvmbisect.history.graph import Graph
 from tvmbisect.history.hunks import Hunk
@@ -17,14 +17,10 @@ from tvmbisect.history.model import Step
 from tvmbisect.history.protocol import Source
 from tvmbisect.history.tree import Tree
 from tvmbisect.probe.model import Request
-from tvmbisect.results.explanation import Hunks
 from tvmbisect.results.result import Submodule
-from tvmbisect.search.minimise import shrinking
-from tvmbisect.util.units import count
 
 _GROWTH = 4
 _MOST_ALONE = 8
-_LINES = ".traced-lines"
 _SELDOM_RUN = {"docs", "tests", "examples", "apps"}
 
 
@@ -32,19 +28,14 @@ def reduce_diff(subject: Subject) -> Iterator[Found]:
     if not subject.step:
         raise CannotApply("There is no single culprit whose diff could be reduced.")
     if not isinstance(subject.history.content(subject.step.child), Source):
-        raise CannotApply(
-            "A wheel has no source to change. Search the commits between the releases."
-        )
-    return _Reduction(subject, subject.step).run()
+        return reduce_python(subject, subject.step)
+    return _SourceReduction(subject, subject.step).run()
 
 
-class _Reduction:
+class _SourceReduction(Reduction):
     def __init__(self, subject: Subject, step: Step) -> None:
-        buggy, clean = subject.nearest.buggy, subject.nearest.clean
-        assert clean
-        parent, child = (clean, buggy) if step.kind == "break" else (buggy, clean)
-        self._subject, self._step = subject, step
-        self._before, self._after = verdicts_across(step.kind)
+        super().__init__(subject, step)
+        parent, child = self._parent, self._child
         plans = subject.plan(parent), subject.plan(child)
         assert plans[0].tree and plans[1].tree
         self._submodules = plans[0].tree.submodules.keys() & plans[1].tree.submodules.keys()
@@ -68,7 +59,7 @@ class _Reduction:
         self._clues = Clues(
             subject.failure,
             subject.result.repro_source,
-            self._executed(parent, child),
+            self._executed([tracing_lines(parent), tracing_lines(child)]),
             _inner_files(subject.result.submodule),
         )
 
@@ -88,23 +79,6 @@ class _Reduction:
             yield self._found(kept := fewer)
         self._confirm(kept)
         yield self._found(kept, is_finished=True, without_them=self._without(kept))
-
-    def _smaller_and_smaller(
-        self, guesses: Iterable[set[Hunk]], suffices: Callable[[Collection[Hunk]], bool]
-    ) -> Iterator[set[Hunk]]:
-        """Yield the first guess that suffices, and then ever smaller parts of it that do."""
-        if not (kept := next(filter(suffices, guesses), None)):
-            return
-        yield kept
-        # The least suspicious go first. Declarations stay with their uses until the second loop.
-        order = by_suspicion([hunk for hunk in self._all if hunk in kept], self._clues)[::-1]
-
-        def completed(some: Sequence[Hunk]) -> set[Hunk]:
-            return self._dependencies.with_needed(some).intersection(order)
-
-        for fewer in shrinking(order, lambda some: suffices(completed(some))):
-            yield (kept := completed(fewer))
-        yield from map(set, shrinking([hunk for hunk in order if hunk in kept], suffices))
 
     def _supersets(self, some: set[Hunk]) -> Iterator[set[Hunk]]:
         yield (start := self._dependencies.with_needed(self._dependencies.with_users(some)))
@@ -132,38 +106,11 @@ class _Reduction:
         yield {*self._code}
         yield {*self._all}
 
-    def _changes_outcome(self, some: Collection[Hunk]) -> bool:
-        """Return whether the parent with these hunks builds, and behaves as the culprit does."""
-        if not some:
-            return False
-        self._subject.progress.step(f"trying {len(some)} of {count(len(self._all), 'hunk')}")
-        return self._subject.keeps_giving(self._after, self._parent_with(some))
-
-    def _confirm(self, kept: Collection[Hunk]) -> None:
-        subject = self._subject
-        subject.progress.step(f"confirming {count(len(kept), 'hunk')}")
-        pair = self._parent, self._parent_with(kept)
-        boundary = Boundary(
-            self._step, *pair, subject.oracle, subject.history, subject.plan, subject.rate
-        )
-        if not rounds_to_verify(boundary.both(series="explain again")):
-            raise CannotApply(
-                "The hunks changed the parent's outcome once, but not when run again."
-            )
-
     def _explains(self, some: Collection[Hunk]) -> bool:
         return self._changes_outcome(some) and self._is_needed(some)
 
     def _is_needed(self, some: Collection[Hunk]) -> bool:
         return self._without(some) == "flips_back"
-
-    def _without(self, some: Collection[Hunk]) -> str:
-        self._subject.progress.step(f"trying the culprit without {count(len(some), 'hunk')}")
-        rest = self._parent_with([hunk for hunk in self._all if hunk not in some])
-        rest = replace(rest, environment_of=self._child.revision)
-        if self._subject.keeps_giving(self._before, rest):
-            return "flips_back"
-        return "stays" if self._subject.ask(rest).verdict == self._after else "untestable"
 
     def _parent_with(self, some: Collection[Hunk]) -> Request:
         """Request the parent with these hunks. Hunks inside submodules form a second diff."""
@@ -173,11 +120,9 @@ class _Reduction:
         inner = hunks.join(hunk for hunk in ordered if hunk.path.startswith(inside))
         return replace(self._parent, changes=(*filter(None, [outer, inner]), *self._parent.changes))
 
-    def _found(self, kept: Collection[Hunk], **more: object) -> Found:
-        patch = hunks.join(hunk for hunk in self._all if hunk in kept)
-        path, diff = f"{self._subject.folder}culprit.patch", patch.decode(errors="replace")
-        part = Hunks(patch=path, kept=len(kept), of=len(self._all), diff=diff)
-        return Found(part.model_copy(update=more), {path: patch})
+    def _child_without(self, some: Collection[Hunk]) -> Request:
+        rest = self._parent_with([hunk for hunk in self._all if hunk not in some])
+        return replace(rest, environment_of=self._child.revision)
 
     def _tree(self, revision: str) -> Tree:
         source = self._subject.history.content(revision)
@@ -189,28 +134,6 @@ class _Reduction:
         return not _SELDOM_RUN & {*path.parts} and (
             hunk.path in self._built or path.suffix == ".py"
         )
-
-    def _executed(self, parent: Request, child: Request) -> set[Hunk]:
-        """Return the hunks with a line of Python that the repro runs at the parent or the child."""
-        self._subject.progress.step("tracing the Python that the repro runs")
-        answers = self._subject.oracle.ask([tracing_lines(parent), tracing_lines(child)])
-        before, after = (traced_lines(answer.observation.files) for answer in answers)
-        return {
-            hunk
-            for hunk in self._all
-            for traced, lines in ((before, hunk.old_lines), (after, hunk.new_lines))
-            if any(f"{hunk.path}:{line}" in traced for line in lines)
-        }
-
-
-def tracing_lines(request: Request) -> Request:
-    """Return a request that also records which lines of the tree's Python the repro runs."""
-    return instrumented(replace(request, control=None), "trace_lines.py", _LINES, output=_LINES)
-
-
-def traced_lines(files: Mapping[str, bytes]) -> set[str]:
-    """Return each `path:line` that a run of `tracing_lines` recorded."""
-    return set(files.get(_LINES, b"").decode(errors="replace").splitlines())
 
 
 def _inner_files(submodule: Submodule | None) -> Sequence[str]:

@@ -1,11 +1,13 @@
 """Splits a diff into the smallest pieces that git can apply separately, and joins them again."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
 
 _POSITIONS = re.compile(rb"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
+_EDIT = re.compile(rb"(?:^[-+].*\n(?:\\.*\n)?)+", re.MULTILINE)  # adjacent changed lines
 
 
 @dataclass(frozen=True)
@@ -15,7 +17,7 @@ class Hunk:
     body: bytes
     """The hunk's own lines. It is empty for a change of mode or a binary file."""
 
-    @property
+    @cached_property
     def path(self) -> str:
         """The path of the file that the hunk changes, with git's escapes for odd characters."""
         names = self.header.partition(b"\n")[0].removeprefix(b"diff --git ")
@@ -35,6 +37,24 @@ class Hunk:
         """Return the hunk's added lines for the sign `+`, or its removed lines for `-`."""
         found = (line[1:] for line in self.body.split(b"\n") if line.startswith(sign))
         return b"\n".join(found).decode(errors="replace")
+
+    def without(self, is_unwanted: Callable[["Hunk"], bool]) -> "Hunk | None":
+        """Leave out the unwanted runs of changed lines. Return None if no change remains."""
+
+        def unless_unwanted(edit: re.Match[bytes]) -> bytes:
+            if not is_unwanted(replace(self, body=edit[0])):
+                return edit[0]
+            removed = re.sub(rb"(?m)^\+.*\n(?:\\.*\n)?", b"", edit[0])
+            return re.sub(rb"(?m)^-", b" ", removed)
+
+        body = _EDIT.sub(unless_unwanted, self.body)
+        if body == self.body:
+            return self
+        old, size = self.old_lines, len(re.findall(rb"(?m)^[ +]", body))
+        positions = b"@@ -%d,%d +%d,%d @@" % (old.start, len(old), self.new_lines.start, size)
+        return (
+            replace(self, body=_POSITIONS.sub(positions, body, 1)) if _EDIT.search(body) else None
+        )
 
     def _covered(self, group: int) -> range:
         if not (found := _POSITIONS.match(self.body)):

@@ -1,7 +1,7 @@
 """The operations that every kind of history offers to a search."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Protocol
 
@@ -18,6 +18,8 @@ class Wheel:
     uploaded: datetime | None
     pythons: tuple[str, ...]
     """The Python versions that the release installs on, most preferred first."""
+    python_files: Callable[[], Tree] = field(compare=False, repr=False)
+    """Downloads the wheel, and returns its `.py` files by their paths in `$SITE`."""
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ import re
 import tarfile
 import zipfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
@@ -31,6 +32,7 @@ from tvmbisect.util.files import digest
 
 # Widely supported versions come first, so that a search seldom changes its Python.
 _PYTHON_MINORS = (12, 11, 10, 13, 9, 8, 7, 6, 14)
+_IN_SITE_TOO = re.compile(r"^[^/]+\.data/(?:pure|plat)lib/")
 
 
 class Releases(History):
@@ -122,13 +124,14 @@ class Releases(History):
         if self.from_source:
             return Source(self._tree(revision), uploaded)
         minors = [m for m in _PYTHON_MINORS if any(_installs(upload, m) for upload in uploads)]
-        return Wheel(self.package, revision, uploaded, tuple(f"3.{minor}" for minor in minors))
+        pythons = tuple(f"3.{minor}" for minor in minors)
+        return Wheel(self.package, revision, uploaded, pythons, partial(self._tree, revision))
 
     def fetch(self, revision: str) -> None:
         """Do nothing, since a release is downloaded when its content is first needed."""
 
     def stop_processes(self) -> None:
-        if self.from_source:
+        if "_repository" in vars(self):  # most searches of wheels never make one
             self._repository.stop_processes()
 
     def is_ancestor(self, ancestor: str, revision: str) -> bool:
@@ -201,7 +204,7 @@ class Releases(History):
 
     @cached_property
     def _repository(self) -> Repository:
-        return Repository(self._cache, f"pypi-source:{self.package}")
+        return Repository(self._cache, f"pypi{'-source' * self.from_source}:{self.package}")
 
     @cached_property
     def _uploads(self) -> dict[str, list[Upload]]:
@@ -261,8 +264,16 @@ def _supported_tags(minor: int, platforms: frozenset[str]) -> set[Tag]:
     }
 
 
-def _files_in(archive: Path, upload: Upload) -> Iterator[tuple[str, bytes]]:
+@contextmanager
+def _unpacking(upload: Upload) -> Iterator[None]:
     try:
+        yield
+    except (zipfile.BadZipFile, tarfile.TarError, EOFError) as error:
+        raise Unavailable(f"{upload.url} cannot be unpacked: {error}") from error
+
+
+def _files_in(archive: Path, upload: Upload) -> Iterator[tuple[str, bytes]]:
+    with _unpacking(upload):
         if upload.tags:
             with zipfile.ZipFile(archive) as wheel:
                 yield from ((name, wheel.read(name)) for name in wheel.namelist())
@@ -270,8 +281,6 @@ def _files_in(archive: Path, upload: Upload) -> Iterator[tuple[str, bytes]]:
             with tarfile.open(archive) as tar:
                 files = ((one.name, tar.extractfile(one)) for one in tar if one.isfile())
                 yield from ((name, file.read()) for name, file in files if file)
-    except (zipfile.BadZipFile, tarfile.TarError, EOFError) as error:
-        raise Unavailable(f"{upload.url} cannot be unpacked: {error}") from error
 
 
 def _is_compiled_from(content: bytes, source: str) -> bool:
@@ -279,31 +288,40 @@ def _is_compiled_from(content: bytes, source: str) -> bool:
 
 
 def import_archive(repository: Repository, cache: Cache, upload: Upload) -> Tree:
-    """Turn a source release into a git tree, so that it is built exactly as a commit is."""
+    """Turn a source release, or a wheel's Python, into a git tree like that of a commit."""
     ref = f"refs/releases/{upload.sha256 or digest(upload.url)}"
     with repository.lock:
         if not repository.commit(ref):
             header = f"commit {ref}\ncommitter tvmbisect <> 0 +0000\ndata 0\n".encode()
-            try:
-                files = b"".join(_file_commands(download(cache, upload.url, upload.sha256)))
-            except (tarfile.TarError, EOFError) as error:
-                raise Unavailable(f"{upload.url} cannot be unpacked: {error}") from error
+            read = _python_in_wheel if upload.tags else _files_in_source
+            with _unpacking(upload):
+                members = read(download(cache, upload.url, upload.sha256))
+                files = b"".join(_file_command(*member) for member in members)
             repository.output("fast-import", "--quiet", stdin=header + files)
     return tree_of(repository, ref)
 
 
-def _file_commands(archive: Path) -> Iterator[bytes]:
-    """Yield an archive's files for `git fast-import`, so that none is unpacked to disk."""
+def _files_in_source(archive: Path) -> Iterator[tuple[Sequence[str], int, bytes]]:
     with tarfile.open(archive) as tar:
         for member in tar:
             parts = PurePosixPath(member.name).parts[1:]
-            if not parts or {"..", ".git"} & set(parts):
-                continue
             if member.issym():
-                mode, data = 0o120000, os.fsencode(member.linkname)
+                yield parts, 0o120000, os.fsencode(member.linkname)
             elif file := tar.extractfile(member):
-                mode, data = 0o100755 if member.mode & 0o100 else 0o100644, file.read()
-            else:
-                continue
-            quoted = "".join(f"\\{byte:03o}" for byte in os.fsencode("/".join(parts)))
-            yield f'M {mode:o} inline "{quoted}"\ndata {len(data)}\n'.encode() + data + b"\n"
+                yield parts, 0o100755 if member.mode & 0o100 else 0o100644, file.read()
+
+
+def _python_in_wheel(archive: Path) -> Iterator[tuple[Sequence[str], int, bytes]]:
+    with zipfile.ZipFile(archive) as wheel:
+        for name in wheel.namelist():
+            if name.endswith(".py"):
+                parts = PurePosixPath(_IN_SITE_TOO.sub("", name).lstrip("/")).parts
+                yield parts, 0o100644, wheel.read(name)
+
+
+def _file_command(parts: Sequence[str], mode: int, data: bytes) -> bytes:
+    """Describe a file for `git fast-import`, so that it need not be unpacked to disk."""
+    if not parts or {"..", ".git"} & set(parts):
+        return b""
+    quoted = "".join(f"\\{byte:03o}" for byte in os.fsencode("/".join(parts)))
+    return f'M {mode:o} inline "{quoted}"\ndata {len(data)}\n'.encode() + data + b"\n"

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tvmbisect.build.slots import holds, mark
-from tvmbisect.sandbox.model import Job, Mount, Sandbox
+from tvmbisect.sandbox.model import PATCHED_SITE, Job, Mount, Sandbox
 from tvmbisect.store.cache import Cache
 from tvmbisect.toolchain.model import Toolchain
 from tvmbisect.util.files import clear_folder, digest, empty_folder, fingerprint
@@ -48,10 +48,11 @@ class BytecodeStore:
         (work / "compiled").mkdir()
         (work / "paths").write_bytes(b"\n".join(sizes))
         shutil.copyfile(_COMPILER, work / "compile.py")
-        mounts = {"WORK": Mount(work, writable=True)} | {n: job.mounts[n] for n in ("SRC", "BUILD")}
+        mounts = {n: job.mounts[n] for n in ("SRC", "BUILD", PATCHED_SITE) if n in job.mounts}
+        mounts["WORK"], env = Mount(work, writable=True), {name: job.env[name] for name in SOURCES}
         script = "exec python3 -BIS compile.py <paths"
         self._sandbox.run(
-            Job(script, job.toolchain, job.slot, mounts, SOURCES, _TIMEOUT_SECONDS, limited=True)
+            Job(script, job.toolchain, job.slot, mounts, env, _TIMEOUT_SECONDS, limited=True)
         )
         with self._intact():
             if sum(1 for _ in self.folder.iterdir()) > _MOST_MODULES:

@@ -19,6 +19,7 @@ from tvmbisect.history.model import short
 from tvmbisect.probe.bytecode import SOURCES, BytecodeStore
 from tvmbisect.probe.inputs import fetch_downloads
 from tvmbisect.probe.model import Instrumentation
+from tvmbisect.probe.patched_site import with_patched_site
 from tvmbisect.probe.pytest_runs import Attempt, Done
 from tvmbisect.probe.repro import LISTED_TESTS, Repro
 from tvmbisect.sandbox.model import Job, Mount, Sandbox, layered, with_names_for_paths
@@ -115,6 +116,8 @@ class Workspace:
             (self._work / LISTED_TESTS).write_text(json.dumps(locate_any(tests, plan.tree)))
         if tools:
             (self._work / _INSTRUMENTATION).write_text(tools.python, encoding="utf-8")
+        if plan.wheel:
+            job = with_patched_site(job, plan.wheel, self._root / "patched")
         return self._without_tvm(job, plan) if repro.without_tvm else job
 
     def with_plugin(

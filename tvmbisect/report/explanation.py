@@ -67,12 +67,14 @@ def _blocks(described: DescribedPart) -> list[Block]:
 
 
 def _hunks(hunks: Hunks, result: Result) -> DescribedPart:
-    does = "fixes" if result.kind == "fix" else "breaks"
-    sentences = [
-        f"Applying {hunks.kept} of the {count(hunks.of, 'hunk')} {does}"
-        f" {revision(result.parent or '')}.",
-        _WITHOUT_THEM[hunks.without_them] if hunks.is_finished else _UNFINISHED,
-    ]
+    some, parent = f"{hunks.kept} of the {count(hunks.of, 'hunk')}", revision(result.parent or "")
+    does, undoes = ("fixes", "breaks") if result.kind == "fix" else ("breaks", "fixes")
+    if hunks.only_reverted:
+        first = f"Reverting {some} {undoes} {revision(result.culprit or '')}."
+        second = f"With these lines alone, {parent} cannot be tested."
+    else:
+        first, second = f"Applying {some} {does} {parent}.", _WITHOUT_THEM[hunks.without_them]
+    sentences = [first, second if hunks.is_finished else _UNFINISHED]
     listing = Verbatim(_PREAMBLE.sub("", hunks.diff), _LONGEST_LISTING, "diff")
     return DescribedPart(_TITLES["hunks"], list(filter(None, sentences)), listing, (hunks.patch,))
 

@@ -20,6 +20,8 @@ class Hunks(BaseModel):
     """True if no hunk can be dropped, and repeated runs have confirmed the change."""
     without_them: Literal["flips_back", "stays", "untestable"] | None = None
     """The outcome of the culprit without these hunks. `flips_back` is its parent's outcome."""
+    only_reverted: bool = False
+    """True if the evidence is only that reverting the hunks in a wheel changes its outcome."""
 
 
 class PassTime(BaseModel):

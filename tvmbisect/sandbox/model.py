@@ -13,6 +13,8 @@ from tvmbisect.verdict.model import Run
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH")
 USER = "tvmbisect"
 """The user name that a job sees, since its uid may have no name of its own."""
+PATCHED_SITE = "PATCHED_SITE"
+"""The mount that stands in for `$SITE` when a wheel is patched. Output calls it `$SITE` too."""
 QUIT_GRACE_SECONDS = 2
 """A job past its timeout gets SIGQUIT, and this long to print where it was."""
 
@@ -65,7 +67,7 @@ class Job:
 def with_names_for_paths(output: str, places: Mapping[str, str]) -> str:
     """Replace paths with names such as `$SRC`, so that output reads the same on every machine."""
     for name, path in sorted(places.items(), key=lambda place: -len(place[1])):
-        output = output.replace(path, f"${name}")
+        output = output.replace(path, "$SITE" if name == PATCHED_SITE else f"${name}")
     return output
 
 
