@@ -12,6 +12,7 @@ if TYPE_CHECKING:
         check,
         explain,
         mark,
+        new,
         plan,
         port,
         prebuild,
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
         try_patch,
         watch,
     )
+    from tvmbisect.draft.write import Drafted
     from tvmbisect.errors import BadInput, BudgetSpent, Error, MachineTrouble
     from tvmbisect.events import Event, Remarked, StepBegan
     from tvmbisect.oracle.manual import Question
@@ -40,6 +42,7 @@ __all__ = [
     "BadInput",
     "BudgetSpent",
     "Case",
+    "Drafted",
     "Error",
     "Event",
     "Explanation",
@@ -67,6 +70,7 @@ __all__ = [
     "check",
     "explain",
     "mark",
+    "new",
     "plan",
     "port",
     "prebuild",
@@ -82,6 +86,7 @@ _NAMES_BY_MODULE = {
         "check",
         "explain",
         "mark",
+        "new",
         "plan",
         "port",
         "prebuild",
@@ -90,6 +95,7 @@ _NAMES_BY_MODULE = {
         "try_patch",
         "watch",
     ),
+    "draft.write": ("Drafted",),
     "workflows.batch": ("Findings",),
     "workflows.plan": ("Forecast",),
     "oracle.manual": ("Question",),

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack, get_args
 
-from tvmbisect.errors import BadInput, parsed
-from tvmbisect.events import Listener
+from tvmbisect.errors import BadInput, as_error, parsed
+from tvmbisect.events import Listener, Progress
 from tvmbisect.oracle.manual import Asker
 from tvmbisect.oracle.marks import Marking
 from tvmbisect.report.publish import post_trial
@@ -41,6 +41,7 @@ from tvmbisect.workflows.untested_changes import warn_of_uncommitted
 from tvmbisect.workflows.watch_suite import watch_suite
 
 if TYPE_CHECKING:
+    from tvmbisect.draft.write import Drafted
     from tvmbisect.workflows.port import PortedFile
 
 CaseSource = StrPath | Case
@@ -237,6 +238,20 @@ def port(
     defaults = {"bad": (to, "--to")}
     with start_batch(("port", to), [source], keywords, None, on_event, defaults=defaults) as batch:
         return porting.port(batch.open(source, porting.open_revision), files, write=write)
+
+
+def new(name: StrPath, *, source: StrPath, on_event: Listener | None = None) -> "Drafted":
+    """Draft the case `name` and its script from a bug report or a CI log.
+
+    `source` is a file, an issue's URL or `OWNER/REPO#N`. Nothing is overwritten or run.
+    """
+    from tvmbisect.draft.write import draft_case  # keeps the other commands quick to start
+
+    progress = Progress((on_event,) if on_event else ())
+    try:
+        return draft_case(Path(name).expanduser(), os.fspath(source), progress)
+    except OSError as error:
+        raise as_error(error) from error
 
 
 def watch(

@@ -38,6 +38,49 @@ def test_ends(report, ends):
     assert found(report, "good", "bad", "fixed") == ends
 
 
+@pytest.mark.parametrize(
+    ("report", "ends"),
+    [
+        ("Fails on 0.25.0 and works on 0.26.0.", {"bad": "0.25.0", "fixed": "0.26.0"}),
+        ("It was fixed in 0.9.0, but fails on 0.10.0.", {"bad": "0.10.0"}),
+        ("Fixed in v0.26.0. Fails on 0.26.0.post1.", {"bad": "0.26.0.post1"}),
+        ("It was fixed in abc1234. It fails at def5678.", {"bad": "def5678"}),
+        ("It was fixed in 0.25.0. It fails at def5678.", {"bad": "def5678"}),
+        ("It is fixed in 0.25.0.", {}),
+        ("It works on v0.25. It fails on TVM 0.25.0.", {}),
+    ],
+)
+def test_the_ends_are_in_a_possible_order(report, ends):
+    assert found(report, "good", "bad", "fixed") == ends
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        "ORT: [0.5, 0.25]\nTVM: [0.0, 0.25]",
+        "TVM: 0.25\nORT: 0.75",
+        "### Actual behavior\nTVM 0.25, ORT 0.75\nTVM: 3f800000",
+        "TVM: 2147483647",
+        "It fails with 1000000, and works with 1e10000.",
+        "TVM 0.25 ms",
+        "It works on 0.25.0 for a CPU, but crashes on a GPU.",
+        "It works on 0.25.0 for a CPU,\nbut crashes on a GPU.",
+        "I have not checked that it\nworks on 0.25.0.",
+        "It should work on 0.25.0. Is it fixed in 0.26.0?",
+        "Works here:\n```\nnumpy 2.1\nrich 14.0\napache-tvm 0.25.0\n```",
+        "### Environment\nTVM 0.25.0\nTVM 0.26.0",
+        "### Environment\nName: gadget\nVersion: 0.25.0",
+        "| | Good | Bad |\n|-|-|-|\n| gadget | 0.25.0 | 0.26.0 |",
+    ],
+)
+def test_what_is_not_said_of_a_revision_is_no_end(report):
+    assert found(report, "good", "bad", "fixed") == {}
+
+
+def test_a_fix_that_was_not_taken_is_listed_as_one():
+    assert "also states abc1234 (as fixed)" in note("Fixed in abc1234. Fails at def5678.", "bad")
+
+
 def test_revisions_that_were_not_chosen_are_listed():
     assert "also states v0.8.0" in note("TVM v0.8.0\nIt fails at abc1234", "bad")
 

@@ -1,9 +1,9 @@
-"""Reports in their many layouts, through `tvmbisect new`."""
+"""Reports in their many layouts, through `tvmbisect.new`."""
 
 import pytest
 import yaml
 
-from tvmbisect.draft.write import draft_case
+import tvmbisect
 
 FFI, TVM = "pypi:apache-tvm-ffi", "pypi:apache-tvm"
 FFI_GIT = "https://github.com/apache/tvm-ffi"
@@ -17,7 +17,7 @@ def new(tmp_path):
 
     def draft(report):
         (tmp_path / "report.md").write_text(report)
-        draft_case(tmp_path / "bug", str(tmp_path / "report.md"))
+        tvmbisect.new(tmp_path / "bug", source=tmp_path / "report.md")
         text, script = (tmp_path / "bug.yaml").read_text(), tmp_path / "bug.py"
         keys = {key: value for key, value in yaml.load(text, yaml.BaseLoader).items() if value}
         comments = " ".join(line[2:] for line in text.splitlines() if line.startswith("# "))

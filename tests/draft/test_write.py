@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.github.server import GitHubServer
+from tests.support.toy import PACKAGE
 from tvmbisect.draft.entry import CaseKey, render
 from tvmbisect.draft.extract import extract
 from tvmbisect.draft.write import draft_case
@@ -98,6 +99,7 @@ def test_a_dangling_link_is_not_written_through():
         (".", "report.txt", "not a name for a case"),
         ("new/bisect", "report.txt", "the config's name"),
         ("report.txt/bug", "report.txt", "report.txt already exists"),
+        ("bug", "/dev/null", "/dev/null is empty"),
         ("bug", "absent.txt", "absent.txt: No such file"),
         ("bug", "https://forum.invalid/t/topic/12", "not a GitHub issue"),
     ],
@@ -148,3 +150,30 @@ def test_any_text_gives_a_draft_of_case_keys(report):
     assert keys == {entry.key: entry.value for entry in entries}
     assert keys.keys() <= Case.model_fields.keys()
     assert all(entry.note.isprintable() for entry in entries)
+
+
+@pytest.mark.parametrize("size", ["'4'", "open('bisect.yaml').read().strip()"])
+def test_a_draft_runs_with_the_files_that_its_report_gives(toy, size):
+    commit = toy.repo.commit(PACKAGE | {"src/core.py": "work = 1\n"})
+    report = f"""\
+It fails at commit {commit}.
+```python
+import sizes, tvm
+assert sizes.size() == '4'
+```
+sizes.py:
+```python
+def size():
+    return {size}
+```
+bisect.yaml:
+```
+4
+```
+"""
+    toy.write("report.md", report)
+    before = set(toy.folder.iterdir())
+    assert toy.cli("new", "bug", "--from", "report.md").code == 0
+    assert {path.name for path in set(toy.folder.iterdir()) - before} == {"bug.yaml", "bug_files"}
+    assert "pip" not in yaml.safe_load((toy.folder / "bug.yaml").read_text())
+    assert toy.cli("check", "bug.yaml", "--at", commit).code == 0

@@ -20,12 +20,11 @@ def new(
     source: Annotated[str, Option("--from", metavar="FILE|ISSUE-URL", help="The report or log.")],
 ) -> None:
     """Draft a case from a bug report or a CI log. Overwrites nothing and runs nothing."""
+    from tvmbisect import api
     from tvmbisect.cli.terminal import showing_events
-    from tvmbisect.draft.write import draft_case
-    from tvmbisect.events import Progress
 
     with showing_events() as listener:
-        drafted = draft_case(name, source, Progress((listener,)))
+        drafted = api.new(name, source=source, on_event=listener)
     for line in [*(f"wrote {path}" for path in drafted.files), *drafted.to_check]:
         show(line)
     show(f"Read the draft, then: tvmbisect run {drafted.files[0]}", style="bold")

@@ -49,6 +49,8 @@ class Log:
 
 def find_log(text: str) -> Log | None:
     """Return the log in a text, or None if the text names no test that failed."""
+    if ".py" not in text and "collecting" not in text:
+        return None
     lines, printed, prose = [], list[str](), list[str]()
     # Lines are the log's if they stand between two that only CI or pytest would print.
     undecided: list[str] = []

@@ -1,6 +1,7 @@
 """Extracts the keys of a case, and its script, from the text of a bug report."""
 
 import re
+import shlex
 import sys
 from dataclasses import dataclass
 
@@ -35,21 +36,18 @@ def extract(text: str, name: str, issue: str | None = None) -> ExtractedCase:
     source = script.source if script else ""
     ends, has_tree = _find_ends(parsed, source)
     repro = keys_for_tests(log.failed, lines, has_tree) if log else find_command(lines)
-    scripts = {}
+    scripts: dict[str, str] = {}
+    code, imports = " ".join(str(entry.value) for entry in repro), frozenset[str]()
     if script and _is_better(script, repro):
-        filename = _script_name(name, source)
-        # A script that ends in the error shown needs no assertion.
-        doubts = script.doubts + [_NO_ASSERTION] * (not errors and checks_nothing(source.encode()))
-        repro, scripts = [CaseKey("script", filename, " ".join(doubts))], {filename: source}
-        scripts |= script.modules
-    code = source if scripts else " ".join(str(entry.value) for entry in repro)
+        repro, scripts = _keys_for_script(script, name, shows_error=bool(errors))
+        code, imports = "".join(scripts.values()), script.imports(imported_modules)
     has_many = log and len(log.failed.ids) > 1 and not scripts
     entries = [
         *([CaseKey("issue", issue)] if issue else _find_issue(report)),
         *ends,
         *(repro or [CaseKey("script", None, "Name a script, or give `run` or `test` instead.")]),
         *([] if has_many else [match_entry(errors)]),  # one error would not match every test
-        *find_needs(code, f"{report}\n{details}"),
+        *find_needs(code, imports, f"{report}\n{details}"),
     ]
     return ExtractedCase(entries, scripts)
 
@@ -65,7 +63,8 @@ def _find_ends(report: ParsedReport, script: str) -> tuple[list[CaseKey], bool |
     if log and not any(end.key == "bad" and end.value for end in ends):
         installed = find_installed(log.lines)
         if checkout and (checkout.is_of_tvm or not installed):
-            said = {end.key: end for end in ends if end.key != "repo" and end.value}
+            is_of_other_repo = any(end.key == "repo" for end in ends)
+            said = {end.key: end for end in ends if end.value and not is_of_other_repo}
             return list(({one.key: one for one in checkout.entries()} | said).values()), True
         text = " ".join([text, *(one.wheel.name for one in installed if one.wheel)])
         ends = list(find_ends([*report.revisions, *installed], text, script))
@@ -80,10 +79,24 @@ def _is_better(script: ReportedScript, command: list[CaseKey]) -> bool:
     return re.fullmatch(r"python[\d.]* +\S+\.py", str(command[0].value)) is not None
 
 
-def _script_name(name: str, source: str) -> str:
-    """Name the script so that it shadows no module, as `onnx.py` would shadow the package."""
-    is_taken = name in sys.stdlib_module_names or name in imported_modules(source)
-    return f"{name}_repro.py" if is_taken else f"{name}.py"
+def _keys_for_script(
+    script: ReportedScript, name: str, shows_error: bool
+) -> tuple[list[CaseKey], dict[str, str]]:
+    """Return the key that runs a script, and the text of each file that it needs."""
+    # A report names its other files, so they are kept apart from the user's own, such as a config.
+    folder = f"{name}_files/" if script.modules else ""
+    # The script must shadow no module, as `onnx.py` would shadow the package.
+    imports = imported_modules("".join([script.source, *script.modules.values()]))
+    is_taken = name in sys.stdlib_module_names or name in imports
+    filename = f"{name}_repro.py" if is_taken else f"{name}.py"
+    # A script that ends in the error shown needs no assertion.
+    needs_assertion = not shows_error and checks_nothing(script.source.encode())
+    doubts = script.doubts + [_NO_ASSERTION] * needs_assertion
+    key, value = "script", folder + filename
+    if not all(file.endswith(".py") for file in script.modules):  # it opens them by relative path
+        key, value = "run", f"cd {shlex.quote(folder)} && python {shlex.quote(filename)}"
+    files = {filename: script.source} | script.modules
+    return [CaseKey(key, value, " ".join(doubts))], {folder + f: text for f, text in files.items()}
 
 
 def _find_issue(report: str) -> list[CaseKey]:

@@ -174,7 +174,8 @@ class Document:
         for passage in self.passages:
             if passage.info is None or passage.may_overrun:
                 for number, line in enumerate(passage.lines, passage.start):
-                    text = line.strip()[:LONGEST_LINE]
+                    if not (text := line.strip()[:LONGEST_LINE]):
+                        continue
                     label = _LABEL.fullmatch(text)
                     name = label["name"].strip(" #") if label else text
                     is_bold = text[:2] == text.rstrip(":")[-2:] == "**"

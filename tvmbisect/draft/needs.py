@@ -2,10 +2,9 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from tvmbisect.draft.entry import CaseKey
-from tvmbisect.draft.syntax import imported_modules
 from tvmbisect.spec.load import shipped_config
 from tvmbisect.toolchain.pip import package_of
 
@@ -22,14 +21,14 @@ def tvm_modules() -> set[str]:
     return set(shipped_config().under_test.packages)
 
 
-def find_needs(repro: str, report: str) -> Iterator[CaseKey]:
+def find_needs(repro: str, imports: Collection[str], report: str) -> Iterator[CaseKey]:
     code = re.sub(r"(^|\s)#.*", "", repro, flags=re.M)
     if features := [name for name, sign in _FEATURES.items() if sign.search(code)]:
         doubt = "Guessed from the repro."
         if "cuda" in features:
             doubt += " Add `gpu: true` if the bug shows only when a kernel runs."
         yield CaseKey("features", ["llvm", *features], doubt)
-    if packages := _packages(code, report):
+    if packages := _packages(code, imports, report):
         doubt = "Guessed from import names. Check that each is the package meant, and pin versions."
         yield CaseKey("pip", packages, doubt)
     if _DOWNLOADS.search(code):
@@ -38,7 +37,7 @@ def find_needs(repro: str, report: str) -> Iterator[CaseKey]:
         )
 
 
-def _packages(code: str, report: str) -> list[str]:
-    modules = imported_modules(code) or _FRONTEND.findall(report) + re.findall(r"\bpytest\b", code)
+def _packages(code: str, imports: Collection[str], report: str) -> list[str]:
+    modules = imports or _FRONTEND.findall(report) + re.findall(r"\bpytest\b", code)
     foreign = set(modules) - tvm_modules() - sys.stdlib_module_names
     return sorted({package_of(module) for module in foreign})

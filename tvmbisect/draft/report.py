@@ -12,12 +12,14 @@ _ODD_SPACE = re.compile(r"[^\S\n\t]")
 _STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201a\u201c\u201d\u201e", "'''\"\"\"")
 # Forums accept these two ways to write a fence, and CommonMark does not.
 _FENCE_AFTER_CODE = re.compile(r"^([^`\n]*[^`\s>])``` *$", re.M)
+_SPACE_AFTER_BACKSLASH = re.compile(r"(?<=\\) +$", re.M)  # it would end the line there
 _CODE_TAG = re.compile(r"^ *\[/?code\] *$", re.M)
 
 
 def clean(text: str) -> str:
     text = re.sub(r"\r\n?", "\n", text)
     text = _ODD_SPACE.sub(" ", _UNSEEN.sub("", strip_ansi(text)))
+    text = _SPACE_AFTER_BACKSLASH.sub("", text)
     return redact(_CODE_TAG.sub("```", _FENCE_AFTER_CODE.sub(r"\1\n```", text)))
 
 

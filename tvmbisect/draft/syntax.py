@@ -17,7 +17,11 @@ _ALWAYS_DEFINED = {*dir(builtins), "__file__", "__builtins__"}
 _MOST_LOOKUPS = 1_000_000
 
 
-@lru_cache(maxsize=4)  # several questions are asked of one script
+# Several questions are asked of each script.
+_tree = lru_cache(maxsize=1)(parse_quietly)
+
+
+@lru_cache(maxsize=2)
 def syntax_fault(source: str, allows_newer: bool = False) -> str | None:
     """Say why the source does not compile. `allows_newer` excuses what a later Python accepts."""
     try:
@@ -40,7 +44,7 @@ def imported_modules(source: str) -> list[str]:
 
 def only_defines(source: str) -> bool:
     """Return whether valid source only imports and defines, and so would pass by doing nothing."""
-    statements = parse_quietly(source).body
+    statements = _tree(source).body
     kinds = {type(statement) for statement in statements}
     return ast.FunctionDef in kinds and kinds <= {ast.FunctionDef, ast.Import, ast.ImportFrom}
 
@@ -49,7 +53,7 @@ def required_modules(source: str) -> list[str]:
     """Return the modules imported outside any `if`, `try` or function that nothing refers to."""
     if syntax_fault(source):
         return imported_modules(source)
-    tree = parse_quietly(source)
+    tree = _tree(source)
     used = {getattr(node, "id", getattr(node, "attr", "")) for node in ast.walk(tree)}
     statements, found = list(tree.body), []
     for node in statements:
@@ -95,6 +99,7 @@ class Names:
         return replace(self, imported=imported, defined=defined)
 
 
+@lru_cache(maxsize=1)
 def names_in(source: str) -> Names | None:
     """Return the source's global names, or None if it does not parse."""
     if syntax_fault(source):
@@ -117,7 +122,7 @@ def names_in(source: str) -> Names | None:
 
 def _updated(source: str) -> frozenset[str]:
     seen, updated = set[str](), set[str]()
-    for statement in parse_quietly(source).body:
+    for statement in _tree(source).body:
         names = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
         written = {name.id for name in names if isinstance(name.ctx, ast.Store)}
         if isinstance(statement, ast.Assign):

@@ -19,8 +19,10 @@ _LARGEST_LOG = 100 * MAX_BYTES
 
 @dataclass(frozen=True)
 class Drafted:
+    """A case that `new` wrote."""
+
     files: list[Path]
-    """The case's file, then its script if it has one."""
+    """The case's file, then its script and the files that the script uses, if it has any."""
     to_check: list[str]
     """One line for each thing that was guessed or not found."""
 
@@ -32,9 +34,11 @@ def draft_case(name: Path, source: str, progress: Progress | None = None) -> Dra
         text = GitHub.from_environment(progress=progress).issue_text(issue)
     else:
         text = _read_report(Path(source))
+    if not text.strip():
+        raise BadInput(f"{source} is empty", "Give the text of a bug report or a CI log.")
     findings = extract(text, case.stem, issue)
     files = {case: render(findings.entries)}
-    files |= {case.with_name(filename): script for filename, script in findings.scripts.items()}
+    files |= {case.parent / path: script for path, script in findings.scripts.items()}
     _create_all(files)
     return Drafted(list(files), [entry.note for entry in findings.entries if entry.note])
 
