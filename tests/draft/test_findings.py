@@ -24,6 +24,7 @@ def note(report, key):
         ("It is not fixed in v0.8.0", {"bad": "v0.8.0"}),
         ("It worked before commit abc1234", {}),
         ("TVM version: 0.8.dev238+gdc7220447", {"bad": "dc7220447"}),
+        ("### Environment\nTVM 0.26.0\n### What works", {"bad": "0.26.0"}),
         ("apache-tvm==0.25.0", {"bad": "0.25.0"}),
         ("tvm (commit 1234567)", {"bad": "1234567"}),
         ("I use abc1234.\nabc1234def works.", {"good": "abc1234def"}),

@@ -36,6 +36,7 @@ AMBIGUOUS = {
     "function or inner function": "def f():\n    a()\ndef g():\n    return 1\ng()\n",
     "class used after its last method": "class A:\n    def f(self):\n        b()\nA().f()\n",
     "class with no methods": "class A:\n    b = 1\nprint(A.b)\n",
+    "endless nesting": "if a:\n" * 30 + "b()\n",
     "open bracket": "def f():\n    return (1\n",
 }
 

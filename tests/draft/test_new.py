@@ -125,6 +125,7 @@ BOTH = "apache-tvm-ffi  0.1.5\napache-tvm  0.25.0\n"
         (f"{BOTH}```python\n{CODE}```", (TVM, None, "0.25.0")),
         (f"{BOTH}```python\nimport tvm_ffi\n```", (FFI, None, "0.1.5")),
         (f"```python\n# needs apache-tvm==0.25.0\n{CODE}```", (TVM, None, "0.25.0")),
+        (f"apache-tvm-ffi 0.1.5\n```python\n{CODE}```", (None, None, None)),
         ("Collecting apache-tvm-ffi>=0.1.2\napache-tvm-ffi<0.2.0", (FFI, None, None)),
         ("Apache TVM v0.25.0, from apache-tvm-src-v0.25.0", (None, None, None)),
         (f"{BOTH}Built from commit {COMMIT}", (None, None, COMMIT)),

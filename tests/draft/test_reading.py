@@ -42,6 +42,8 @@ Unzip [the model](https://example.org/m.zip "m") and ![this](<my plot.png>), fro
         versions=("0.26.0", "4c5d6e7"),
         actual="It prints:\n\n# the first run\nTVM: [0.0, 0.25, 3f800000]\n"
         "ValueError: the floor is too high",
+        actual_output="# the first run\nTVM: [0.0, 0.25, 3f800000]\n"
+        "ValueError: the floor is too high",
         errors=("the floor is too high",),
         links=(
             *("https://example.org/m.zip", "my%20plot.png"),
@@ -51,7 +53,7 @@ Unzip [the model](https://example.org/m.zip "m") and ![this](<my plot.png>), fro
 
 
 def test_an_empty_report():
-    assert read_report("") == ReportContents("", None, {}, "", frozenset(), (), "", (), ())
+    assert read_report("") == ReportContents("", None, {}, "", frozenset(), (), "", "", (), ())
 
 
 @pytest.mark.parametrize(

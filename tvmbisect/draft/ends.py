@@ -49,10 +49,8 @@ def find_ends(stated: list[Stated], report: str, script: str) -> Iterator[CaseKe
         if key in ends:
             yield CaseKey(key, ends[key].revision, _doubt(ends[key]) + also * (key == "bad"))
         elif key == "bad":
-            posted = _POSTED.search(report)
-            hint = (
-                f" A date will do: it was posted on {'-'.join(posted.groups())}." if posted else ""
-            )
+            day = _POSTED.search(report)
+            hint = f" A date will do: it was posted on {'-'.join(day.groups())}." if day else ""
             yield CaseKey("bad", None, f"Give a revision that fails.{hint}{also}")
 
 
@@ -60,7 +58,8 @@ def _subject(stated: list[Stated], named: list[KnownWheel], script: str) -> Know
     """Choose the one wheel that all ends are taken from, since two have no range between them."""
     imported = [wheel for wheel in all_wheels() if wheel.module in imported_modules(script)]
     judged = {one.wheel for one in stated if one.role not in (None, "used")}
-    owners = [one.wheel for one in stated if one.wheel] or named or imported or [default_wheel()]
+    owners = [one.wheel for one in stated if one.wheel]
+    owners = owners + imported if owners else [*(named or imported or [default_wheel()])]
     if any(one.is_commit and not one.wheel for one in stated):
         owners += imported or [default_wheel()]
     return max(owners, key=lambda wheel: (wheel in judged, wheel in imported, wheel.is_default))
@@ -82,9 +81,9 @@ def _merged(stated: Iterable[Stated]) -> list[Stated]:
 
 
 def _chosen(revisions: list[Stated]) -> dict[str, Stated]:
-    def having(*roles: str) -> list[Stated]:
-        """List the revisions with these roles: the commits, if there are any, as they say more."""
-        found = [one for one in revisions if one.role in roles]
+    def having(role: str) -> list[Stated]:
+        """List the revisions with a role: the commits, if there are any, as they say more."""
+        found = [one for one in revisions if one.role == role]
         return [one for one in found if one.is_commit] or found
 
     # What the reporter uses is taken to fail, unless another revision could as well be the one.

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from tvmbisect.draft.syntax import syntax_fault
 
 _INDENT = "    "
+_DEEPEST = 20  # no script nests further, and indenting one that did would take quadratic time
 _HEADER = re.compile(r"(?:async )?(\w+) *(\w*)")
 _METHOD = re.compile(r"@ (static|class)method|def \w+ \( (self|cls)\b")
 _MAIN_GUARD = re.compile(r"if __name__ == .__main__. :")
@@ -49,7 +50,8 @@ class _Nesting:
         """Add the next statement, and return how deeply it is nested."""
         if self.blocks[-1].size:
             self._close_before(statement, is_last)
-        depth = len(self.blocks) - 1
+        if (depth := len(self.blocks) - 1) > _DEEPEST:
+            raise _Ambiguous
         self.blocks[-1].size += 1
         if _MAIN_GUARD.match(statement.code):
             self.blocks.append(_Block("module"))

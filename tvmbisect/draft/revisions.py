@@ -28,15 +28,16 @@ _FILLER = re.compile(
 )
 # After any other word, a number belongs to another package or is no revision.
 _LEAD = re.compile(
-    r"(?:^(?:[^\w<>=]|\d)*|[,;.!\u2705\u274c]|->|\b(?:on|in|at|with|under|since|by|from|to|and|or|but|not"
-    r"|while|between|before|after|until|use|using|have|tried|good|bad|working|works|broken|fails"
-    r"|fixed))$",
+    r"(?:^(?:[^\w<>=]|\d)*|[,;.!\u2705\u274c]|->|\b(?:on|in|at|with|under|since|by|from|to"
+    r"|and|or|but|not|while|between|before|after|until|use|using|have|tried|good|bad|working"
+    r"|works|broken|fails|fixed))$",
     re.I,
 )
 _WRAP = re.compile(r"(?:Name: \S+|.*\bversion:?|(?:\S+ +){2}.*[\w,])\n(?:[a-z\d]|Version)")
 _LEAD_IN = re.compile(r"#|.*:\W{,2}$")
 _IN_USE = re.compile(r"\b(?:I use|I have|using|needs|built from|installed)\b|-packages/", re.I)
-_REACH, _MOST_LINES, _MOST_A_LINE = 80, 300, 30
+_REACH = 80  # characters before a revision in which its package may be named
+_MOST_LINES, _MOST_A_LINE = 300, 30  # any more numbers are data
 
 
 @dataclass(frozen=True)
@@ -56,13 +57,10 @@ def find_revisions(report: Document, lines: list[str], script: str) -> Iterator[
     """Yield each mention of a revision in the lines of a report, or in its script's comments."""
     rows, actual, setup = report.rows(), report.section(ACTUAL), report.section(ENVIRONMENT)
     texts = ["", *(rows.get(number, line) for number, line in enumerate(lines)), "", ""]
-    texts += [
-        line for line in re.findall(r"^#.{,200}", script, re.M) if name_pattern().search(line)
-    ]
+    texts += filter(name_pattern().search, re.findall(r"^#.{,200}", script, re.M))
     foreign = set(re.findall(rf"\w==({VERSION})", name_pattern().sub(" ", "\n".join(texts))))
-    for number in islice(
-        (n for n, text in enumerate(texts) if _REVISION.search(text)), _MOST_LINES
-    ):
+    numbers = (number for number, text in enumerate(texts) if _REVISION.search(text))
+    for number in islice(numbers, _MOST_LINES):
         text, is_setup = texts[number], number - 1 in setup
         above = next(filter(None, reversed(texts[max(number - 2, 0) : number])), "")
         below = next(filter(None, texts[number + 1 : number + 3]), "")
@@ -76,9 +74,10 @@ def find_revisions(report: Document, lines: list[str], script: str) -> Iterator[
             text = text[: match.start()] + MARK + text[match.end() :]
         words = _FILLER.sub("", name_pattern().sub("", text))
         roles = roles_in(words)
-        # Words of success that no phrase accounts for, here or next door, may be about this line.
+        # Any other word of success, in the line or near it, may be about this revision.
         lead_in = next(filter(_LEAD_IN.match, reversed(texts[max(number - 40, 0) : number])), "")
-        loose = [line for line in (lead_in, above, below) if not _REVISION.search(line)]
+        near = [lead_in, above] if below.startswith("#") else [lead_in, above, below]
+        loose = [line for line in near if not _REVISION.search(line)]
         may_pass = any(map(has_passing_word, loose if "good" in roles else [*loose, words]))
         is_bare = not re.search(r"[a-z]{2}", words, re.I)
         for (match, wheel), role in zip(mentions, roles, strict=True):
