@@ -126,3 +126,13 @@ def test_an_attachment_is_never_taken_for_the_config(inbox):
     (inbox.folder / "bisect.yaml").write_text("repo: [")
     assert inbox.answers()["1"]["status"] == "still_fails"
     assert inbox.toy.cli("validate", inbox.out / "reports/1/case.yaml").code == 0
+
+
+def test_a_build_that_asks_for_a_package_gets_only_a_wheel(inbox, index):
+    index.wheel("helper", "1", 1, {"helper.py": ""})
+    index.sdist("helper", "2", 2, {"setup.py": "raise SystemExit('a source release was run')"})
+    inbox.commit(work=SHAPES)
+    inbox.toy.repo.commit({"pyproject.toml": '[build-system]\nrequires = ["helper"]\n'})
+    inbox.toy.configure({"index": index.url}, build="python3 -c 'import helper'")
+    assert inbox.answer(calling("work"))["status"] == "still_fails"
+    assert [path for path in index.requests if "tar.gz" in path] == []

@@ -78,9 +78,10 @@ class Toolchains:
             for_repro, pip=tuple(pin for pin in for_repro.pip if project_of(pin) not in built)
         )
         for_build = self._with_pip(conda, settings.build_pip, as_of)
+        for_repairs = replace(needs, packages=())
         return (
-            self._with_modules(for_repro, _of_kind("pip", repairs), as_of),
-            self._with_modules(for_build, _of_kind("build_pip", repairs), as_of),
+            self._with_modules(for_repro, _of_kind("pip", repairs), as_of, for_repairs),
+            self._with_modules(for_build, _of_kind("build_pip", repairs), as_of, for_repairs),
         )
 
     def machine(self, toolchain: Toolchain) -> str:
@@ -147,15 +148,19 @@ class Toolchains:
         return self._conda([[*own, *(one.value for one in added)], *features], needs)
 
     def _with_modules(
-        self, toolchain: Toolchain, added: Sequence[Repair], otherwise: datetime | None
+        self,
+        toolchain: Toolchain,
+        added: Sequence[Repair],
+        otherwise: datetime | None,
+        needs: Needs,
     ) -> Toolchain:
         """Add repairs' Python packages, without changing any version already pinned."""
         for one in added:
             day = end_of(date.fromisoformat(one.as_of)) if one.as_of else otherwise
             try:
-                pins = self._with_pip(toolchain, [one.value], day).pip
+                pins = self._with_pip(toolchain, [one.value], day, needs=needs).pip
             except Unavailable:  # nothing of that time suits the toolchain's Python
-                pins = self._with_pip(toolchain, [one.value], otherwise).pip
+                pins = self._with_pip(toolchain, [one.value], otherwise, needs=needs).pip
             by_name = {name_and_version(pin)[0]: pin for pin in (*pins, *toolchain.pip)}
             toolchain = replace(toolchain, pip=tuple(by_name[name] for name in sorted(by_name)))
         return toolchain
