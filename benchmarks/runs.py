@@ -18,7 +18,8 @@ import yaml
 import tvmbisect
 from benchmarks.measure import cpu_seconds, measured
 
-_CASES = Path(__file__).resolve().parents[1] / "cases/passes"
+_CHECKOUT = Path(tvmbisect.__file__).parents[1]
+_CASES = _CHECKOUT / "cases/passes"
 _WHEEL = "apache-tvm==0.26.0"
 _COMMITS, _CULPRIT = 1000, 617
 # The traceback names no file of TVM's, so that no hint shortens the search.
@@ -128,7 +129,7 @@ def _git(folder: Path, *args: str) -> str:
 
 
 def main(folder: str, part: str, *names: str) -> None:
-    print(f"tvmbisect {tvmbisect.__version__}, from {Path(tvmbisect.__file__).parents[1]}")
+    print(f"tvmbisect {tvmbisect.__version__}, from {_CHECKOUT}")
     {"explain": explain, "history": history}[part](Path(folder).resolve(), *names)
 
 

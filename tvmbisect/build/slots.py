@@ -12,17 +12,18 @@ from tvmbisect.util.files import remove
 
 
 @contextmanager
-def free_slot(cache: Cache) -> Iterator[Path]:
+def free_slot(cache: Cache, prefix: str = "") -> Iterator[Path]:
+    """Lock the first free folder. Those with a `prefix` leave the others to builds."""
     with ExitStack() as held:
-        for number in map(str, itertools.count()):
+        for name in (f"{prefix}{number}" for number in itertools.count()):
             try:
-                held.enter_context(cache.lock(f"slot-{number}").acquire(blocking=False))
+                held.enter_context(cache.lock(f"slot-{name}").acquire(blocking=False))
             except Timeout:
                 continue
             # Keep both between probes, since each build starts from what the last one left.
-            cache.keep(f"slots-{number}")
+            cache.keep(f"slots-{name}")
             cache.keep("ccache")
-            yield cache.folder("slots", number)
+            yield cache.folder("slots", name)
             return
 
 

@@ -97,6 +97,7 @@ class Subject:
     progress: Progress
     folder: str = ""
     """The prefix of the paths of the explanation's files."""
+    can_fork: bool = False
 
     @cached_property
     def oracle(self) -> Oracle:

@@ -3,7 +3,7 @@
 import glob
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -18,7 +18,8 @@ from tvmbisect.build.slots import free_slot
 from tvmbisect.errors import BadInput, MachineTrouble, Unavailable
 from tvmbisect.events import Progress
 from tvmbisect.history.model import short
-from tvmbisect.probe.model import Observation, Request
+from tvmbisect.probe.forks import ForkServer, ForkServers, modules_to_preload
+from tvmbisect.probe.model import Instrumentation, Observation, Request
 from tvmbisect.probe.pytest_runs import Attempt, Done, run_tests
 from tvmbisect.probe.repro import Repro
 from tvmbisect.probe.workspace import Shell, Workspace
@@ -74,7 +75,13 @@ class Executor:
     """Carries out one case's assignments on this machine. It stores no observation."""
 
     def __init__(
-        self, spec: Spec, repro: Repro, builds: BuildService, cache: Cache, progress: Progress
+        self,
+        spec: Spec,
+        repro: Repro,
+        builds: BuildService,
+        cache: Cache,
+        progress: Progress,
+        forks: ForkServers | None = None,
     ) -> None:
         self.spec = spec
         self.repro = repro
@@ -83,6 +90,7 @@ class Executor:
         self._needs = Needs.of(spec)
         self._cache = cache
         self._progress = progress
+        self._forks = forks
         self._timeout = spec.case.timeout
 
     def plan(self, request: Request) -> Plan:
@@ -123,12 +131,14 @@ class Executor:
         is_repairable: IsRepairable = _never,
         rebuild: RebuildPolicy = _KEEP_FAILURES,
         rehearse: _Rehearsal | None = None,
+        server: ForkServer | None = None,
     ) -> Iterator[tuple[BuildOutcome, Workspace]]:
         """Build a request, and hold a workspace to run it in while the block runs."""
         plan, revision = self.plan(request), request.revision
         with free_slot(self._cache) as slot:
             self.sandbox.sweep(slot)
-            workspace = Workspace(self.sandbox, self._cache, slot, self.spec.config.under_test)
+            stage = server.slot if server else slot
+            workspace = Workspace(self.sandbox, self._cache, stage, self.spec.config.under_test)
             smoke = partial(self._smoke_test, short(revision), plan, workspace, rehearse)
             with self._builds.built(
                 plan, self._needs, revision, slot, smoke, is_repairable, rebuild
@@ -148,6 +158,13 @@ class Executor:
             self.sandbox.install(job.toolchain)
             yield Shell(self.sandbox, _seeded(job, request), request.subject)
 
+    def preloads(self, request: Request) -> tuple[str, ...]:
+        """Return the modules to import before forking a request's run, or none if it cannot be."""
+        repro = request.repro or self.repro
+        if not self._forks or repro.case.env.get("PYTHONHASHSEED", request.hash_seed) == "random":
+            return ()
+        return modules_to_preload(repro, self.spec.config.under_test.packages)
+
     def could_repair(self, request: Request, observation: Observation) -> bool:
         """Tell whether a stored failure can now be repaired, as after an edit of the config."""
         if (run := observation.run).exited_cleanly:
@@ -161,6 +178,14 @@ class Executor:
         day = self._builds.history.describe(request.revision).date
         return Diagnosis(self.spec, self.plan(request), day)
 
+    def _fork_server(self, request: Request) -> AbstractContextManager[ForkServer | None]:
+        if not (request.series == "forked" and self._forks and (modules := self.preloads(request))):
+            return nullcontext()
+        if (plan := self.plan(request)).wheel:  # each run links a patched wheel's folder anew
+            return nullcontext()
+        # A server is one case's, so that no other case's repro ever shares its container.
+        return self._forks.lend((self, plan.key), self.sandbox, modules)
+
     def _attempt(
         self,
         request: Request,
@@ -171,8 +196,8 @@ class Executor:
         ran: dict[str, Observation] = {}
 
         def run_once(builds: Sequence[Built], workspace: Workspace) -> Observation:
-            if (key := digest([one.stored.key for one in builds])) not in ran:
-                ran[key] = self._run_repro(request, purpose, builds, workspace)
+            if (key := _key_of(builds)) not in ran:
+                ran[key] = self._run_repro(request, purpose, builds, workspace, server)
             return ran[key]
 
         def rehearse(builds: Sequence[Built], workspace: Workspace) -> set[str]:
@@ -182,7 +207,10 @@ class Executor:
 
         early = rehearse if _is_python(request.repro or self.repro) else None
         try:
-            with self.built(request, is_repairable, rebuild, early) as (outcome, workspace):
+            with (
+                self._fork_server(request) as server,
+                self.built(request, is_repairable, rebuild, early, server) as (outcome, workspace),
+            ):
                 so_far = _before_run(outcome)
                 needs_no_run = self.spec.case.expect == "build_failure" or not so_far.run.built
                 if needs_no_run or (outcome.symptom and is_repairable(outcome.symptom)):
@@ -194,7 +222,12 @@ class Executor:
             return Observation(Run(error.output, 1, built=False), symptom=symptom)
 
     def _run_repro(
-        self, request: Request, purpose: str, builds: Sequence[Built], workspace: Workspace
+        self,
+        request: Request,
+        purpose: str,
+        builds: Sequence[Built],
+        workspace: Workspace,
+        server: ForkServer | None,
     ) -> Observation:
         plan, repro = self.plan(request), request.repro or self.repro
         tools, step = request.instrumentation, f"running {repro.name} on {short(request.revision)}"
@@ -204,13 +237,24 @@ class Executor:
         selection, jobs = request.selection, []
         loaded: set[str] = set()
 
-        def attempt(done: Done = (), *, may_retry: bool = True) -> Attempt:
+        if server:  # its forks share their variables, whether or not they are instrumented
+            tools = tools or Instrumentation()
+
+        def laid_out(done: Done) -> Job:
             job = _seeded(workspace.lay_out(plan, builds, repro, tools), request)
             job = replace(job, timeout=timeout, wanted=match)
             if selection:
                 names = repro.names_of_tests(plan.tree)
                 job = workspace.with_plugin(job, selection.tests, done, names)
-            run = self._run(job, step, is_by_test=bool(selection))
+            return job
+
+        def attempt(done: Done = (), *, may_retry: bool = True) -> Attempt:
+            job = laid_out(done)
+            self._announce(job, step)
+            if not (run := server and server.run(job, _key_of(builds))):
+                # A fork that was lost may have left files.
+                run = self.sandbox.run(laid_out(done) if server else job)
+            self._check_machine(run, job, is_by_test=bool(selection))
             was_slowed = workspace.store_bytecode(job)
             if was_slowed and may_retry and (run.timed_out or repro.case.metric):
                 return attempt(done, may_retry=False)  # the time that it took included compiling
@@ -265,20 +309,21 @@ class Executor:
         smoke = self.repro.with_only("\n".join(["set -e", *plan.smoke]))
         for _ in range(_SMOKE_TRIES):
             job = replace(workspace.lay_out(plan, builds, smoke, None), timeout=smoke.case.timeout)
-            run = self._run(job, f"trying the build of {name} (smoke test)")
+            self._announce(job, f"trying the build of {name} (smoke test)")
+            self._check_machine(run := self.sandbox.run(job), job)
             workspace.store_bytecode(job)
             if run.exit_code == 0:
                 passed.touch()
                 return None
         return Symptom.of_run("smoke", _masked(run, job, smoke))
 
-    def _run(self, job: Job, step: str, *, is_by_test: bool = False) -> Run:
+    def _announce(self, job: Job, step: str) -> None:
         self.sandbox.install(job.toolchain)
         self._progress.step(step)
-        run = self.sandbox.run(job)
+
+    def _check_machine(self, run: Run, job: Job, *, is_by_test: bool = False) -> None:
         # What one test prints says nothing about the machine on which the others ran.
         check_repro(run, job.slot, network=job.network, is_bug=is_by_test or self._shows_match(run))
-        return run
 
     def _unless_slow_machine(
         self, request: Request, observation: Observation, good_end: Request | None
@@ -307,6 +352,10 @@ class Executor:
             f" allowing {show_duration(self._timeout)}"
         )
         return self._attempt(request, "repeat with more time")
+
+
+def _key_of(builds: Sequence[Built]) -> str:
+    return digest([one.stored.key for one in builds])
 
 
 def _is_python(repro: Repro) -> bool:

@@ -13,7 +13,8 @@ from tvmbisect.probe.repro import Repro
 from tvmbisect.util.files import digest
 from tvmbisect.verdict.model import Run
 
-Series = Literal["search", "verification", "spot check", "explain", "explain again"]
+Series = Literal["search", "verification", "spot check", "explain", "explain again", "forked"]
+"""Only a run of the series `forked` may be a fork of a process that has imported TVM."""
 
 
 @dataclass(frozen=True)

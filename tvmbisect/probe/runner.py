@@ -66,7 +66,9 @@ class Runner:
         builds = session.builds(spec)
         self.history = builds.history
         self._repairs = builds.known_repairs
-        self._executor = Executor(spec, self.repro, builds, session.cache, session.progress)
+        self._executor = Executor(
+            spec, self.repro, builds, session.cache, session.progress, session.forks
+        )
         self.reuses_runs = True
         """If false, earlier calls' runs of the repro are left in the cache, and are not read."""
         self._no_repro = self.repro.with_only("true")
@@ -80,6 +82,10 @@ class Runner:
         focused = copy(self)
         focused.focus = focus
         return focused
+
+    def can_fork(self, request: Request) -> bool:
+        """Tell whether a request would be run in a fork, if its series were `forked`."""
+        return bool(self._executor.preloads(request))
 
     def width(self) -> int:
         return self._session.workers.width()

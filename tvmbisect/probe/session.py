@@ -12,6 +12,7 @@ from tvmbisect.events import Progress
 from tvmbisect.history.locate import open_history
 from tvmbisect.history.protocol import History
 from tvmbisect.probe.executor import Assignment, Executor
+from tvmbisect.probe.forks import ForkServers
 from tvmbisect.probe.model import Observation
 from tvmbisect.probe.observations import Observations
 from tvmbisect.sandbox.choose import open_sandbox
@@ -68,6 +69,7 @@ class Session:
         self._observations: dict[str, Observations] = {}
         self._contents: dict[str, bytes] = {}
         self._has_worked = False
+        self.forks = None if options.cluster else ForkServers(self.cache)
 
     @cached_property
     def workers(self) -> Workers:
@@ -128,6 +130,8 @@ class Session:
             remove(self._forgotten)
         elif self.options.seconds_left() == 0:
             write_text(self._paused, self.name)
+        if self.forks:
+            self.forks.close()
         if "workers" in vars(self):
             self.workers.close()
         self.cache.release()

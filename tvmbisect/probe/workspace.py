@@ -27,7 +27,7 @@ from tvmbisect.spec.config import UnderTest
 from tvmbisect.spec.scripts import is_cpp
 from tvmbisect.store.cache import Cache
 from tvmbisect.store.relocation import relocate
-from tvmbisect.util.files import digest, empty_folder, fingerprint, remove
+from tvmbisect.util.files import clear_folder, digest, empty_folder, fingerprint, remove
 from tvmbisect.util.units import show_size
 from tvmbisect.verdict.model import Run
 
@@ -51,6 +51,7 @@ done"""
 _TEST_DATA = ".tvm_test_data"  # in the home folder, where old TVMs download to in any case
 _KEPT = ("src", "src.index", "src.key", "src.plan", "build", "build.key", "before", "before.key")
 """These paths are too slow to recreate for each probe, so they are checked for changes."""
+_EMPTIED = ("work", "guest", "loader")  # not replaced, since a fork server has them mounted
 _ENV = {
     "PYTHONPATH": "$GUEST",
     "PYTHONUNBUFFERED": "1",
@@ -103,10 +104,10 @@ class Workspace:
             gpu=repro.case.gpu,
         )
         for path in self._root.glob("*"):
-            if path.name not in _KEPT:
+            if path.name not in (*_KEPT, *_EMPTIED):
                 remove(path)
         bytecode.restore()
-        empty_folder(self._loader_logs)
+        clear_folder(self._loader_logs)
         _lay_out_guest(mounts["GUEST"].path)
         toolchain = self.sandbox.places(job)["TOOLCHAIN"] if builds else ""
         _unpack_builds(builds, mounts["BUILD"].path, toolchain)
@@ -205,7 +206,7 @@ class Workspace:
         return {path for path in resolved if not Path(path).is_relative_to(own)}
 
     def _lay_out_repro(self, repro: Repro) -> None:
-        repro.write(empty_folder(self._work))
+        repro.write(clear_folder(self._work))
         for name, file in fetch_downloads(repro.case, self.cache, Progress()).items():
             (self._work / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, self._work / name)
@@ -250,7 +251,7 @@ def _watching(repro: Repro) -> dict[str, str]:
 
 
 def _lay_out_guest(folder: Path) -> None:
-    empty_folder(folder)
+    clear_folder(folder)
     for file in _GUEST.glob("*.*"):
         shutil.copyfile(file, folder / file.name)
     (folder / "start_python.sh").chmod(0o755)

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from docker.errors import APIError, DockerException
 from docker.models.containers import Container
@@ -31,6 +32,7 @@ from tvmbisect.verdict.model import Run
 
 _PLACES = {"TOOLCHAIN": "/opt/toolchain", "SITE": "/opt/site"}  # as in docker/
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
+_TEMPORARY = ("/tmp", "/var/tmp")
 _SLOT_LABEL = "tvmbisect.slot"
 _UNSEEN_FOLDER = re.compile(r"bind source path|mounts denied|statfs ", re.IGNORECASE)
 # This is all that a container prints if runc may not start its init. Older runc says the latter.
@@ -105,10 +107,19 @@ class DockerSandbox:
         with _engine():
             self._images.image_for(toolchain)
 
+    def restore(self, toolchain: Toolchain) -> None:
+        """Do nothing, since a container cannot change its image."""
+
+    def count_processes(self, slot: Path) -> int:
+        """Ask the container's control group, from which no process can hide. Init is left out."""
+        with _engine():
+            containers = self._containers_of(slot)
+            each: list[Any] = [one.stats(stream=False, one_shot=True) for one in containers]
+            return sum(stats.get("pids_stats", {}).get("current", 1) - 1 for stats in each)
+
     def sweep(self, slot: Path) -> None:
         with _engine():
-            label = f"{_SLOT_LABEL}={_slot_id(slot)}"
-            for container in self._client.containers.list(all=True, filters={"label": label}):
+            for container in self._containers_of(slot):
                 container.remove(force=True)
 
     def run(self, job: Job, listener: OutputListener | None = None) -> Run:
@@ -141,11 +152,17 @@ class DockerSandbox:
     def places(self, job: Job) -> dict[str, str]:
         return {name: f"/tvmbisect/{name.lower()}" for name in job.mounts} | _PLACES
 
+    def _containers_of(self, slot: Path) -> list[Container]:
+        filters: dict[str, str | list[str] | bool] = {"label": f"{_SLOT_LABEL}={_slot_id(slot)}"}
+        return list(self._client.containers.list(all=True, filters=filters))
+
     @contextmanager
     def _container(self, job: Job, *, interactive: bool) -> Iterator[Container]:
         places = self.places(job)
         env = job.environment(places, _SYSTEM_PATH)
         env |= {"TINI_KILL_PROCESS_GROUP": "1"} | (proxy_settings() if job.network else {})
+        temporary = dict.fromkeys(_TEMPORARY if job.read_only else (), "exec,mode=1777")
+        env |= {"TVMBISECT_SCRATCH": " ".join([*temporary, "/dev"])} if temporary else {}
         # In a rootless engine, the container's root is the user.
         is_rootless = "name=rootless" in (self._info["SecurityOptions"] or ())
         uid, gid = (0, 0) if is_rootless else (os.getuid(), os.getgid())
@@ -164,6 +181,8 @@ class DockerSandbox:
             use_config_proxy=job.network,
             working_dir=places["WORK"],
             mounts=mounts,
+            read_only=job.read_only,
+            tmpfs=temporary,
             user=f"{uid}:{gid}",
             network_mode=self._settings.build_network if job.network else "none",
             mem_limit=self._settings.memory if job.limited else None,

@@ -51,11 +51,17 @@ class LocalSandbox:
     def install(self, toolchain: Toolchain) -> None:
         self._prefixes.places(toolchain)
 
+    def restore(self, toolchain: Toolchain) -> None:
+        self._prefixes.restore(toolchain)
+
+    def count_processes(self, slot: Path) -> int:
+        return len(_processes_of(slot))
+
     def sweep(self, slot: Path) -> None:
         _end_stragglers(slot)
 
     def run(self, job: Job, listener: OutputListener | None = None) -> Run:
-        self._prefixes.restore(job.toolchain)
+        self.restore(job.toolchain)
         env, places = self._environment(job), self.places(job)
         with _contained(job, env) as process:
             started = time.monotonic()
@@ -120,13 +126,21 @@ def _ends_within(process: subprocess.Popen[bytes], seconds: float | None) -> boo
 
 
 def _end_stragglers(slot: Path, session: int | None = None) -> None:
-    """Kill a job's leftover processes, found by their session or by the slot's variable.
+    while stragglers := _processes_of(slot, session):
+        for process in stragglers:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        time.sleep(0.01)
+
+
+def _processes_of(slot: Path, session: int | None = None) -> list[psutil.Process]:
+    """Find a job's processes, by their session or by the slot's variable.
 
     Both are needed, because a daemon leaves the session and `env -i` drops the variable.
     """
     entry = os.fsencode(f"\0{_SLOT_VARIABLE}={slot}\0")
 
-    def as_straggler(pid: int) -> psutil.Process | None:
+    def if_of_job(pid: int) -> psutil.Process | None:
         try:
             if os.getsid(pid) == session or entry in b"\0" + _environment_of(pid):
                 process = psutil.Process(pid)
@@ -135,11 +149,7 @@ def _end_stragglers(slot: Path, session: int | None = None) -> None:
             pass
         return None
 
-    while stragglers := list(filter(None, map(as_straggler, psutil.pids()))):
-        for process in stragglers:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-        time.sleep(0.01)
+    return list(filter(None, map(if_of_job, psutil.pids())))
 
 
 def _environment_of(pid: int) -> bytes:

@@ -44,6 +44,11 @@ class Job:
     gpu: bool = False
     wanted: tuple[str, ...] = ()
     """Texts to look for. The first line that prints each is kept even if the output is cut."""
+    read_only: bool = False
+    """Whether to protect the system's own files, if the sandbox can.
+
+    It then lists the other writable folders in `$TVMBISECT_SCRATCH`.
+    """
 
     def command(self) -> list[str]:
         # The trap lets the foreground command print its stack before bash exits too.
@@ -103,6 +108,12 @@ class Sandbox(Protocol):
 
     def install(self, toolchain: Toolchain) -> None:
         """Install a toolchain. `run` does so too, but this lets the installation be timed alone."""
+
+    def restore(self, toolchain: Toolchain) -> None:
+        """Undo what jobs have done to an installed toolchain. `run` does so too."""
+
+    def count_processes(self, slot: Path) -> int:
+        """Count the processes of a slot's running job, which may include their threads."""
 
     def sweep(self, slot: Path) -> None:
         """Kill any processes or containers that an aborted run left behind in a slot."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tvmbisect.errors import EXPECTED, Unavailable, as_error
+from tvmbisect.explaining.forking import forking
 from tvmbisect.explaining.hunks import reduce_diff
 from tvmbisect.explaining.passes import find_pass
 from tvmbisect.explaining.shrink import shrink_repro
@@ -27,8 +28,8 @@ from tvmbisect.workflows.search_log import CulpritFound, Stopped
 
 # The parts that need no build go first, so that a short budget has something to show.
 _SEARCHES: dict[Part, Callable[[Subject], Iterator[Found]]] = {
-    "pass": find_pass,
-    "repro": shrink_repro,
+    "pass": forking(find_pass, confirms_passes=True),
+    "repro": forking(shrink_repro),
     "hunks": reduce_diff,
 }
 PARTS = tuple(_SEARCHES)
@@ -148,6 +149,7 @@ def _subject(
         case.history,
         runner.progress,
         folder,
+        runner.can_fork(nearest.buggy),
     )
 
 

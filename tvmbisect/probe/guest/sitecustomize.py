@@ -26,6 +26,7 @@ SETTINGS = b"LOADED PACKAGES LIBRARIES ADD_ONS BYTECODE SOURCES".split()
 FOR_CHILDREN = {
     name: os.environb.get(name, b"") for name in (b"TVMBISECT_" + one for one in SETTINGS)
 }
+IMPORTED: "List[ModuleType]" = []
 AFTER_IMPORT: "List[Callable[[ModuleType], None]]" = []
 """An instrumentation adds functions here, to be called with each package under test."""
 
@@ -82,6 +83,7 @@ class NotingLoader(SourceFileLoader):
                 faulthandler.disable()
                 faulthandler.enable(2)
         note(".imported", [self.name])
+        IMPORTED.append(module)
         for function in AFTER_IMPORT:
             function(module)
 
@@ -141,7 +143,16 @@ if "TVMBISECT_LOADED" in os.environ:
     sys.meta_path.insert(0, Finder())
     watch_children()
     tvmbisect_bytecode.install(os.environ["TVMBISECT_LOADED"] + ".uncompiled")
+if "TVMBISECT_PRELOAD" in os.environ:
+    import tvmbisect_forks  # type: ignore[import-not-found]
+
+    tvmbisect_forks.serve(os.environ.pop("TVMBISECT_PRELOAD").split())
+    note("", [*(str(package.__file__) for package in IMPORTED), *libraries_under_test()])
+    note(".imported", [package.__name__ for package in IMPORTED])
 if "TVMBISECT_INSTRUMENTATION" in os.environ:
     with open(os.environ["TVMBISECT_INSTRUMENTATION"], "rb") as source:
         code = compile(source.read(), "<instrumentation>", "exec")
     exec(code, {"__name__": "instrumentation", "AFTER_IMPORT": AFTER_IMPORT})
+    for package in list(IMPORTED):  # in a fork, these were imported before the instrumentation
+        for function in AFTER_IMPORT:
+            function(package)

@@ -21,7 +21,7 @@ class ItemKind:
 
 BUILDS = ItemKind("builds", ("builds",), 32, lock="{name}")
 CCACHE = ItemKind("ccache", ("ccache",), 16, lock="ccache")
-WORK = ItemKind("work folders", ("slots",), 1, names=r"\d+$")
+WORK = ItemKind("work folders", ("slots",), 1, names=r"(forks-)?\d+$")
 IMAGES = ItemKind("images", cost=4)
 LEFTOVERS = ItemKind("leftovers", cost=0)
 OTHER = ItemKind("other")
