@@ -31,16 +31,18 @@ assert len(te.placeholder((4, 4)).shape) == 2 and not hasattr(te, "BROKEN")
 """
 
 
-class Runs(Counter[str]):
+class Runs:
     """Counts the runs of a call's `search` and `explain`, and notes when the search ended."""
 
-    searched_at = 0.0
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self.searched_at = 0.0
 
     def __call__(self, event: tvmbisect.Event) -> None:
         if isinstance(event, tvmbisect.SearchEnded):
             self.searched_at = cpu_seconds()
         elif isinstance(event, tvmbisect.StepBegan) and event.text.startswith("running"):
-            self["explain" if self.searched_at else "search"] += 1
+            self.counts["explain" if self.searched_at else "search"] += 1
 
 
 def explain(cache: Path, *names: str) -> None:
@@ -57,7 +59,10 @@ def explain(cache: Path, *names: str) -> None:
         seconds, found = cpu_seconds() - runs.searched_at, result.explanation
         assert found and found.repro, result
         answers = f"{found.pass_.name if found.pass_ else 'no pass'}, {found.repro.lines} lines"
-        print(f"{case.stem}: {seconds:.0f} CPU s, {runs['explain']} runs; {answers}", flush=True)
+        print(
+            f"{case.stem}: {seconds:.0f} CPU s, {runs.counts['explain']} runs; {answers}",
+            flush=True,
+        )
 
 
 def history(cache: Path, *sides: str) -> None:
@@ -98,7 +103,7 @@ def history(cache: Path, *sides: str) -> None:
                 case, backend="local", cache_dir=empty, on_event=(runs := Runs())
             )
         assert result.culprit == culprit, result.reason
-        print(f"    {runs['search']} runs")
+        print(f"    {runs.counts['search']} runs")
 
 
 def _make_history(package: Path, repo: Path) -> None:
