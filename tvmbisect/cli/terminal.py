@@ -70,7 +70,7 @@ class _Screen(ABC):
             case Narrowed(candidates, seconds):
                 self._narrowed(search, candidates, seconds)
             case Measured():
-                self._measured(search, event)
+                self._measured(self._shown, event)  # calibration's belong to no search either
             case Remarked(text):
                 self._say(self._labelled(search, text))
             case SearchBegan(result):

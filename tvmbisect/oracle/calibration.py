@@ -9,6 +9,7 @@ from statistics import median
 from tvmbisect.history.model import short
 from tvmbisect.history.protocol import History
 from tvmbisect.oracle.automatic import RUNS_FOR_NOISE, AutomaticOracle, answer_from
+from tvmbisect.oracle.hangs import hangs_again
 from tvmbisect.oracle.measuring import Measurer
 from tvmbisect.oracle.protocol import Answer, settle
 from tvmbisect.oracle.setup_errors import Advice, advice_on_ends, setup_error_in
@@ -345,7 +346,8 @@ def _learn_bug(runner: Runner, start: Calibration, *, retry: bool) -> Calibratio
     good, bad = start.good_end, start.bad_end
     # Retrying is pointless when the good end already rules the search out.
     retry = retry and not (good and not answer_on(runner, start, good).tally().good)
-    needed = 1 if start.judge.match and not start.judge.in_build else SIGHTINGS
+    is_named = start.judge.match and not start.judge.in_build
+    needed = 1 if is_named or hangs_again(runner, good, bad) else SIGHTINGS
     while True:
         runs = _runs(runner, bad)
         learned = replace(start, judge=start.judge.learning(runs))

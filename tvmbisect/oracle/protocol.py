@@ -32,6 +32,8 @@ class Answer:
     smoke_failure: str = ""
     observations: tuple[Observation, ...] = field(default=(), compare=False, repr=False)
     """The run behind each judgement. A person's verdict has none."""
+    is_cut_off: bool = False
+    """True if a run was stopped early and none had the full timeout, so it may only be slow."""
 
     @property
     def observation(self) -> Observation:

@@ -122,6 +122,9 @@ class Repro:
         """Return a repro of just this command, without the case's files or settings."""
         return Repro(self.name, Case(bad=self.case.bad, run=command, gpu=self.case.gpu), {}, None)
 
+    def with_timeout(self, seconds: float) -> "Repro":
+        return replace(self, case=self.case.model_copy(update={"timeout": seconds}))
+
     def with_file(self, name: str, content: bytes) -> "Repro":
         executable = name in self.files and self.files[name].executable
         return replace(self, files=self.files | {name: File(content, executable)})

@@ -31,12 +31,14 @@ from tvmbisect.oracle.calibration import (
     uncalibrated,
     with_good_end,
 )
+from tvmbisect.oracle.hangs import CuttingOff, shortened
 from tvmbisect.oracle.manual import Asker, ManualOracle, Undone
 from tvmbisect.oracle.marks import Marks
 from tvmbisect.oracle.protocol import Answer, Oracle, settle
 from tvmbisect.oracle.upgrade import Upgrade
 from tvmbisect.oracle.yanked import try_yanked
 from tvmbisect.probe.model import AS_WRITTEN, Request
+from tvmbisect.probe.repro import Repro
 from tvmbisect.results.events import SearchWithdrawn
 from tvmbisect.results.result import Result
 from tvmbisect.search.decide import outward, strides
@@ -44,7 +46,7 @@ from tvmbisect.search.model import Floats
 from tvmbisect.search.prior import prior as even_prior
 from tvmbisect.spec.bisect_log import BisectLog
 from tvmbisect.util.units import count, some_of
-from tvmbisect.verdict.failure import Failure
+from tvmbisect.verdict.failure import TIMEOUT, Failure
 from tvmbisect.verdict.judge import Judge
 from tvmbisect.workflows.case import OpenCase
 from tvmbisect.workflows.costs import CostEstimator, question_costs
@@ -301,6 +303,7 @@ class _Search:
             return bool(cure and cure.outcome in ("cures", "does_not_cure"))
 
         try:
+            self._guess_at_hang(calibration, bisector_for(None), whole, span, prior)
             finding, wordings = search_through_rewordings(
                 find, self._history, calibration.judge.bug, can_be_undone
             )
@@ -321,6 +324,20 @@ class _Search:
             unpatched = [request for request in self._log.probes.of_search() if request in sides]
             self._log.probes.set_aside(unpatched, "without the backport")
         return finding, bisector
+
+    def _guess_at_hang(
+        self, calibration: Calibration, bisector: Bisector, whole: Range, span: Range, prior: Floats
+    ) -> None:
+        """Find where a hang seems to begin with shortened runs, and run that revision in full.
+
+        The search proper then has little left to do, unless that revision is only slow.
+        """
+        if self._guidance.ask or not self._shortened(calibration):
+            return
+        guessing = replace(bisector, oracle=self._oracle(calibration, whole, is_guessing=True))
+        guess = guessing.find(span, calibration.request, prior)
+        first = calibration.request(guess.span.revisions[guess.conclusion.high])
+        settle(bisector.oracle, first, rate=guess.conclusion.rate)
 
     def _explain_no_commit(
         self, calibration: Calibration, finding: Finding, oracle: Oracle
@@ -427,15 +444,28 @@ class _Search:
         said = f"{describe_end('good', good, at_good)} {describe_end('bad', start.bad, at_bad)}"
         return BadEnds(f"{said} To undo an answer: tvmbisect mark CASE REV forget")
 
-    def _oracle(self, calibration: Calibration, span: Range) -> Oracle:
+    def _oracle(
+        self, calibration: Calibration, span: Range, *, is_guessing: bool = False
+    ) -> Oracle:
         oracle: Oracle
         if ask := self._guidance.ask:
             oracle = ManualOracle(self._runner, self._history, self._marks, ask)
         else:
-            ends = calibration.good_end, calibration.bad_end
-            oracle = LearningOracle(self._runner, calibration.judge, *ends)
+            repro, bad = self._shortened(calibration), calibration.bad_end
+            to_repeat = replace(bad, repro=repro)
+            oracle = LearningOracle(
+                self._runner, calibration.judge, calibration.good_end, to_repeat
+            )
+            oracle = CuttingOff(oracle, repro, bad, is_guessing) if repro else oracle
             oracle = self._marks.skipping(oracle, calibration.ends)
         return self._log.recorder.recording(oracle, span)
+
+    def _shortened(self, calibration: Calibration) -> Repro | None:
+        bug = calibration.judge.bug
+        is_hang = bug and bug.kind == TIMEOUT
+        return (
+            shortened(self._runner, calibration.good_end, calibration.bad_end) if is_hang else None
+        )
 
     def _doubtful_passes(self, calibration: Calibration, tried: Sequence[str]) -> list[str]:
         for request in map(calibration.request, tried):

@@ -104,7 +104,7 @@ def _subject(
     is_hang = any(run.timed_out for run in seen)
     enough = max(_SLOWEST * round(max(run.seconds for run in seen)), _LEAST_SECONDS)
     if not (is_hang or judge.metric) and enough < repro.case.timeout:
-        repro = replace(repro, case=repro.case.model_copy(update={"timeout": enough}))
+        repro = repro.with_timeout(enough)
 
     def oracle_for(judge: Callable[[Run], Judgement]) -> AutomaticOracle:
         return AutomaticOracle(runner, judge, calibration.good_end if is_hang else None)

@@ -175,7 +175,8 @@ class SearchLog:
     def outcomes(self) -> dict[str, Answer]:
         """Return what each unmodified revision did since the search last started.
 
-        A pass that a flaky bug could explain is left out, and so is a single measurement.
+        A pass that a flaky bug could explain is left out, as are a single measurement and a run that
+        was cut off.
         """
         if not self.calibration:
             return {}
@@ -186,6 +187,8 @@ class SearchLog:
         def is_settled(answer: Answer) -> bool:
             if answer.is_measured:
                 return answer.is_measured_enough
+            if answer.is_cut_off:
+                return False
             return answer.verdict != "good" or answer.tally().good >= runs_to_rule_out(rate)
 
         found: dict[str, Answer] = {}
