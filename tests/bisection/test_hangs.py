@@ -60,7 +60,8 @@ def test_a_commit_that_is_only_slow_is_not_blamed(toy, timeouts):
 
 
 def test_a_hang_that_went_and_came_back_is_not_hidden_by_slow_commits(toy, timeouts):
-    commits, case = prepare(toy, [QUICK, HANG, HANG, HANG, HANG, SLOW, HANG, HANG])
+    again = "Infinity"  # other text, so that the first hang cannot be reverted there
+    commits, case = prepare(toy, [QUICK, HANG, HANG, HANG, HANG, SLOW, again, again])
     [result] = tvmbisect.bisect(case, **toy.machine)
     assert result.culprit == commits[6]
 

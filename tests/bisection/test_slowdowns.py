@@ -33,7 +33,7 @@ def test_a_clear_slowdown_takes_few_runs_and_shows_its_progress(toy):
     events = []
     steps, _ = bisect(toy, [200, 280], "100 + runs % 3", on_event=events.append)
     assert steps == [(1, 1.0)]
-    calibration, verification, revert = 6, 4, 4
+    calibration, verification, revert = 5, 4, 2
     runs = len((toy.folder / "runs").read_text())
     assert runs == calibration + verification + revert
     measured = [event for event in events if isinstance(event, Measured)]

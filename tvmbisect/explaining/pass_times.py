@@ -10,8 +10,8 @@ from tvmbisect.oracle.protocol import Answer
 from tvmbisect.probe.model import Request
 from tvmbisect.results.explanation import Pass, PassTime
 
-_ROUNDS = 2
-_LEAST_RATIO = 1.2
+_MOST_ROUNDS = 2
+_LEAST_RATIO, _CLEAR_RATIO = 1.2, 3  # a busy machine does not triple CPU time
 _LEAST_SHARE = 0.01  # of the time of all passes: the briefest ones vary too much
 
 
@@ -27,11 +27,13 @@ def slower_pass(subject: Subject) -> Pass:
         fast, slow = map(_seconds, pair, answers)
         if not any(slow):
             raise CannotApply("The repro runs no compiler pass.")
-        if min(len(fast), len(slow)) >= _ROUNDS:
+        times = _compared(fast, slow)
+        slower = [one for one in times if one.is_slower]
+        is_clear = slower and all(one.with_bug >= _CLEAR_RATIO * one.without_bug for one in slower)
+        if is_clear or min(len(fast), len(slow)) >= _MOST_ROUNDS:
             break
         answers = subject.oracle.ask_again(pair)
-    times = _compared(fast, slow)
-    if not (slower := [one for one in times if one.is_slower]):
+    if not slower:
         before, after = (sum(t.without_bug for t in times), sum(t.with_bug for t in times))
         raise CannotApply(
             f"No pass got clearly slower: together they take {before:.3g} s of CPU time without"

@@ -11,7 +11,7 @@ from tvmbisect.history.protocol import History
 from tvmbisect.oracle.automatic import RUNS_FOR_NOISE, AutomaticOracle, answer_from
 from tvmbisect.oracle.hangs import hangs_again
 from tvmbisect.oracle.measuring import Measurer
-from tvmbisect.oracle.protocol import Answer, settle
+from tvmbisect.oracle.protocol import Answer
 from tvmbisect.oracle.setup_errors import Advice, advice_on_ends, setup_error_in
 from tvmbisect.oracle.upgrade import Upgrade, upgrade_between
 from tvmbisect.probe.model import Request
@@ -408,7 +408,7 @@ def _learn_threshold(runner: Runner, start: Calibration, metric: Metric) -> Cali
 
     def rebased() -> Metric:
         good_runs, bad_runs = _runs(runner, good), _runs(runner, bad)
-        controls = [run.control or "" for run in [*good_runs, *bad_runs]]
+        controls = [run.control or "" for run in bad_runs]
         return metric.based_on([*(run.output for run in good_runs), *controls])
 
     def oracle_by(learned: Metric) -> AutomaticOracle:
@@ -421,9 +421,6 @@ def _learn_threshold(runner: Runner, start: Calibration, metric: Metric) -> Cali
     baseline = learned.baseline or 0
     if is_real and median(at_bad) != baseline:
         learned = replace(learned, split=Split.between([baseline], at_bad))
-        # The good end has had only one measurement of its own, which may be an outlier.
-        if oracle_by(learned).ask([good])[0].verdict != "good":
-            settle(oracle_by(learned), good)
         return replace(start, judge=replace(start.judge, metric=learned))
     levels = [*at_good, *at_bad]
     learned = replace(learned, usual=(min(levels), max(levels)) if at_good else None)

@@ -97,7 +97,7 @@ def rounds_to_verify_slowdown(
 def _beside_controls(control: Answer, other: Answer) -> list[list[float]]:
     """Return the values of the control and of the other revision, those that are pairs first."""
     pairs = [j for j in other.judgements if j.value is not None and j.control is not None]
-    unpaired = (value for j in control.judgements for value in (j.value, j.control))
+    unpaired = (judgement.value for judgement in control.judgements)
     samples = [*(j.control for j in pairs), *unpaired], [j.value for j in pairs]
     return [[value for value in sample if value is not None] for sample in samples]
 

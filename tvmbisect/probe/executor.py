@@ -116,9 +116,10 @@ class Executor:
                 first = attempt(request)
             observation = self._unless_slow_machine(request, first, assignment.good_end)
             if assignment.control and observation.run.built:
-                is_own = assignment.control.revision == request.revision and assignment.may_repair
-                control = self._attempt(request if is_own else assignment.control, _CONTROL).run
-                output = control.output if control.exited_cleanly else ""
+                own = self.plan(replace(request, repairs=assignment.control.repairs))
+                is_own = own.key == self.plan(assignment.control).key  # it needs no second run
+                beside = observation if is_own else self._attempt(assignment.control, _CONTROL)
+                output = beside.run.output if beside.run.exited_cleanly else ""
                 observation = replace(observation, run=replace(observation.run, control=output))
         except Unavailable as error:  # such as a Python package that resolves but does not install
             return error

@@ -7,7 +7,7 @@ from statistics import median
 from tvmbisect.history.model import short
 from tvmbisect.results.result import Confirmation, CureOutcome, Probe, Result, Stage, Submodule
 from tvmbisect.util.printable import printable
-from tvmbisect.util.units import count
+from tvmbisect.util.units import count, show_measurement
 from tvmbisect.verdict.model import Verdict
 
 VERDICTS: dict[Verdict, str] = {
@@ -105,7 +105,7 @@ def measurements(result: Result) -> str:
         if step.culprit == result.culprit and step.at_parent is not None:
             levels = [step.at_parent, step.at_culprit, result.baseline]
     parent, culprit, good = (
-        "" if level is None else f"{number(level)} {result.unit}".rstrip() for level in levels
+        "" if level is None else show_measurement(level, result.unit) for level in levels
     )
     if not (parent and culprit):
         return ""

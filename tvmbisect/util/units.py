@@ -40,6 +40,11 @@ def show_size(size: float) -> str:
     return f"{size / 1024**power:.1f}{_SIZE_UNITS[power]}" if power else f"{size:.0f}B"
 
 
+def show_measurement(value: float, unit: str) -> str:
+    """Format a measured value with no more digits than a timing has, such as `2.15 s`."""
+    return f"{value:{'.3g' if abs(value) < 100 else ',.0f'}} {unit}".rstrip()
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

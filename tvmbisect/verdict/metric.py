@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 
+from tvmbisect.util.units import show_measurement
 from tvmbisect.verdict.model import Judgement
 from tvmbisect.verdict.output import printed_lines
 from tvmbisect.verdict.sequential import Split
@@ -61,8 +62,7 @@ class Metric:
         )
 
     def amount(self, level: float) -> str:
-        """Format a value with its unit, and with no more digits than a timing has."""
-        return f"{level:{'.3g' if abs(level) < 100 else '.0f'}} {self.unit}".rstrip()
+        return show_measurement(level, self.unit)
 
     def show(self, level: float) -> str:
         """Format a value with its change from the good revision, such as `130 ms (+30%)`."""

@@ -334,8 +334,8 @@ class _Search:
         """
         if self._guidance.ask or not self._shortened(calibration):
             return
-        guessing = replace(bisector, oracle=self._oracle(calibration, whole, is_guessing=True))
-        guess = guessing.find(span, calibration.request, prior)
+        quick = replace(bisector, oracle=self._oracle(calibration, whole, guessing=True))
+        guess = quick.find(span, calibration.request, prior)
         first = calibration.request(guess.span.revisions[guess.conclusion.high])
         settle(bisector.oracle, first, rate=guess.conclusion.rate)
 
@@ -444,28 +444,22 @@ class _Search:
         said = f"{describe_end('good', good, at_good)} {describe_end('bad', start.bad, at_bad)}"
         return BadEnds(f"{said} To undo an answer: tvmbisect mark CASE REV forget")
 
-    def _oracle(
-        self, calibration: Calibration, span: Range, *, is_guessing: bool = False
-    ) -> Oracle:
+    def _oracle(self, calibration: Calibration, span: Range, *, guessing: bool = False) -> Oracle:
         oracle: Oracle
         if ask := self._guidance.ask:
             oracle = ManualOracle(self._runner, self._history, self._marks, ask)
         else:
             repro, bad = self._shortened(calibration), calibration.bad_end
-            to_repeat = replace(bad, repro=repro)
-            oracle = LearningOracle(
-                self._runner, calibration.judge, calibration.good_end, to_repeat
-            )
-            oracle = CuttingOff(oracle, repro, bad, is_guessing) if repro else oracle
+            ends = calibration.good_end, replace(bad, repro=repro)  # which it may have to repeat
+            oracle = LearningOracle(self._runner, calibration.judge, *ends)
+            oracle = CuttingOff(oracle, repro, bad, guessing) if repro else oracle
             oracle = self._marks.skipping(oracle, calibration.ends)
         return self._log.recorder.recording(oracle, span)
 
     def _shortened(self, calibration: Calibration) -> Repro | None:
-        bug = calibration.judge.bug
-        is_hang = bug and bug.kind == TIMEOUT
-        return (
-            shortened(self._runner, calibration.good_end, calibration.bad_end) if is_hang else None
-        )
+        if not (bug := calibration.judge.bug) or bug.kind != TIMEOUT:
+            return None
+        return shortened(self._runner, calibration.good_end, calibration.bad_end)
 
     def _doubtful_passes(self, calibration: Calibration, tried: Sequence[str]) -> list[str]:
         for request in map(calibration.request, tried):

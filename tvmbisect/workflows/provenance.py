@@ -98,6 +98,7 @@ def _built_from(runner: Runner, wheel: Request) -> str:
     packages = map(shlex.quote, runner.spec.config.under_test.packages)
     paths = " ".join(f'"$SITE"/{package}/_version.py' for package in packages)
     files = f"grep -slF -e {version} {paths} /dev/null"
-    listing = replace(wheel, repro=runner.repro.with_only(f"{files} | xargs -rd'\\n' cat"))
+    repro = runner.repro.with_only(f"{files} | xargs -rd'\\n' cat")
+    listing = replace(wheel, repro=repro, control=None)
     runner.ensure([listing])
     return commit_named_in(runner.known(listing)[-1].run.output) or f"v{wheel.revision}"

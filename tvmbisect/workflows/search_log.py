@@ -175,8 +175,8 @@ class SearchLog:
     def outcomes(self) -> dict[str, Answer]:
         """Return what each unmodified revision did since the search last started.
 
-        A pass that a flaky bug could explain is left out, as are a single measurement and a run that
-        was cut off.
+        A pass that a flaky bug could explain is left out, as are a single measurement and a run
+        that was cut off.
         """
         if not self.calibration:
             return {}
