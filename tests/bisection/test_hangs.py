@@ -18,8 +18,8 @@ def timeouts(monkeypatch):
     """The limit of each run that timed out."""
     limits, real = [], LocalSandbox.run
 
-    def run(self, job):
-        done = real(self, job)
+    def run(self, job, *args):
+        done = real(self, job, *args)
         if not (found := re.search(r"takes (\S+)", done.output)):
             return done
         if (seconds := float(found[1])) <= (job.timeout or math.inf):

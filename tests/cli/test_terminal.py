@@ -3,7 +3,7 @@
 import pytest
 
 from tvmbisect.cli.terminal import showing_events
-from tvmbisect.events import Narrowed
+from tvmbisect.events import Measured, Narrowed
 from tvmbisect.results.events import (
     Probed,
     RangeChosen,
@@ -73,6 +73,15 @@ def test_a_log_says_how_many_steps_are_left_whenever_that_changes(printed):
     assert lines == [
         "a: bisecting, 21 candidates left (about 5 steps, 30s)",
         "a: bisecting, 2 candidates left (about 1 step, 30s)",
+    ]
+
+
+def test_a_log_says_now_and_then_how_long_measuring_will_take(printed):
+    began = SearchBegan(Result(case="a"), search=1)
+    lines = printed(began, *(Measured("1.0", "2.0", done, 5 - done, 12) for done in (2, 3, 4)))
+    assert lines == [
+        "a: comparing 1.0 with 2.0, 2 rounds done (about 3 more, 12s)",
+        "a: comparing 1.0 with 2.0, 4 rounds done (about 1 more, 12s)",
     ]
 
 

@@ -138,7 +138,7 @@ def verify_ambiguity(finding: Finding, oracle: Oracle, bad_end: Request) -> Sear
 
 def check_bad_end(oracle: Oracle, bad_end: Request, rate: float) -> SearchAgain | None:
     """Run the bad revision afresh, since its stored runs may have read files that have changed."""
-    if bad_end.control:  # a slowdown was verified on fresh runs, and one more would only be noise
+    if bad_end.control:  # a measurement here could only add noise to the verification of the pair
         return None
     again = replace(bad_end, series="verification")
     answer = settle(oracle, again, _AGAIN, min(rate, UNSEEN_RATE))

@@ -70,7 +70,7 @@ class _Screen(ABC):
             case Narrowed(candidates, seconds):
                 self._narrowed(search, candidates, seconds)
             case Measured():
-                self._measured(self._shown, event)  # calibration's belong to no search either
+                self._measured(self._shown, event)  # during calibration it has no number
             case Remarked(text):
                 self._say(self._labelled(search, text))
             case SearchBegan(result):

@@ -332,7 +332,7 @@ class _Search:
 
         The search proper then has little left to do, unless that revision is only slow.
         """
-        if self._guidance.ask or not self._shortened(calibration):
+        if not self._shortened(calibration):
             return
         quick = replace(bisector, oracle=self._oracle(calibration, whole, guessing=True))
         guess = quick.find(span, calibration.request, prior)
