@@ -81,6 +81,7 @@ def _explained(
     stages, out = Stages(), empty_folder(cache.folder("runs") / name)
     keywords |= {"backend": "local", "cache_dir": cache.root, "fresh": True, "out": out}
     [result] = explain(case, on_event=stages, **keywords)
+    stages.catch_up()
     assert result.explanation, result.reason
     return result.explanation, stages
 

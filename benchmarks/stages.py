@@ -15,10 +15,14 @@ class Stages:
         self.runs: Counter[str] = Counter()
         self._stage, self._last = "search", _cpu_seconds()
 
-    def __call__(self, event: Event) -> None:
+    def catch_up(self) -> None:
+        """Count the time since the last event. A fork server's is known only once it has ended."""
         now = _cpu_seconds()
         self.seconds[self._stage] += now - self._last
         self._last = now
+
+    def __call__(self, event: Event) -> None:
+        self.catch_up()
         match event:
             case StepBegan(text) if text.startswith(VERIFYING):
                 self._stage = "verify"

@@ -11,7 +11,7 @@ from tvmbisect.errors import Unavailable
 from tvmbisect.explaining.regression_test import RegressionTestWriter
 from tvmbisect.explaining.script import Excerpt, Script, Statement
 from tvmbisect.explaining.subject import GUEST, CannotApply, Found, SameBug, Subject, instrumented
-from tvmbisect.probe.model import Instrumentation, Request, Series
+from tvmbisect.probe.model import AS_WRITTEN, Instrumentation, Request, Series
 from tvmbisect.probe.repro import Repro
 from tvmbisect.results.explanation import Model, SmallRepro
 from tvmbisect.search.minimise import shrinking
@@ -129,6 +129,9 @@ class _Shrinker:
         wanted += [(side, subject.same_bug, "good") for side in subject.without_bug]
         for side, same_bug, verdict in wanted:
             request = replace(side, repro=repro, series=series)
+            # Many candidates stop here on a name that they have lost, which no port can supply.
+            if side == subject.nearest.buggy and not subject.oracle.ask([side])[0].port:
+                request = replace(request, port=AS_WRITTEN)
             if subject.ask_of(self._judge_for(candidate, same_bug), request).verdict != verdict:
                 return False
         return not self._drifts(candidate)

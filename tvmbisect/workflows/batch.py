@@ -158,7 +158,7 @@ def start_batch(
         with ExitStack() as stack:
             journal = stack.enter_context(writing_to(out)) if out else None
             listeners = journal, ReportWriter(out) if out else None, on_event
-            progress = Progress(tuple(filter(None, listeners)))
+            progress = Progress(tuple(one for one in listeners if one is not None))
             progress.redact.add(overrides.forwarded_values)
             session = Session(options, progress, digest(task, named, overrides.keys))
             batch = Batch(sources, overrides, session, posting, journal)
