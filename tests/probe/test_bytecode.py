@@ -5,6 +5,12 @@ import pytest
 import tvmbisect
 from tests.probe.test_isolation import wheel
 from tests.support.toy import GOOD, version
+from tvmbisect.events import Progress
+from tvmbisect.probe.model import Request
+from tvmbisect.probe.session import Session
+from tvmbisect.spec.load import Overrides, load_spec
+from tvmbisect.spec.options import Options
+from tvmbisect.workflows.case import open_case
 
 PADDING = f"# {'.' * 200_000}\n"  # smaller modules are left for each run to compile
 NAMING_WHAT_IS_COMPILED = """\
@@ -46,9 +52,9 @@ def commit(toy, large="VALUE = 1\n", small="VALUE = 1\n"):
     return toy.repo.commits([version(GOOD, 0) | files])[0]
 
 
-def case_with_package(toy, repro, text="VALUE = 1\n"):
+def case_with_package(toy, repro, text="VALUE = 1\n", ends=(None, None), **keys):
     package = wheel(toy.folder / "note-1-py3-none-any.whl", text)
-    return toy.case(None, None, repro=repro, pip=[package])
+    return toy.case(*ends, repro=repro, pip=[package], **keys)
 
 
 def test_a_commit_compiles_only_the_files_that_it_changed(toy, machine):
@@ -56,6 +62,15 @@ def test_a_commit_compiles_only_the_files_that_it_changed(toy, machine):
     case = case_with_package(toy, NAMING_WHAT_IS_COMPILED)
     summaries = [tvmbisect.check(case, at=one, **machine).summary for one in (first, second)]
     assert summaries[1] == "exit 1: compiled: small.py"
+
+
+def test_no_measurement_includes_compiling(toy):
+    ends = commit(toy), commit(toy, small="VALUE = 2\n")
+    case = case_with_package(toy, NAMING_WHAT_IS_COMPILED, ends=ends, metric=r"took (\d+)")
+    session = Session(Options(toy.cli.cache, "local"), Progress())
+    runner = open_case(load_spec(case, Overrides()), session).runner
+    runner.ensure([Request(ends[0])])
+    assert [seen.run.output for seen in runner.known(Request(ends[0]))] == ["compiled:\n"]
 
 
 def test_an_edit_that_keeps_the_size_is_run_and_a_traceback_shows_its_path(toy):

@@ -39,11 +39,11 @@ class BytecodeStore:
         with self._intact():
             pass
 
-    def add(self, job: Job, notes: bytes) -> bool:
-        """Compile what a finished job noted as missing, and return whether that was worth doing."""
+    def add(self, job: Job, notes: bytes) -> float:
+        """Compile what a finished job noted as missing, unless it is little. Return the seconds."""
         sizes = {path: int(size) for size, path in _NOTE.findall(notes)}
         if sum(sizes.values()) < _WORTH_A_JOB:
-            return False
+            return 0
         work = empty_folder(job.slot / "bytecode")
         (work / "compiled").mkdir()
         (work / "paths").write_bytes(b"\n".join(sizes))
@@ -51,7 +51,7 @@ class BytecodeStore:
         mounts = {n: job.mounts[n] for n in ("SRC", "BUILD", PATCHED_SITE) if n in job.mounts}
         mounts["WORK"], env = Mount(work, writable=True), {name: job.env[name] for name in SOURCES}
         script = "exec python3 -BIS compile.py <paths"
-        self._sandbox.run(
+        compiling = self._sandbox.run(
             Job(script, job.toolchain, job.slot, mounts, env, _TIMEOUT_SECONDS, limited=True)
         )
         with self._intact():
@@ -60,7 +60,7 @@ class BytecodeStore:
             for file in (work / "compiled").iterdir():
                 file.replace(self.folder / file.name)
             mark(self.folder, fingerprint(self.folder))
-        return True
+        return compiling.seconds
 
     @contextmanager
     def _intact(self) -> Iterator[None]:

@@ -39,6 +39,7 @@ _CONTROL = "control run"
 _KEEP_FAILURES = RebuildPolicy()
 _TRIES_IF_SPOILED = 3
 _SMOKE_TRIES = 2  # a one-off failure must not cost a rebuild of hours
+_TELLING_SHARE = 0.1  # of a timeout; with less spent on compiling, the run is a hang
 _ONLY_IMPORTS = re.compile(r"python3 -c 'import (\w+)'")
 
 _Rehearsal = Callable[[Sequence[Built], Workspace], set[str]]
@@ -256,9 +257,10 @@ class Executor:
                 # A fork that was lost may have left files.
                 run = self.sandbox.run(laid_out(done) if server else job)
             self._check_machine(run, job, is_by_test=bool(selection))
-            was_slowed = workspace.store_bytecode(job)
-            if was_slowed and may_retry and (run.timed_out or repro.case.metric):
-                return attempt(done, may_retry=False)  # the time that it took included compiling
+            lost = workspace.store_bytecode(job)  # the run spent as long on compiling
+            is_cut_short = run.timed_out and lost > _TELLING_SHARE * timeout
+            if may_retry and (is_cut_short or (lost and repro.case.metric)):
+                return attempt(done, may_retry=False)
             jobs.append(job)
             loaded.update(workspace.loaded(job))
             return workspace.recorded(job, run) if selection else Attempt(run, (), (), timeout)

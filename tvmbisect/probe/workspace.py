@@ -156,8 +156,8 @@ class Workspace:
         """Return the packages under test that the last job imported without an error."""
         return set(_end_of(self._work / _IMPORTED, _MOST_OF_NOTES).decode(errors="replace").split())
 
-    def store_bytecode(self, job: Job) -> bool:
-        """Spare later runs what a job had to compile. Return False if that was little."""
+    def store_bytecode(self, job: Job) -> float:
+        """Spare later runs what a job had to compile, and return the seconds that this took."""
         notes = _end_of(self._work / _UNCOMPILED, _MOST_OF_NOTES)
         return BytecodeStore(self.sandbox, self.cache, job.toolchain).add(job, notes)
 

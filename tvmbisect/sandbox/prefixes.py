@@ -54,6 +54,7 @@ class Prefixes:
             ):
                 self._undo_changes(folder)
                 self._fingerprints[folder] = now
+        self.places(toolchain)  # installs again what was damaged
 
     def _undo_changes(self, folder: Path) -> None:
         record = folder / _COMPLETE
