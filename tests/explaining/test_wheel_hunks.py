@@ -127,7 +127,7 @@ def test_files_come_and_go_and_the_installed_ones_stay_as_they_are(explain, tool
 def test_a_cause_in_the_library_gets_no_hunks(explain):
     old, new = (wheel(spread(noise(n), work("return native.value")), value=n) for n in (1, 2))
     assert why_not(explain(old, new)) == (
-        "The cause is not in the Python. With all the Python of 2.0, 1.0 behaves as before."
+        "The Python alone is not the cause. With all the Python of 2.0, 1.0 behaves as before."
         " That leaves the wheel's native libraries or data files."
     )
 
@@ -149,7 +149,7 @@ def test_python_that_cannot_be_tested_is_not_ruled_out(explain):
 def test_half_of_a_refactoring_that_reaches_into_the_library_is_not_blamed(explain, toy):
     old = wheel(work("return 0 + native.moved + native.mistake"), moved=1, mistake=0)
     new = wheel(work("return 1 + native.moved + native.mistake"), moved=0, mistake=5)
-    assert why_not(explain(old, new)).startswith("The cause is not in the Python.")
+    assert why_not(explain(old, new)).startswith("The Python alone is not the cause.")
     assert not (toy.folder / "out/culprit.patch").exists()
 
 

@@ -31,7 +31,7 @@ def reduce_python(subject: Subject, step: Step) -> Iterator[Found]:
     back = Step(step.parent, step.child, "fix" if step.kind == "break" else "break")
     sides = _Side(subject, step, is_reverting=False), _Side(subject, back, is_reverting=True)
     if unmoved := next((side for side in sides if side.ignores_other_python()), None):
-        findings, suspects = [f"The cause is not in the Python. {unmoved.finding}"], []
+        findings, suspects = [f"The Python alone is not the cause. {unmoved.finding}"], []
     else:
         for side in sides:
             if (yield from side.search()):
