@@ -103,6 +103,24 @@ def test_a_case_that_needs_a_gpu_is_refused_where_there_is_none(toy, flags):
     assert re.search("(no|cannot provide an) NVIDIA GPU", outcome.stderr)
 
 
+@pytest.mark.parametrize("gpu", [True, False])
+def test_only_a_local_gpu_job_gets_the_callers_driver_and_choice_of_gpus(toy, gpu):
+    """The driver's files are stand-ins, in folders that only the caller's variables name."""
+    driver, unrelated = toy.folder / "driver", toy.folder / "unrelated"
+    for folder in (driver, unrelated):
+        folder.mkdir()
+    toy.write("driver/libcuda.so.1", "")
+    toy.write("driver/nvidia-smi", "#!/bin/sh\necho GPU 0: stand-in\n").chmod(0o755)
+    toy.cli.env |= {
+        "PATH": f"{driver}:{os.environ['PATH']}",
+        "LD_LIBRARY_PATH": f"{unrelated}:{driver}",
+        "CUDA_VISIBLE_DEVICES": "3",
+    }
+    shows = 'echo "[$LD_LIBRARY_PATH] [$CUDA_VISIBLE_DEVICES]"; python3 -c "import tvm"'
+    _, output = check(toy, [], shows, gpu=gpu, env={"LD_LIBRARY_PATH": "/own"})
+    assert (f"[/own:{driver}] [3]" if gpu else "[/own] []") in output
+
+
 def test_docker_confines_a_repro(toy, docker_flags):
     toy.configure({"docker": {"memory": "128M", "processes": 40}})
     attempts = """

@@ -15,7 +15,7 @@ import psutil
 
 from tvmbisect.errors import MachineTrouble
 from tvmbisect.events import Progress
-from tvmbisect.sandbox.model import QUIT_GRACE_SECONDS, Job, OutputListener
+from tvmbisect.sandbox.model import QUIT_GRACE_SECONDS, Job, OutputListener, layered
 from tvmbisect.sandbox.prefixes import Prefixes
 from tvmbisect.sandbox.transcript import Transcript
 from tvmbisect.spec.options import Backend
@@ -26,6 +26,9 @@ from tvmbisect.verdict.model import Run
 
 _SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
 _SLOT_VARIABLE = "TVMBISECT_SLOT"
+# Cloud images and clusters often keep the driver where only these variables lead to it.
+_DRIVER_FILES = {"LD_LIBRARY_PATH": "libcuda.so.1", "PATH": "nvidia-smi"}
+_GPU_CHOICE = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
 
 
 class LocalSandbox:
@@ -41,8 +44,9 @@ class LocalSandbox:
         return (self.identity(),)
 
     def check_gpu(self) -> None:
-        tool = shutil.which("nvidia-smi")
-        if not tool or b"GPU" not in subprocess.run([tool, "-L"], capture_output=True).stdout:
+        env = _with_driver({"PATH": _SYSTEM_PATH})
+        listing = subprocess.run("nvidia-smi -L", shell=True, env=env, capture_output=True)
+        if b"GPU" not in listing.stdout:
             raise MachineTrouble(
                 "no NVIDIA GPU is visible here (nvidia-smi lists none)",
                 "A case with 'gpu: true' needs one. Compiling for CUDA does not.",
@@ -95,10 +99,21 @@ class LocalSandbox:
     def _environment(self, job: Job) -> dict[str, str]:
         system_path = _SYSTEM_PATH if job.toolchain.layers else os.environ.get("PATH", _SYSTEM_PATH)
         env = job.environment(self.places(job), system_path)
+        if job.gpu:
+            env = _with_driver(env)
         if job.network:
             bundle = ca_bundle()
             env = proxy_settings() | {name: str(bundle) for name in CA_VARIABLES if bundle} | env
         return env | {_SLOT_VARIABLE: str(job.slot)}
+
+
+def _with_driver(env: dict[str, str]) -> dict[str, str]:
+    """Give a job the caller's NVIDIA driver and choice of GPUs, after any settings of its own."""
+    driver = {name: os.environ[name] for name in _GPU_CHOICE if name in os.environ}
+    for name, file in _DRIVER_FILES.items():
+        if found := shutil.which(file, os.R_OK, os.environ.get(name, "")):
+            driver[name] = str(Path(found).absolute().parent)
+    return layered(driver, env)
 
 
 @contextmanager
