@@ -103,6 +103,9 @@ class _Shrinker:
             self._values = self._steady_values(self._with_only(everything))
         starts = (self._with_only(statements) for statements in (feeding, everything))
         if not (best := next(filter(self.shows_the_bug, starts), None)):
+            again = replace(self._subject.nearest.buggy, series="explain again")
+            if self._subject.ask(again).verdict != "bug":
+                raise CannotApply("The repro did not show the bug when it was run again.")
             raise CannotApply("The script no longer shows the bug once its comments are gone.")
         yield best
         protected = () if self._has_good else feeding

@@ -38,9 +38,11 @@ def can_fork() -> bool:
     if not os.fork():  # OpenBLAS ends its threads at a fork, and starts them again when needed
         os._exit(0)
     os.wait()
-    files = len(os.listdir("/proc/self/fd")) - 1  # the listing has its own
+    opened = ("/proc/self/fd/" + one for one in os.listdir("/proc/self/fd") if int(one) > 2)
+    # Old builds of Python keep /dev/urandom open, which has no position to share.
+    files = [one for one in opened if os.path.exists(one) and os.readlink(one) != "/dev/urandom"]
     has_shared_memory = " rw-s " in read("/proc/self/maps")
-    return len(os.listdir("/proc/self/task")) == 1 and files == 3 and not has_shared_memory
+    return len(os.listdir("/proc/self/task")) == 1 and not (files or has_shared_memory)
 
 
 def inherited(mapped: List[str]) -> Iterator[Any]:
