@@ -241,6 +241,13 @@ def test_a_version_that_lacks_an_unlisted_name_is_neither_bad_nor_counted(toy, r
     assert said in result["reason"]
 
 
+def test_a_name_that_is_gone_from_a_moved_module_is_not_the_bug(toy):
+    [commit] = history(toy, (1, SYM | {"python/tvm/sym.py": ""}))
+    probe = tvmbisect.check(toy.case(None, commit, repro=SCRIPT), at=commit, **toy.machine)
+    assert probe.verdict == "other"
+    assert f"{NOT_REACHED}. At case.py:2: tvm.sym.Analyzer is not in" in probe.summary
+
+
 def test_an_unlisted_name_is_traced_to_the_commit_at_which_it_vanished(toy):
     commits = history(toy, (2, api()), (2, api(more="def helpers(): ...")))
     outcome = toy.bisect(commits[0], commits[-1], repro=UNLISTED)

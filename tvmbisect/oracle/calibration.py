@@ -56,7 +56,9 @@ class Calibration:
     """The change to the API that is the bug, if the bad end fails on nothing else."""
 
     def asking_about(self, upgrade: Upgrade | None) -> "Calibration":
-        template = replace(self.request_template, asked_about=(upgrade.name,) if upgrade else ())
+        if not upgrade:
+            return self
+        template = replace(self.request_template, asked_about=(upgrade.name,), port=upgrade.port)
         return replace(self, request_template=template, upgrade=upgrade)
 
     def request(self, revision: str) -> Request:

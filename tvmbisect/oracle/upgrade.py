@@ -19,6 +19,8 @@ class Upgrade:
     name: str
     """The value for `Request.asked_about`."""
     note: str
+    port: Port | None = None
+    """The form to run everywhere, if the bad revision's own port does not get as far as `name`."""
 
 
 def upgrade_between(runner: Runner, judge: Judge, good: Request, bad: Request) -> Upgrade | None:
@@ -39,7 +41,8 @@ def upgrade_between(runner: Runner, judge: Judge, good: Request, bad: Request) -
             said = f"At {short(bad.revision)}, the repro stops on a change to TVM's API"
             steps = "; ".join(step for step in seen.ports if step not in older.steps)
             said += f": {steps}." if steps else "."
-            return Upgrade(stop.name, f"{said} {seen.run.missing_api or 'Ported, it passes.'}")
+            note = f"{said} {seen.run.missing_api or 'Ported, it passes.'}"
+            return Upgrade(stop.name, note, None if {*form.steps} <= {*seen.ports} else form)
     return None
 
 

@@ -100,6 +100,8 @@ class Porter:
         if not stop.is_name:
             return ported["refusal"]
         left = [one for one in ported["left"] if self._naming(one[1:], [stop.name])]
+        if not (left or stop.owner):  # a moved module is not ported to if its member is gone too
+            left = [one for one in ported["left"] if stop.name in self._words_at(one[0])]
         site = failure.site if failure else None
         if left:
             place, text = min(left, key=lambda one: one[0].rpartition("/")[2] != site)
@@ -112,6 +114,11 @@ class Porter:
             lacks = f"{stop.owner}.{stop.name} is not in this revision"
             return f"At {site}: {lacks}, and no known change covers it."
         return ""
+
+    def _words_at(self, place: str) -> list[str]:
+        name, _, line = place.rpartition(":")
+        text = self._sources[name].splitlines()[int(line) - 1]
+        return _WORD.findall(text.decode(errors="replace"))
 
     def _naming(self, texts: Iterable[str], names: Collection[str]) -> tuple[str, ...]:
         return tuple(text for text in texts if mentions(text, names, self._packages))

@@ -223,7 +223,8 @@ class SearchLog:
         """Write the repro's Python files as they are ported to the bad revision, if they are."""
         if not (self.calibration and (out := self.case.out)):
             return
-        runner, bad_end = self.case.runner, replace(self.calibration.bad_end, asked_about=())
+        runner = self.case.runner
+        bad_end = replace(self.calibration.bad_end, asked_about=(), port=None)
         if not (runner.has_observed(bad_end) and (port := runner.known(bad_end)[-1].port)):
             return
         self._ports = port.steps
