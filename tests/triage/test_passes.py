@@ -151,3 +151,55 @@ def test_the_runs_go_to_a_cluster(inbox, history):
     with dask_cluster(2, inbox.toy.folder, inbox.toy.cli.env) as (address, _):
         assert statuses(inbox.answers(f"--cluster={address}")) == {"1": ("fixed", history)}
     assert not list(inbox.toy.cli.cache.glob("v1/slots/*/stage"))
+
+
+def _comments_after_a_pass(inbox, github, *flags):
+    inbox.triage(STATE, "--label=bug", "--post", *flags, source="example/tvm")
+    return [len(github.bodies(name)) for name in github.issues]
+
+
+def test_a_closed_bug_that_comes_back_gets_a_comment_again(inbox, github):
+    inbox.commit("v0.1", work=PASSES)
+    inbox.commit(work=SHAPES)
+    github.open_issue("example/tvm#1", body=report(calling("work")), labels=["bug"])
+    assert _comments_after_a_pass(inbox, github) == [1]
+    inbox.commit("v0.2", work=PASSES)
+    github.issues["example/tvm#1"]["state"] = "closed"
+    _comments_after_a_pass(inbox, github)
+    again = inbox.commit(work=SHAPES)
+    _comments_after_a_pass(inbox, github)
+    assert again[:10] in github.bodies("example/tvm#1")[-1]
+
+
+def test_a_crash_that_became_an_error_is_not_said_to_be_back(inbox, history, github):
+    body = report(calling("always"), actual="A segfault.")
+    github.open_issue("example/tvm#1", body=body, labels=["bug"], closed=True)
+    assert _comments_after_a_pass(inbox, github) == [0]
+    assert "Closed, but" not in (inbox.out / "index.html").read_text()
+
+
+def test_a_status_from_an_older_tip_is_not_posted(inbox, history, github):
+    github.open_issue("example/tvm#1", body=report(calling("always")), labels=["bug"])
+    inbox.answers(STATE, source="example/tvm#1")
+    inbox.toy.repo.commit({"src/core.py": "def ("})
+    assert _comments_after_a_pass(inbox, github) == [0]
+
+
+def test_another_limit_on_memory_is_a_reason_to_run_again(inbox, history):
+    inbox.add("1", calling("always"))
+    state = inbox.toy.folder / "state/reports/1/state.json"
+    inbox.answers(STATE)
+    before = json.loads(state.read_text())["time"]
+    inbox.toy.configure({"docker": {"memory": "3G"}})
+    inbox.answers(STATE)
+    assert json.loads(state.read_text())["time"] > before
+
+
+@pytest.mark.parametrize("summary", ["", '{"format": 1, "reports": []}'])
+def test_a_folder_of_reports_is_not_taken_for_our_own(inbox, history, summary):
+    (inbox.toy.folder / "mine/reports/1").mkdir(parents=True)
+    inbox.toy.write("mine/triage.json", summary)  # as `--json > triage.json` leaves it
+    inbox.toy.write("mine/reports/1.md", report(calling("old")))
+    model = inbox.toy.write("mine/reports/1/model.bin", "weights")
+    outcome = inbox.triage("--state=mine", source="mine/reports")
+    assert (outcome.code, model.exists()) == (2, True)

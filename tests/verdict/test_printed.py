@@ -20,6 +20,12 @@ from tvmbisect.verdict.printed import mismatch_in, reference_in
         ("ORT shape: (2, 3)\nTVM shape: (6,)", "TVM shape has 1 value"),
         ("ORT: [1]\nTVM: [1]\nORT: [2]\nTVM: [3]", "TVM has 3"),
         ("ORT: [1. 2.]\nTVM: <tvm.runtime.Tensor shape=(2,), cpu:0>\narray([1., 3.])", "has 3."),
+        ("x=[2, NaN]   np=1 ORT=1 TVM=2\nx=[4, 1]   np=0 ORT=0 TVM=0", "TVM has 2 where np has 1"),
+        ("Relu ORT: [nan 1.] | TVM: [0. 1.]", "TVM has 0. where Relu ORT has nan"),
+        ("NumPy: [1]\nORT: [1]\nTVM: [2]", "TVM has 2"),
+        ("ORT:\n [array(0)]\nTVM:\n (<tvm.nd.NDArray shape=(), cpu(0)>\narray(-1),)", "has -1"),
+        ("max_abs_diff = nan", "max_abs_diff is nan"),
+        ("np.allclose: False", "np.allclose is False"),
     ],
 )
 def test_results_that_differ(output, said):
@@ -54,6 +60,9 @@ def test_results_that_agree(output):
         "ORT: [1 2 ... 9]\nTVM: [1 2 3 4 5 6 7 8 9]",
         "ORT: [1]\nORT: [2]\nTVM: [2]",
         "TVM: [1, 2\nORT: [1, 3]",
+        "TVM: 0.12 ms, ORT: 0.50 ms",
+        "time: TVM=0.12 ORT=0.50",
+        "Max diff: 1e-07\nmatch: True\nmismatch: False\nmax diff: []",
     ],
 )
 def test_what_is_no_pair_of_results(output):
@@ -67,6 +76,7 @@ def test_what_is_no_pair_of_results(output):
         ("def check():\n    print(1)\ncheck()\nsys.exit(0)", True),
         ("try:\n    assert f()\nexcept Exception:\n    print('differs')", True),
         ("onnx.checker.check_model(model)", True),
+        ("try:\n    y = session.run()\nexcept Exception:\n    sys.exit(1)\nprint(y)", True),
         ("assert f()", False),
         ("np.testing.assert_allclose(a, b)", False),
         ("try:\n    assert f()\nexcept OSError:\n    pass", False),

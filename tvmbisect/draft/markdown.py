@@ -18,12 +18,13 @@ ACTUAL = re.compile(
     r"|actual|observed|what (?:actually )?happen(?:ed|s)(?: instead)?",
     re.I,
 )
+EXPECTED = re.compile(r"expected(?: behaviou?rs?| results?| outputs?)?", re.I)
 ENVIRONMENT = re.compile(
     r"(?:my |test )?(?:env(?:ironment)?|system|setup|versions?)(?: info\w*| details)?", re.I
 )
 STEPS = re.compile(r".{0,40}\b(?:repro|reproduc\w+)\b.{0,40}", re.I)
 _OTHER_SECTION = re.compile(
-    r"expected(?: behaviou?rs?| results?| outputs?)?|triage|description|additional \w+"
+    rf"{EXPECTED.pattern}|triage|description|additional \w+"
     r"|(?:(?:steps|how|code|script) )?to reproduce|(?:minimal )?repro\w*(?: steps| script)?",
     re.I,
 )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from tvmbisect.draft.ci_log import Log, find_log
 from tvmbisect.draft.failure import find_errors
-from tvmbisect.draft.markdown import ACTUAL, Document
+from tvmbisect.draft.markdown import ACTUAL, EXPECTED, Document
 from tvmbisect.draft.report import clean, lines_outside
 from tvmbisect.draft.revisions import Stated, find_revisions
 from tvmbisect.draft.script import ReportedScript, find_script
@@ -30,6 +30,8 @@ class ReportContents:
     errors: tuple[str, ...]
     """The errors shown, likeliest first: failed checks in full, and the stable parts of others."""
     links: tuple[str, ...]
+    other_scripts: int = 0
+    """How many more scripts the report has that are as likely as `script` to show a bug."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,10 @@ def parse_report(text: str) -> ParsedReport:
     code = "".join([script.source, *script.modules.values()]) if script else ""
     lines = lines_outside(document.lines, code)
     details = lines_outside(clean(log.details).split("\n"), code) if log else []
-    errors = find_errors([*details, *lines], code)
+    # An error that the reporter wishes for is not the bug.
+    wished = document.section(EXPECTED) if document.section(ACTUAL) else ()
+    seen = [line for number, line in enumerate(lines) if number not in wished]
+    errors = find_errors([*details, *seen], code)
     revisions = list(find_revisions(document, lines, code))
     return ParsedReport(log, document, lines, script, errors, revisions)
 
@@ -72,4 +77,5 @@ def read_report(text: str) -> ReportContents:
         actual_output=whole.code_in(ACTUAL) or whole.text_of(ACTUAL),
         errors=tuple(report.errors),
         links=tuple(whole.links()),
+        other_scripts=script.rivals if script else 0,
     )

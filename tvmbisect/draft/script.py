@@ -37,6 +37,8 @@ class ReportedScript:
     fault: str
     """Why the script cannot run as it is, or nothing."""
     doubts: list[str]
+    rivals: int = 0
+    """How many other scripts in the same part of the report may show a bug too."""
 
     @property
     def imports_tvm(self) -> bool:
@@ -89,7 +91,14 @@ def find_script(report: Document) -> ReportedScript | None:
         script.doubts.append(f"The report has several scripts; this is {which}.")
     if not script.imports_tvm:
         script.doubts.append("It does not import TVM, so it may be an excerpt.")
-    return script
+    rivals = {
+        one.source
+        for one in likely
+        if (one.line in steps) == (best.line in steps)
+        and one.source not in best.source
+        and not (_NOT_A_NEXT_STEP.search(one.lead_in) or "__version__" in one.source[-40:])
+    }
+    return replace(script, rivals=len(rivals))
 
 
 def _imports_tvm(source: str) -> bool:

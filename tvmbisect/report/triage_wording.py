@@ -114,10 +114,7 @@ def unfinished(triage: Triage) -> dict[str, list[str]]:
 
 
 def _is_regression(report: TriagedReport) -> bool:
-    if not report.is_closed:
-        return report.status == "regressed"
-    # A duplicate is closed without being fixed, and its original stands for it.
-    return report.status in ("regressed", "still_fails") and not report.duplicate_of
+    return report.shows_own_bug if report.is_closed else report.status == "regressed"
 
 
 def _item(triage: Triage, report: TriagedReport) -> Item:

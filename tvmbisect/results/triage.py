@@ -42,6 +42,8 @@ class TriagedReport(BaseModel):
     url: str | None = None
     is_closed: bool = False
     """True if the issue is closed on the tracker, so that a failure means the bug is back."""
+    is_as_reported: bool = True
+    """False if the script fails, but in another way than the report describes."""
     culprit_title: str = ""
     culprit_url: str | None = None
     where: str = ""
@@ -52,6 +54,12 @@ class TriagedReport(BaseModel):
     """The revisions at which the script was run, oldest first."""
     evidence: str | None = None
     """The report's own page, relative to the folder of the page."""
+
+    @property
+    def shows_own_bug(self) -> bool:
+        """Whether its bug is there now. A duplicate's original stands for it."""
+        fails = self.status in ("regressed", "still_fails")
+        return fails and self.is_as_reported and not self.duplicate_of
 
 
 class Triage(BaseModel):

@@ -4,6 +4,7 @@ import ast
 import re
 import sys
 import warnings
+from collections.abc import Sequence
 from pathlib import Path, PurePath
 
 from tvmbisect.errors import BadInput
@@ -86,14 +87,22 @@ def checks_nothing(source: bytes) -> bool:
     for node in nodes:
         if _is_check(node, own):
             return False
-        is_caught = isinstance(node, ast.Try) and any(map(_catches_asserts, node.handlers))
-        hidden = node.body if isinstance(node, ast.Try) and is_caught else []
+        hidden = _without_effect(node, own) if isinstance(node, ast.Try) else []
         nodes += (child for child in ast.iter_child_nodes(node) if child not in hidden)
     return bool(module.body)
 
 
 def measures_time(source: bytes) -> bool:
     return bool(_TIMERS.search(source))
+
+
+def _without_effect(node: ast.Try, own_functions: set[str]) -> Sequence[ast.AST]:
+    """Return the checks that are caught, or else the handlers that no check can lead to."""
+    body = [inner for statement in node.body for inner in ast.walk(statement)]
+    calls_own = any(isinstance(one, ast.Name) and one.id in own_functions for one in body)
+    if not (calls_own or any(_is_check(one, own_functions) for one in body)):
+        return node.handlers
+    return node.body if any(map(_catches_asserts, node.handlers)) else []
 
 
 def _is_check(node: ast.AST, own_functions: set[str]) -> bool:

@@ -16,9 +16,10 @@ from tvmbisect.github import attachments
 from tvmbisect.github.archives import is_archive, unpack
 from tvmbisect.github.limits import Quota, Refused
 from tvmbisect.spec.load import Spec
+from tvmbisect.triaging.caught import showing_caught_errors
 from tvmbisect.triaging.folder import ReportFolder
 from tvmbisect.triaging.sources import MODEL, Report
-from tvmbisect.util.files import remove, write_text
+from tvmbisect.util.files import remove, write_bytes, write_text
 from tvmbisect.util.redact import redact
 
 _COMPARISON = Path(__file__).parent / "guest" / "compare_with_onnxruntime.py"
@@ -29,6 +30,8 @@ _HEADER = "# Written by tvmbisect triage. The script is the reporter's.\n"
 class CaseFile:
     folder: ReportFolder
     script: Path
+    others: int
+    """How many more scripts or models the report has, which are not run."""
     match: tuple[str, ...] = ()
 
     def write(self, base: Spec, bad: str, good: str | None = None) -> Path:
@@ -82,29 +85,41 @@ def gather_files(report: Report, contents: ReportContents, into: Path) -> list[s
 
 def find_script(
     contents: ReportContents, folder: ReportFolder, under_test: Sequence[str]
-) -> Path | None:
-    """Choose the script in the report's text, else an attached one, else one for its model."""
+) -> CaseFile | None:
+    """Choose the script to run, and make it show the errors that it catches."""
+    if not (file := _choose_script(contents, folder, under_test)):
+        return None
+    write_bytes(file.script, showing_caught_errors(file.script.read_bytes()))
+    return file
+
+
+def _choose_script(
+    contents: ReportContents, folder: ReportFolder, under_test: Sequence[str]
+) -> CaseFile | None:
+    """Take the script in the report's text, else an attached one, else one for its model."""
+
+    def in_text(script: str) -> CaseFile:
+        return CaseFile(folder, _written(script, folder), contents.other_scripts)
+
     attached = sorted(filter(Path.is_file, folder.attachments.glob("*")))
-    if contents.script and not contents.imports.isdisjoint(under_test):
-        return _written(contents.script, folder)
     sources = {one: one.read_text(errors="replace") for one in attached if one.suffix == ".py"}
+    if contents.script and contents.imports & {*under_test, *(file.stem for file in sources)}:
+        return in_text(contents.script)
     imported = {file: set(imported_modules(source)) for file, source in sources.items()}
     helpers = set().union(*imported.values())
-    if contents.script and not contents.imports.isdisjoint(file.stem for file in sources):
-        return _written(contents.script, folder)
     mains = [
         file
         for file, modules in imported.items()
         if file.stem not in helpers and not modules.isdisjoint(under_test)
     ]
     if mains:
-        return mains[0]
+        return CaseFile(folder, mains[0], len(mains) - 1)
     if contents.script and set(imported_modules(contents.script)) & set(under_test):
-        return _written(contents.script, folder)
-    if model := next((one for one in attached if one.suffix.lower() == MODEL), None):
-        source = _COMPARISON.read_text().replace('"model.onnx"', ascii(model.name))
-        return _written(source, folder)
-    return _written(contents.script, folder) if contents.script else None
+        return in_text(contents.script)
+    if models := [one for one in attached if one.suffix.lower() == MODEL]:
+        source = _COMPARISON.read_text().replace('"model.onnx"', ascii(models[0].name))
+        return CaseFile(folder, _written(source, folder), len(models) - 1)
+    return in_text(contents.script) if contents.script else None
 
 
 def _written(source: str, folder: ReportFolder) -> Path:

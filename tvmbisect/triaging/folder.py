@@ -85,7 +85,9 @@ class ReportFolder:
 
 def claim(root: Path, flag: str) -> None:
     """Refuse a folder in which triage would replace files that it did not write."""
-    if (root / SUMMARY).is_file():
+    # `--json > triage.json` makes such a file too, and we put only folders in reports/.
+    has_summary = (root / SUMMARY).is_file() and (root / SUMMARY).stat().st_size
+    if has_summary and not any(map(Path.is_file, (root / _REPORTS).glob("[!.]*"))):
         return
     for name in (_REPORTS, _ATTACHMENTS, PAGE):
         if (root / name).exists():

@@ -3,12 +3,15 @@
 import re
 from dataclasses import dataclass
 
+from tvmbisect.draft.reading import ReportContents
 from tvmbisect.oracle.setup_errors import is_at_import, setup_error_in
 from tvmbisect.probe.model import Observation
+from tvmbisect.triaging import claims
 from tvmbisect.verdict.build_log import missing_modules
-from tvmbisect.verdict.failure import Failure
+from tvmbisect.verdict.failure import TIMEOUT, Failure
 from tvmbisect.verdict.judge import Judge
 from tvmbisect.verdict.parse import last_traceback
+from tvmbisect.verdict.printed import mismatch_in
 
 _GPU = r"(?:cuda|rocm|metal|vulkan|opencl|gpu)"
 _HAS_NO_GPU = re.compile(
@@ -34,10 +37,11 @@ class Obstacle:
 
 
 def obstacle_in(
-    observation: Observation, judge: Judge, script: str, *, is_quoted: bool
+    observation: Observation, judge: Judge, script: str, contents: ReportContents
 ) -> Obstacle | None:
-    """Say what kept a script from its bug. `is_quoted` is true if the report shows this error."""
+    """Say what kept a script from its bug."""
     run, failure = observation.run, judge.failure(observation.run)
+    is_quoted = failure is not None and claims.is_quoted(contents, failure, run.output)
     if run.trouble:
         return Obstacle(f"It ran into a limit of the machine: {run.trouble}.", False)
     if judge.match and judge(run).verdict == "bug":
@@ -52,7 +56,21 @@ def obstacle_in(
         return Obstacle(f"It stops at an import: {judge(run).summary}", False)
     if not (observation.loaded or run.timed_out):
         return Obstacle("It does not load TVM.")
+    if not failure:
+        printed = None if judge.reads_printed_results else mismatch_in(run.output)
+        said = printed and f"Its own checks pass, but in what it prints, {printed.message}."
+        return Obstacle(said, False) if said else None
+    if _is_outside_tvm(failure) and not is_quoted:
+        return Obstacle(f"It fails outside TVM: {failure.summary}", False)
+    if claims.is_wished_for(contents, failure) and not is_quoted:
+        return Obstacle(f"TVM raises an error, which may be the fix: {failure.summary}", False)
     return None
+
+
+def _is_outside_tvm(failure: Failure) -> bool:
+    is_exception = bool(failure.stack) and not failure.kind.startswith(("SIG", TIMEOUT))
+    is_tvms = failure.files or failure.kind in ("InternalError", "TVMError")
+    return is_exception and not (is_tvms or claims.is_wrong_result(failure))
 
 
 def _in_failure(

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from tvmbisect.util.units import count
 from tvmbisect.verdict.failure import Failure
@@ -20,9 +21,13 @@ _REFERENCES = {
 }
 _FILLERS = {"output", "outputs", "out", "result", "results", "value", "values", "runtime", "eager"}
 _NOT_A_RESULT = re.compile(r"version|time|latency|speed|elapsed|took|memory|opset|^m?s$|^count$")
-_LABELLED = re.compile(r"^([^:=\n]{1,80})[:=]\s*(?:<[^<>\n]*>\s*)?(?:array\(|tensor\()?", re.M)
+_LABEL = re.compile(r"([^:=\n]{1,80})[:=]\s*(?:array\(|tensor\()?")
+_TENSOR_HEADER = re.compile(r"<tvm\.[^<>\n]*>\s*")
+_DIFFERENCE = re.compile(r"\bmax(?:imum)? (?:abs(?:olute)? )?(?:diff(?:erence)?|err(?:or)?)$")
+_MOST_DIFFERENCE = 0.1  # the size of the values is unknown, and half precision is coarse
+_AGREEMENT = re.compile(r"\b(?:allclose|match(?:es)?|equal)$")
 _VALUE = r"(?<![\w.])[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf|true|false)(?![a-z])"
-_SCALAR = re.compile(rf"({_VALUE})(?:\)|, \w+=.*\))? *$", re.I | re.M)
+_SCALAR = re.compile(rf"({_VALUE})(?:\)|, \w+=.*\))?(?: *$|(?=[ \t,;|]+\w+ ?[:=]))", re.I | re.M)
 _NUMPY_TYPE = re.compile(r"\b(?:np\.\w+|array)(?=\()|, dtype=\w+")
 _ELISION = "..."
 
@@ -32,6 +37,11 @@ class _Printed:
     label: str
     values: list[str]
     is_elided: bool
+    starts_line: bool
+
+    @cached_property
+    def words(self) -> list[str]:
+        return re.findall(r"[a-z]+|\d+", self.label.lower())
 
 
 def mismatch_in(output: str) -> Failure | None:
@@ -44,7 +54,7 @@ def mismatch_in(output: str) -> Failure | None:
             if not _agree(one, wanted):
                 said = f"{ours.label} has {one} where {reference.label} has {wanted}"
                 return Failure(MISMATCH, said)
-    return None
+    return _own_comparison(output)
 
 
 def reference_in(output: str) -> str | None:
@@ -54,28 +64,55 @@ def reference_in(output: str) -> str | None:
 
 def _pairs(output: str) -> Iterator[tuple[_Printed, _Printed]]:
     """Pair the values whose labels differ only in who computed them, as `ORT y` and `TVM y`."""
-    text = "\n".join(printed_lines(output))
     sides: dict[tuple[str, ...], tuple[list[_Printed], list[_Printed]]]
-    sides, read_to = defaultdict(lambda: ([], [])), 0
-    for found in _LABELLED.finditer(text):
-        words = re.findall(r"[a-z]+|\d+", found[1].lower())
+    sides = defaultdict(lambda: ([], []))
+    subject: tuple[str, ...] = ()
+    for printed in _labelled(output):
+        subject = () if printed.starts_line else subject  # `Relu ORT: 1 TVM: 2` names it once
+        words = printed.words
         is_ours, is_reference = (not names.isdisjoint(words) for names in (_TVM, _REFERENCES))
-        if is_ours == is_reference or any(map(_NOT_A_RESULT.match, words)):
-            continue
-        if found.start() >= read_to and (literal := _literal_at(text, found.end())):
-            values = re.findall(_VALUE, _NUMPY_TYPE.sub("", literal).replace(_ELISION, ""), re.I)
-            subject = tuple(one for one in words if one not in _TVM | _REFERENCES | _FILLERS)
-            printed = _Printed(found[1].strip(), values, _ELISION in literal)
-            sides[subject][is_reference].append(printed)
-            read_to = found.end() + len(literal)
+        if is_ours != is_reference:
+            own = tuple(one for one in words if one not in _TVM | _REFERENCES | _FILLERS)
+            sides[subject := own or subject][is_reference].append(printed)
     for ours, references in sides.values():
+        by_label = defaultdict(list)
+        for one in references:
+            by_label[one.label if len(ours) != len(references) else ""].append(one)
         # With unequal counts, nothing says which of them belong together.
-        for one, other in (
-            zip(ours, references, strict=True) if len(ours) == len(references) else ()
-        ):
-            # Libraries leave out the middle of a long array at different lengths.
-            if len(one.values) == len(other.values) or not (one.is_elided or other.is_elided):
-                yield one, other
+        for theirs in (group for group in by_label.values() if len(group) == len(ours)):
+            for one, other in zip(ours, theirs, strict=True):
+                # Libraries leave out the middle of a long array at different lengths.
+                if len(one.values) == len(other.values) or not (one.is_elided or other.is_elided):
+                    yield one, other
+
+
+def _labelled(output: str) -> Iterator[_Printed]:
+    """Yield the numbers after each label, of which a line may have several."""
+    text, at = _TENSOR_HEADER.sub("", "\n".join(printed_lines(output))) + "\n", 0
+    is_aside = False  # as is the whole of `time: TVM=1 ORT=2`
+    while at < len(text):
+        if not (found := _LABEL.match(text, at)):
+            at = text.index("\n", at) + 1
+            continue
+        literal = _literal_at(text, found.end())
+        values = re.findall(_VALUE, _NUMPY_TYPE.sub("", literal).replace(_ELISION, ""), re.I)
+        starts_line = not at or text[at - 1] == "\n"
+        printed = _Printed(found[1].strip(" \t,;|"), values, _ELISION in literal, starts_line)
+        is_aside = (is_aside and not starts_line) or any(map(_NOT_A_RESULT.match, printed.words))
+        if literal and not is_aside:
+            yield printed
+        at = found.end() + len(literal)
+
+
+def _own_comparison(output: str) -> Failure | None:
+    """Return a comparison that the script made itself and printed, if it came out badly."""
+    for printed in _labelled(output):
+        value, label = "".join(printed.values[:1]).lower(), " ".join(printed.words)
+        is_number = len(printed.values) == 1 and value not in ("true", "false")
+        is_far = is_number and _DIFFERENCE.search(label) and not float(value) <= _MOST_DIFFERENCE
+        if is_far or (value == "false" and _AGREEMENT.search(label)):
+            return Failure(MISMATCH, f"{printed.label} is {printed.values[0]}")
+    return None
 
 
 def _literal_at(text: str, start: int) -> str:
@@ -83,8 +120,8 @@ def _literal_at(text: str, start: int) -> str:
     if not text.startswith(("[", "("), start):
         return scalar[1] if (scalar := _SCALAR.match(text, start)) else ""
     depth = 0
-    for bracket in re.compile(r"[\[\]():]").finditer(text, start):
-        if bracket[0] == ":":  # another label, so the brackets were never closed
+    for bracket in re.compile(r"[\[\]():]|(?<!dtype)=").finditer(text, start):
+        if bracket[0] in ":=":  # another label, so the brackets were never closed
             break
         depth += 1 if bracket[0] in "[(" else -1
         if not depth:

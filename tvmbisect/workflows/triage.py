@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
+from tvmbisect import __version__
 from tvmbisect.errors import (
     EXPECTED,
     BudgetSpent,
@@ -25,7 +26,7 @@ from tvmbisect.github.client import GitHub
 from tvmbisect.report.triage import render_comment, render_page
 from tvmbisect.report.triage_wording import headline
 from tvmbisect.results.folder import locked
-from tvmbisect.results.triage import Triage, TriagedReport
+from tvmbisect.results.triage import ReportStatus, Triage, TriagedReport
 from tvmbisect.spec.case import Case
 from tvmbisect.spec.load import nearest_config
 from tvmbisect.triaging.duplicates import Candidate, originals_of
@@ -38,6 +39,7 @@ from tvmbisect.workflows.triage_report import ReportTriager
 from tvmbisect.workflows.triage_survey import Releases
 
 NO_REPRO = Case(bad="latest", run="true", untrusted=True)
+_OF_THE_MACHINE = {"docker": {"base_image", "build_network"}}
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,8 @@ class _Pass:
         """Read every report before any is run, since a tracker's pages shift over the hours."""
         base, taken = self.triager.base.spec, dict[Path, str]()
         case = base.case.model_dump(mode="json", exclude={"bad"}, exclude_defaults=True)
-        settings = digest(base.repo, case, base.config.model_dump(mode="json", exclude={"docker"}))
+        config = base.config.model_dump(mode="json", exclude=_OF_THE_MACHINE)
+        settings = digest(__version__, base.repo, case, config)
         for report in reports:
             files = [(file.name, sha256_of(file)) for file in report.files]
             inputs = digest(settings, report.text, report.fault, files)
@@ -152,9 +155,11 @@ class _Pass:
 
     def post(self) -> None:
         progress = self.triager.base.progress
-        for result in filter(_is_worth_a_comment, self.triage.reports):
+        for result in self.triage.reports:
+            if not result.url or result.report in self.triage.unfinished:
+                continue
             folder = ReportFolder(self.root, result.report)
-            if not (state := folder.load()) or state.posted == result.status:
+            if not (state := folder.load()) or not _is_worth_a_comment(result, state.posted):
                 continue
             try:
                 body = render_comment(self.triage, result)
@@ -264,10 +269,11 @@ def _author_of(base: OpenCase, github: Callable[[], GitHub], file: str, is_issue
     return ""
 
 
-def _is_worth_a_comment(result: TriagedReport) -> bool:
-    """Tell whether a report is an issue that is open, or is closed though its bug is there."""
-    fails = result.status in ("regressed", "still_fails") and not result.duplicate_of
-    return bool(result.url) and (fails or not result.is_closed)
+def _is_worth_a_comment(result: TriagedReport, posted: ReportStatus | None) -> bool:
+    """Tell whether an issue needs a comment. A closed one does if its bug comes or goes."""
+    # Without word of the fix, our last comment would seem current when the bug came back.
+    is_gone = result.status == "fixed" and posted in ("regressed", "still_fails")
+    return result.status != posted and (not result.is_closed or result.shows_own_bug or is_gone)
 
 
 def _seniority(entry: _Entry) -> tuple[bool, list[str]]:

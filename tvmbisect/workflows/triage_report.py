@@ -61,14 +61,14 @@ class ReportTriager:
         result = TriagedReport(report=report.name, status="no_repro", title=contents.title)
         state = ReportState(inputs=inputs, at=self._newest, time=time.time(), result=result)
         left_out = gather_files(report, contents, folder.attachments)
-        script = find_script(contents, folder, self.base.spec.config.under_test.packages)
-        if report.fault or (left_out and not script):
+        file = find_script(contents, folder, self.base.spec.config.under_test.packages)
+        if report.fault or (left_out and not file):
             result.status, result.reason = "cannot_run", report.fault
-        elif not script:
+        elif not file:
             result.reason = "The report has no script and no model."
         else:
             try:
-                self._run(CaseFile(folder, script), contents, state, is_issue=bool(report.url))
+                self._run(file, contents, state, is_issue=bool(report.url))
             except BadInput as error:
                 cause = error.cause.replace(f"{folder.path}/", "")
                 result.status, result.reason = "cannot_run", _sentence(f"It cannot run: {cause}")
@@ -125,6 +125,10 @@ class ReportTriager:
         result.status, result.reason, shown = _conclusion(survey, search)
         result.outcomes = self._outcomes(survey, folder)
         state.fingerprints = {one.release.label: one.fingerprint for one in survey.sightings()}
+        if result.status == "fixed" and file.others:  # the others may show bugs that are left
+            said = f"Only one of its {file.others + 1} scripts or models was run."
+            result.status, result.reason = "cannot_run", f"{said} {result.reason}"
+            return
         if search and search.change:
             result.culprit, result.culprit_title = search.change.id, search.change.title
             result.culprit_url = search.change.pull_request or search.change.url
@@ -133,7 +137,8 @@ class ReportTriager:
             place = locate(runner, survey.request(shown.release), output, script)
             result.where = place.text
             result.last_changed_by = self.author_of(place.file, is_issue) if place.file else ""
-            if shown.failure:
+            result.is_as_reported = _is_as_reported(shown, survey)
+            if shown.failure and result.is_as_reported:
                 key = runner.repro.key
                 state.signature = signature_of(
                     shown.failure, output, packages, script, key, place.text
@@ -258,20 +263,24 @@ def _conclusion(survey: Survey, search: Result | None) -> tuple[ReportStatus, st
     No reason names the newest revision, so that each still holds when that moves on.
     """
     newest, *older = sightings = survey.sightings()
+    remark = "" if _is_as_reported(newest, survey) else _NOT_AS_REPORTED
     if search and (change := _change_in(survey)):
-        error, doubt = _sentence(change.bad.summary), "" if search.culprit else search.reason
+        fails, doubt = _fails(change.bad), "" if search.culprit else search.reason
         if newest.verdict == "good":
-            said = f"It passes now. At {_name(change.bad)} it fails with {error}"
-            return "fixed", _joined(said, doubt), change.bad
-        said = f"It passes at {_name(change.good)}, and now fails with {error}"
-        return "regressed", _joined(said, _remark_on(newest), doubt), newest
+            said = f"It passes now. At {_name(change.bad)} it {fails}"
+            # An error is gone if the script reaches its end. Other output may be as wrong as ever.
+            repro, run = survey.case.runner.repro, newest.observation.run
+            caveat = what_passing_shows(repro, run) if survey.match else ""
+            return "fixed", _joined(said, caveat, doubt), change.bad
+        said = f"It passes at {_name(change.good)}, and now {fails}"
+        return "regressed", _joined(said, remark, doubt), newest
     failing = [one for one in older if one.verdict == "bug"]
     if newest.verdict == "good":
         return "not_reproduced", _why_not_reproduced(survey, failing), None
     if newest.verdict != "bug":
         reason = newest.obstacle.reason if newest.obstacle else f"It stops with {newest.summary}"
         then = next((one for one in older if one.verdict in ("good", "bug")), None)
-        did = then and ("passes" if then.verdict == "good" else f"fails with {then.summary}")
+        did = then and ("passes" if then.verdict == "good" else _fails(then))
         then_said = f"At {_name(then)} it {did}" if then else ""
         return "cannot_run", _joined(reason, then_said), None
     if _is_only_slow(sightings):
@@ -280,7 +289,7 @@ def _conclusion(survey: Survey, search: Result | None) -> tuple[ReportStatus, st
     since = (
         f"It fails as far back as {_name(failing[-1])}, now with" if failing else "It fails with"
     )
-    return "still_fails", _joined(f"{since} {newest.summary}", _remark_on(newest)), newest
+    return "still_fails", _joined(f"{since} {newest.summary}", remark), newest
 
 
 def _why_not_reproduced(survey: Survey, failing: Sequence[Sighting]) -> str:
@@ -303,8 +312,13 @@ def _is_only_slow(sightings: Sequence[Sighting]) -> bool:
     return all(one and one.kind == TIMEOUT for one in failures) and not sightings[0].may_be_reported
 
 
-def _remark_on(failing: Sighting) -> str:
-    return "" if failing.may_be_reported else _NOT_AS_REPORTED
+def _is_as_reported(failing: Sighting, survey: Survey) -> bool:
+    """Tell whether a failure is the report's, in its words or in those of another release."""
+    return any(one.may_be_reported and _is_alike(one, failing) for one in survey.sightings())
+
+
+def _fails(sighting: Sighting) -> str:
+    return f"fails with {sighting.summary}" if sighting.failure else f'prints "{sighting.summary}"'
 
 
 def _name(sighting: Sighting) -> str:

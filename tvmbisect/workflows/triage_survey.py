@@ -134,8 +134,7 @@ class Survey:
         if verdict == "unbuildable" or observation.smoke_failure:
             return self._untestable(release, observation.smoke_failure or summary, observation)
         output, failure = observation.run.output, judge.failure(observation.run)
-        is_quoted = bool(failure) and claims.is_quoted(contents, output)
-        if obstacle := obstacle_in(observation, judge, self.script, is_quoted=is_quoted):
+        if obstacle := obstacle_in(observation, judge, self.script, contents):
             verdict, summary = "other", summary or obstacle.reason
         verdict, summary = self.corrections.get(release, (verdict, summary))
         is_reported = verdict == "bug" and (

@@ -1,6 +1,4 @@
 # Runs an ONNX model on the same random inputs in TVM and in ONNX Runtime. Written by tvmbisect.
-import sys
-
 import numpy as np
 import onnx
 import onnxruntime
@@ -30,7 +28,7 @@ try:
             inputs[value.name] = np.asarray(data > 0 if dtype.kind == "b" else data, dtype)
     expected = onnxruntime.InferenceSession(MODEL).run(None, inputs)
 except Exception as error:
-    sys.exit("No reference from ONNX Runtime: " + " ".join(str(error).split()))
+    raise SystemExit("No reference from ONNX Runtime: " + " ".join(str(error).split())) from None
 
 module = from_onnx(model, shape_dict={name: data.shape for name, data in inputs.items()})
 machine = relax.VirtualMachine(tvm.compile(module, target="llvm"), tvm.cpu())
