@@ -163,11 +163,12 @@ def test_a_closed_bug_that_comes_back_gets_a_comment_again(inbox, github):
     inbox.commit(work=SHAPES)
     github.open_issue("example/tvm#1", body=report(calling("work")), labels=["bug"])
     assert _comments_after_a_pass(inbox, github) == [1]
-    inbox.commit("v0.2", work=PASSES)
+    fix = inbox.commit(work=PASSES)  # no release ever has the bug
     github.issues["example/tvm#1"]["state"] = "closed"
-    _comments_after_a_pass(inbox, github)
+    assert _comments_after_a_pass(inbox, github) == [2]
+    assert f"Fixed by {fix[:10]}" in github.bodies("example/tvm#1")[-1]
     again = inbox.commit(work=SHAPES)
-    _comments_after_a_pass(inbox, github)
+    assert _comments_after_a_pass(inbox, github) == [3]
     assert again[:10] in github.bodies("example/tvm#1")[-1]
 
 

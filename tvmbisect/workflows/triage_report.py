@@ -93,7 +93,8 @@ class ReportTriager:
         ]
         survey.run(news)
         if any(one.fingerprint != old.fingerprints[old.at] for one in survey.sightings()):
-            return self.triage(report, folder, old.inputs)
+            releases = self.releases.including(old.at, case.history)
+            return replace(self, releases=releases).triage(report, folder, old.inputs)
         state.result.outcomes = [one for one in known.values() if one.revision in labels]
         state.result.outcomes += self._outcomes(survey, folder)
         state.fingerprints = {at: one for at, one in old.fingerprints.items() if at in labels}

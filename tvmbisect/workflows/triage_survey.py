@@ -9,6 +9,7 @@ from math import floor
 from tvmbisect.draft.reading import ReportContents
 from tvmbisect.errors import BadInput, MachineTrouble
 from tvmbisect.history.model import short
+from tvmbisect.history.protocol import History
 from tvmbisect.history.revisions import version_in
 from tvmbisect.oracle.automatic import answer_from
 from tvmbisect.oracle.calibration import uncalibrated
@@ -50,6 +51,8 @@ class Releases:
     """Nearest first."""
     need_builds: bool
     """True if each of the older ones must be compiled."""
+    first: Sequence[Release] = ()
+    """Those of the older ones to run before any other."""
 
     @classmethod
     def up_to(cls, case: OpenCase, newest: str) -> "Releases":
@@ -64,6 +67,14 @@ class Releases:
         chosen = older if need_builds else outward(older, [])[:_MOST_WHEELS]
         return cls(Release(newest), [one for one in older if one in chosen], need_builds)
 
+    def including(self, revision: str, history: History) -> "Releases":
+        """Add an earlier pass's tip, since a bug can come and go between two releases."""
+        if known := [one for one in self.older if one.revision == revision]:
+            return replace(self, first=known)
+        later = [one for one in self.older if history.is_ancestor(revision, one.revision)]
+        earlier, added = [one for one in self.older if one not in later], Release(revision)
+        return replace(self, older=[*later, added, *earlier], first=[added])
+
     def named_in(self, contents: ReportContents) -> list[Release]:
         stated = set(filter(None, map(version_in, contents.versions)))
         return [one for one in self.older if version_in(one.name or one.label) in stated]
@@ -72,7 +83,8 @@ class Releases:
         """List the older releases in the order in which to run them. Wheels all go together."""
         if not self.need_builds:
             return [self.older]
-        return [[one] for one in dict.fromkeys([*self.named_in(contents), *strides(self.older)])]
+        order = [*self.first, *self.named_in(contents), *strides(self.older)]
+        return [[one] for one in dict.fromkeys(order)]
 
     def newest_first(self) -> list[Release]:
         return [self.newest, *self.older]
