@@ -64,7 +64,9 @@ def heading(triage: Triage) -> str:
 
 def headline(triage: Triage, report: TriagedReport) -> str:
     """Return what running the report showed, as one short line."""
-    at, culprit = revision(triage.at), revision(report.culprit or "")
+    # An unfinished report has its status from an older tip.
+    at = revision(report.outcomes[-1].revision if report.outcomes else triage.at)
+    culprit = revision(report.culprit or "")
     match report.status:
         case "regressed":
             return f"Broken by {culprit}" if culprit else f"Regressed, and fails at {at}"

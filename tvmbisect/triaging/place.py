@@ -50,6 +50,8 @@ def locate(runner: Runner, request: Request, output: str, script: str) -> Place:
     frontend = frontend_in(traceback) if frames else _frontend_used(script)
     name = _failing_pass(runner, request) if _RUNS_A_PASS.search(traceback) else None
     operator = _operator(output, script)
+    if frames and not frontend and operator and operator not in traceback:
+        operator = None  # any other would have led to the same place
     parts = [
         frontend and f"the {frontend} frontend",
         operator and f"the operator {operator}",
