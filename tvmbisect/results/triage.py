@@ -63,6 +63,8 @@ class TriagedReport(BaseModel):
 
 
 class Triage(BaseModel):
+    """What one pass over the reports found."""
+
     format: int = FORMAT
     repo: str = ""
     at: str = ""
