@@ -17,7 +17,9 @@ from tests.support.toy import Toy
 from tests.triage.inbox import PASSES, SHAPES, Inbox, calling
 from tvmbisect import Case, Event, StepBegan, triage
 from tvmbisect.draft.reading import read_report
+from tvmbisect.events import Progress
 from tvmbisect.probe.model import Request
+from tvmbisect.sandbox.prefixes import Prefixes
 from tvmbisect.spec.load import shipped_config
 from tvmbisect.util.files import empty_folder
 from tvmbisect.workflows.batch import start_batch
@@ -59,7 +61,9 @@ def _venvs(cache: str, scratch: Path, newest: str) -> list[Path]:
         for version in [newest, *opened.history.before(newest)]:
             toolchain = opened.runner.require_plan(Request(version)).toolchain
             python = scratch / version / "bin/python"
-            subprocess.run([uv, "venv", "-q", python.parents[1]], check=True)
+            prefix = Prefixes(batch.session.cache, Progress()).places(toolchain)["TOOLCHAIN"]
+            create = [uv, "venv", "-q", f"--python={prefix}/bin/python3"]
+            subprocess.run([*create, python.parents[1]], check=True)
             install = [uv, "pip", "install", "-q", "--no-deps", f"--python={python}"]
             subprocess.run([*install, *toolchain.pip], check=True)
             subprocess.run([python, "-c", _WARM_UP], check=True)  # this writes the bytecode
