@@ -11,6 +11,7 @@ from tvmbisect.sandbox.local import LocalSandbox
 
 TIMEOUT = 600
 QUICK, SLOW, HANG = "1", "100", "inf"
+UNLUCKY = "unlucky"  # slow, once two runs have waited out the timeout
 
 
 @pytest.fixture
@@ -22,7 +23,8 @@ def timeouts(monkeypatch):
         done = real(self, job, *args)
         if not (found := re.search(r"takes (\S+)", done.output)):
             return done
-        if (seconds := float(found[1])) <= (job.timeout or math.inf):
+        time = found[1].replace(UNLUCKY, HANG if limits.count(TIMEOUT) < 2 else SLOW)
+        if (seconds := float(time)) <= (job.timeout or math.inf):
             return replace(done, seconds=seconds)
         limits.append(job.timeout)
         return replace(done, output="", exit_code=137, timed_out=True, seconds=job.timeout)
@@ -72,3 +74,9 @@ def test_one_timeout_at_the_bad_end_is_not_a_hang(toy, timeouts):
     [result] = tvmbisect.bisect(case, **toy.machine)
     assert result.status == "bad_endpoints"
     assert "may be a one-off" in result.reason
+
+
+def test_a_slow_commit_that_timed_out_twice_by_chance_is_not_blamed(toy, timeouts):
+    _, case = prepare(toy, [QUICK, SLOW, SLOW, UNLUCKY])
+    [result] = tvmbisect.bisect(case, **toy.machine)
+    assert (result.culprit, result.status) == (None, "bad_endpoints")

@@ -18,8 +18,11 @@ _MULTIPLE, _LEAST_SECONDS = 10, 4
 
 
 def shortened(runner: Runner, good: Request | None, bad: Request) -> Repro | None:
-    """Return the repro with a shorter timeout, if the bad end hangs and the good end is quick."""
-    if not (good and any(seen.run.timed_out for seen in runner.known(bad))):
+    """Return the repro with a shorter timeout, if the bad end hangs and the good end is quick.
+
+    A search that has started again cuts nothing off, since that may be what misled it.
+    """
+    if bad.restarts or not (good and any(seen.run.timed_out for seen in runner.known(bad))):
         return None
     if not (passes := [seen.run for seen in runner.known(good) if seen.run.exited_cleanly]):
         return None

@@ -259,17 +259,7 @@ class _Search:
         self._log.note(*notes)
         rest, prior = span, hints
         for _ in range(_MOST_SEARCHES):
-            finding, bisector = self._narrow(calibration, span, rest, prior)
-            ending: Ending | Rejection
-            if not finding.step:
-                ending = self._explain_no_commit(calibration, finding, bisector.oracle)
-            elif largest := self._largest_step(calibration, rest, finding, bisector):
-                finding, bisector = largest
-                ending = self._check(calibration, bisector).run(finding)
-            else:
-                return self._give_up(rest, _GRADUAL)
-            if isinstance(ending, CulpritFound | Ambiguous):
-                self._locate_stages(calibration, span, finding, bisector.oracle)
+            ending = self._search_once(calibration, span, rest, prior)
             if isinstance(ending, CameBack):
                 rest = self._history.between(ending.good, calibration.bad)
                 prior = even_prior(rest.last)
@@ -282,9 +272,27 @@ class _Search:
                 return ending
         return self._give_up(rest, _NEVER_REPEATS)
 
+    def _search_once(
+        self, calibration: Calibration, whole: Range, span: Range, prior: Floats
+    ) -> Ending | Rejection:
+        if isinstance(narrowed := self._narrow(calibration, whole, span, prior), SearchAgain):
+            return narrowed
+        finding, bisector = narrowed
+        ending: Ending | Rejection
+        if not finding.step:
+            ending = self._explain_no_commit(calibration, finding, bisector.oracle)
+        elif largest := self._largest_step(calibration, span, finding, bisector):
+            finding, bisector = largest
+            ending = self._check(calibration, bisector).run(finding)
+        else:
+            return self._give_up(span, _GRADUAL)
+        if isinstance(ending, CulpritFound | Ambiguous):
+            self._locate_stages(calibration, whole, finding, bisector.oracle)
+        return ending
+
     def _narrow(
         self, calibration: Calibration, whole: Range, span: Range, prior: Floats
-    ) -> tuple[Finding, Bisector]:
+    ) -> tuple[Finding, Bisector] | SearchAgain:
         """Narrow `span` as far as possible: through merges, rewordings and broken commits."""
         costs = partial(question_costs if self._guidance.ask else CostEstimator, self._case)
 
@@ -303,7 +311,8 @@ class _Search:
             return bool(cure and cure.outcome in ("cures", "does_not_cure"))
 
         try:
-            self._guess_at_hang(calibration, bisector_for(None), whole, span, prior)
+            if again := self._guess_at_hang(calibration, bisector_for(None), whole, span, prior):
+                return again
             finding, wordings = search_through_rewordings(
                 find, self._history, calibration.judge.bug, can_be_undone
             )
@@ -327,17 +336,24 @@ class _Search:
 
     def _guess_at_hang(
         self, calibration: Calibration, bisector: Bisector, whole: Range, span: Range, prior: Floats
-    ) -> None:
+    ) -> SearchAgain | None:
         """Find where a hang seems to begin with shortened runs, and run that revision in full.
 
-        The search proper then has little left to do, unless that revision is only slow.
+        The search proper then has little left to do, unless that revision is only slow. Then a
+        shortened repeat would not show that a hang repeats either, so the search starts again.
         """
-        if not self._shortened(calibration):
-            return
+        if not (repro := self._shortened(calibration)):
+            return None
         quick = replace(bisector, oracle=self._oracle(calibration, whole, guessing=True))
         guess = quick.find(span, calibration.request, prior)
         first = calibration.request(guess.span.revisions[guess.conclusion.high])
-        settle(bisector.oracle, first, rate=guess.conclusion.rate)
+        seen = settle(bisector.oracle, first, rate=guess.conclusion.rate).observations
+        if not any(one.run.seconds > repro.case.timeout and not one.run.timed_out for one in seen):
+            return None
+        doubt = (
+            f"{short(first.revision)} seemed to hang, but finished when it had the full timeout."
+        )
+        return SearchAgain(doubt, calibration.bad_end.restarted())
 
     def _explain_no_commit(
         self, calibration: Calibration, finding: Finding, oracle: Oracle
