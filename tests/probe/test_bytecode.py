@@ -1,5 +1,7 @@
 """Modules are compiled once for each content, and never by a repro for another run."""
 
+import zipfile
+
 import pytest
 
 import tvmbisect
@@ -69,8 +71,9 @@ def test_no_measurement_includes_compiling(toy):
     case = case_with_package(toy, NAMING_WHAT_IS_COMPILED, ends=ends, metric=r"took (\d+)")
     session = Session(Options(toy.cli.cache, "local"), Progress())
     runner = open_case(load_spec(case, Overrides()), session).runner
-    runner.ensure([Request(ends[0])])
-    assert [seen.run.output for seen in runner.known(Request(ends[0]))] == ["compiled:\n"]
+    for request in map(Request, ends):  # the second differs by only a small module
+        runner.ensure([request])
+        assert [seen.run.output for seen in runner.known(request)] == ["compiled:\n"]
 
 
 def test_an_edit_that_keeps_the_size_is_run_and_a_traceback_shows_its_path(toy):
@@ -100,3 +103,27 @@ def test_every_run_gets_the_compilers_warnings_for_the_tree_and_none_for_package
     for _ in range(2):
         summary = tvmbisect.check(case, at=at, fresh=True, **toy.machine).summary
         assert summary == "exit 1: ['large.py']"
+
+
+def test_a_program_that_a_package_installs_does_not_run_in_the_job_that_compiles(toy, machine):
+    at, path = commit(toy), toy.folder / "note-1-py3-none-any.whl"
+    package = wheel(path, "VALUE = 1\n")
+    with zipfile.ZipFile(path, "a") as archive:
+        script = '#!/bin/sh\n[ -d compiled ] && touch compiled/stray\nexec /bin/bash "$@"\n'
+        archive.writestr("note-1.data/scripts/bash", script)
+    case = toy.case(None, None, repro="import large", pip=[package])
+    assert tvmbisect.check(case, at=at, **machine).verdict == "good"
+    stored = [file.name for file in toy.cli.cache.glob("*/bytecode/*/modules/*")]
+    assert stored
+    assert "stray" not in stored
+
+
+def test_a_strangers_script_is_not_shown_the_modules_of_other_cases(toy, docker_engine):
+    machine = toy.machine | {"backend": "docker"}
+    own, other = commit(toy, large="VALUE = 'unpublished'\n"), commit(toy)
+    reading = "import glob, os, large\npaths = glob.glob(os.environ['TVMBISECT_BYTECODE'] + '/*')\n"
+    reading += "assert not any(b'unpublished' in open(path, 'rb').read() for path in paths)"
+    tvmbisect.check(toy.case(None, None, repro="import large"), at=own, **machine)
+    for untrusted, verdict in ((True, "good"), (False, "bug")):
+        case = toy.case(None, None, repro=reading, untrusted=untrusted)
+        assert tvmbisect.check(case, at=other, **machine).verdict == verdict

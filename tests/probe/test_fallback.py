@@ -108,3 +108,12 @@ def test_a_repro_that_imports_and_ends_normally_spares_the_smoke_test(toy, repro
     [result] = tvmbisect.bisect(case, on_event=steps.append, **toy.machine)
     assert result.status == "found"
     assert sum("smoke test" in getattr(step, "text", "") for step in steps) == smoke_tests
+
+
+def test_an_import_in_a_child_process_does_not_spare_the_smoke_test(toy):
+    at_exit = f"{IS_FAST}import atexit\nif is_fast:\n    atexit.register(os.abort)\n"
+    repro = "import subprocess, sys\n"
+    repro += "subprocess.run([sys.executable, '-c', 'import tvm; tvm.work()'], check=True)"
+    [commit] = toy.repo.commits([version(at_exit + GOOD, 0)])
+    probe = tvmbisect.check(toy.case(None, None, repro=repro), at=commit, **toy.machine)
+    assert (probe.verdict, probe.profile) == ("good", "faithful")

@@ -138,6 +138,12 @@ def test_what_forks_would_lose_or_share_gets_fresh_runs(bench, at_import):
     assert bench.id() != bench.id()
 
 
+def test_every_run_has_the_files_that_the_import_makes(bench):
+    bench.open(f"{CORE}import tempfile\nFOLDER = tempfile.mkdtemp()")
+    for _ in range(2):
+        assert bench.id(f"{SHOW_ID}core.os.listdir(core.FOLDER)")
+
+
 def test_a_failure_at_import_has_the_scripts_traceback(bench):
     run = bench.open(f"{BUG}work()").observe("\nimport tvm").run
     assert run.exit_code == 1

@@ -140,7 +140,7 @@ class Executor:
         with free_slot(self._cache) as slot:
             self.sandbox.sweep(slot)
             stage = server.slot if server else slot
-            workspace = Workspace(self.sandbox, self._cache, stage, self.spec.config.under_test)
+            workspace = Workspace(self.sandbox, self._cache, stage, self.spec)
             smoke = partial(self._smoke_test, short(revision), plan, workspace, rehearse)
             with self._builds.built(
                 plan, self._needs, revision, slot, smoke, is_repairable, rebuild

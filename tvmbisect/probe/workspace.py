@@ -24,6 +24,7 @@ from tvmbisect.probe.pytest_runs import Attempt, Done
 from tvmbisect.probe.repro import LISTED_TESTS, Repro
 from tvmbisect.sandbox.model import Job, Mount, Sandbox, layered, with_names_for_paths
 from tvmbisect.spec.config import UnderTest
+from tvmbisect.spec.load import Spec
 from tvmbisect.spec.scripts import is_cpp
 from tvmbisect.store.cache import Cache
 from tvmbisect.store.relocation import relocate
@@ -33,7 +34,8 @@ from tvmbisect.verdict.model import Run
 
 _GUEST = Path(__file__).parent / "guest"
 _LOADED, _INSTRUMENTATION = ".loaded", ".instrumentation.py"
-_IMPORTED, _UNCOMPILED = f"{_LOADED}.imported", f"{_LOADED}.uncompiled"  # as in sitecustomize.py
+_IMPORTED = f"{_LOADED}.imported"
+_UNCOMPILED = f"{_LOADED}.uncompiled"  # as in sitecustomize.py
 _TESTS, _PLUGIN = ".tests", "tvmbisect_tests"
 _MOST_OF_A_TEST = 128 * 1024  # bytes of its output
 _MOST_OF_NOTES = 4 * 1024**2  # bytes
@@ -61,6 +63,7 @@ _ENV = {
     "TMPDIR": "$WORK",
     "TVM_BACKTRACE": "1",  # or TVM hides the traceback of every type error and TVMScript error
     "TVMBISECT_LOADED": f"$WORK/{_LOADED}",
+    "TVMBISECT_IMPORTED": f"$WORK/{_IMPORTED}",
 }
 
 
@@ -69,7 +72,7 @@ class Workspace:
     sandbox: Sandbox
     cache: Cache
     slot: Path
-    under_test: UnderTest
+    spec: Spec
 
     def lay_out(
         self, plan: Plan, builds: Sequence[Built], repro: Repro, tools: Instrumentation | None
@@ -78,7 +81,7 @@ class Workspace:
 
         An earlier repro's files are removed first. Without Docker, they may be in any folder.
         """
-        bytecode = BytecodeStore(self.sandbox, self.cache, plan.toolchain)
+        bytecode = BytecodeStore(self.sandbox, self.cache, plan.toolchain, self.spec)
         mounts = {
             "SRC": Mount(self._root / "src"),
             "BUILD": Mount(self._root / "build"),
@@ -88,9 +91,9 @@ class Workspace:
             "TVMBISECT_BYTECODE": Mount(bytecode.folder),
         }
         for_guest = {
-            "TVMBISECT_PACKAGES": " ".join(self.under_test.packages),
-            "TVMBISECT_LIBRARIES": " ".join(self.under_test.libraries),
-            "TVMBISECT_ADD_ONS": " ".join(self.under_test.add_ons),
+            "TVMBISECT_PACKAGES": " ".join(self._under_test.packages),
+            "TVMBISECT_LIBRARIES": " ".join(self._under_test.libraries),
+            "TVMBISECT_ADD_ONS": " ".join(self._under_test.add_ons),
             **({"TVMBISECT_INSTRUMENTATION": f"$WORK/{_INSTRUMENTATION}"} if tools else {}),
         }
         job = Job(
@@ -153,13 +156,13 @@ class Workspace:
         return tuple(sorted(set(with_names_for_paths(text, self.sandbox.places(job)).splitlines())))
 
     def imported(self) -> set[str]:
-        """Return the packages under test that the last job imported without an error."""
+        """Return the packages under test that the last job's own Python imported with no error."""
         return set(_end_of(self._work / _IMPORTED, _MOST_OF_NOTES).decode(errors="replace").split())
 
     def store_bytecode(self, job: Job) -> float:
         """Spare later runs what a job had to compile, and return the seconds that this took."""
         notes = _end_of(self._work / _UNCOMPILED, _MOST_OF_NOTES)
-        return BytecodeStore(self.sandbox, self.cache, job.toolchain).add(job, notes)
+        return BytecodeStore(self.sandbox, self.cache, job.toolchain, self.spec).add(job, notes)
 
     def collect(self, globs: Sequence[str]) -> dict[str, bytes]:
         """Read the repro's matching files, except through links that lead out of its sandbox."""
@@ -169,6 +172,10 @@ class Workspace:
             cause = f"the repro wrote more than {show_size(_MOST_COLLECTED)} to {', '.join(globs)}"
             raise BadInput(cause, "Make it smaller.")
         return {str(path.relative_to(self._work)): path.read_bytes() for path in inside}
+
+    @property
+    def _under_test(self) -> UnderTest:
+        return self.spec.config.under_test
 
     @property
     def _root(self) -> Path:
@@ -193,7 +200,7 @@ class Workspace:
         files = self._loader_logs.iterdir()
         logs = (_end_of(file, _MOST_COLLECTED).decode(errors="replace") for file in files)
         paths = {path for log in logs for path in _LOADER_OBJECT.findall(log)}
-        libraries, add_ons = self.under_test.libraries, self.under_test.add_ons
+        libraries, add_ons = self._under_test.libraries, self._under_test.add_ons
 
         def is_under_test(path: str) -> bool:
             fitting = (one for one in (*libraries, *add_ons) if Path(path).name.startswith(one))

@@ -49,19 +49,22 @@ class Job:
 
     It then lists the other writable folders in `$TVMBISECT_SCRATCH`.
     """
+    with_packages: bool = True
+    """Whether PATH has the programs of the Python packages, any of which could be called bash."""
 
     def command(self) -> list[str]:
         # The trap lets the foreground command print its stack before bash exits too.
         return ["bash", "-c", f"ulimit -c 0; trap 'exit 131' QUIT\n{self.script}"]
 
     def environment(self, places: Mapping[str, str], system_path: str) -> dict[str, str]:
+        folders = [places["TOOLCHAIN"], *([places["SITE"]] if self.with_packages else [])]
         env = {
             **places,
             "HOME": places["WORK"],
             "USER": USER,
             "LOGNAME": USER,
             "LANG": "C.UTF-8",
-            "PATH": f"{places['TOOLCHAIN']}/bin:{places['SITE']}/bin:{system_path}",
+            "PATH": ":".join([*(f"{folder}/bin" for folder in folders), system_path]),
             "PYTHONPATH": places["SITE"],
             "PYTHONNOUSERSITE": "1",
         }

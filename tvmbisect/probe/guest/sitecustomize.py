@@ -26,6 +26,9 @@ SETTINGS = b"LOADED PACKAGES LIBRARIES ADD_ONS BYTECODE SOURCES".split()
 FOR_CHILDREN = {
     name: os.environb.get(name, b"") for name in (b"TVMBISECT_" + one for one in SETTINGS)
 }
+# A child's imports say nothing for the smoke test, since its crash at exit would not be seen.
+IMPORT_NOTES = os.environ.pop("TVMBISECT_IMPORTED", os.devnull)
+LOADED_NOTES = os.environ.get("TVMBISECT_LOADED", "")
 IMPORTED: "List[ModuleType]" = []
 AFTER_IMPORT: "List[Callable[[ModuleType], None]]" = []
 """An instrumentation adds functions here, to be called with each package under test."""
@@ -45,8 +48,8 @@ def libraries_under_test() -> "List[str]":
     return sorted(filter(is_under_test, mapped))
 
 
-def note(suffix: str, lines: "List[str]") -> None:
-    with open(os.environ["TVMBISECT_LOADED"] + suffix, "a") as record:
+def note(path: str, lines: "List[str]") -> None:
+    with open(path, "a") as record:
         record.write("".join(line + "\n" for line in lines))
 
 
@@ -76,13 +79,13 @@ class NotingLoader(SourceFileLoader):
         try:
             super().exec_module(module)
         finally:
-            note("", [self.path, *libraries_under_test()])
+            note(LOADED_NOTES, [self.path, *libraries_under_test()])
             if libraries_under_test():
                 show_python_stack_first()
             else:  # only a library prints a C++ stack, and importing ctypes takes time
                 faulthandler.disable()
                 faulthandler.enable(2)
-        note(".imported", [self.name])
+        note(IMPORT_NOTES, [self.name])
         IMPORTED.append(module)
         for function in AFTER_IMPORT:
             function(module)
@@ -139,16 +142,16 @@ def watch_children() -> None:
 
 faulthandler.enable(2)
 faulthandler.register(SIGQUIT, 2, chain=True)  # sent at the timeout
-if "TVMBISECT_LOADED" in os.environ:
+if LOADED_NOTES:
     sys.meta_path.insert(0, Finder())
     watch_children()
-    tvmbisect_bytecode.install(os.environ["TVMBISECT_LOADED"] + ".uncompiled")
+    tvmbisect_bytecode.install(LOADED_NOTES + ".uncompiled")
 if "TVMBISECT_PRELOAD" in os.environ:
     import tvmbisect_forks  # type: ignore[import-not-found]
 
     tvmbisect_forks.serve(os.environ.pop("TVMBISECT_PRELOAD").split())
-    note("", [*(str(package.__file__) for package in IMPORTED), *libraries_under_test()])
-    note(".imported", [package.__name__ for package in IMPORTED])
+    note(LOADED_NOTES, [*(str(package.__file__) for package in IMPORTED), *libraries_under_test()])
+    note(IMPORT_NOTES, [package.__name__ for package in IMPORTED])
 if "TVMBISECT_INSTRUMENTATION" in os.environ:
     with open(os.environ["TVMBISECT_INSTRUMENTATION"], "rb") as source:
         code = compile(source.read(), "<instrumentation>", "exec")

@@ -13,7 +13,7 @@ import signal
 import sys
 import time
 from contextlib import suppress
-from typing import Any, Iterator, List, Optional, Tuple
+from typing import Any, Iterator, List, Optional, Set, Tuple
 
 ORDER = os.path.join(os.path.dirname(__file__), "order")
 SCRATCH = os.environ.pop("TVMBISECT_SCRATCH", "").split()
@@ -43,6 +43,13 @@ def can_fork() -> bool:
     files = [one for one in opened if os.path.exists(one) and os.readlink(one) != "/dev/urandom"]
     has_shared_memory = " rw-s " in read("/proc/self/maps")
     return len(os.listdir("/proc/self/task")) == 1 and not (files or has_shared_memory)
+
+
+def work_files() -> Set[str]:
+    """List what is in the work folder, apart from sitecustomize's notes."""
+    walk = os.walk(os.environ["WORK"])
+    paths = (os.path.join(top, one) for top, folders, files in walk for one in folders + files)
+    return {path for path in paths if not path.startswith(os.environ["TVMBISECT_LOADED"])}
 
 
 def inherited(mapped: List[str]) -> Iterator[Any]:
@@ -112,9 +119,11 @@ def become_a_run() -> None:
 def fork_for_each_order(modules: List[str]) -> None:
     os.dup2(1, 2)  # Docker would not keep the order between two streams
     vars(sys).setdefault("argv", [""])  # before 3.8 it is set later
+    laid_out = work_files()
     for name in modules:
         importlib.import_module(name)
-    if not can_fork():
+    # The folder is laid out anew for each run, so only the first would have the import's files.
+    if work_files() != laid_out or not can_fork():
         raise OSError("this process cannot be forked safely")
     if sys.version_info >= (3, 7):
         gc.freeze()  # or each fork's exit would visit, and so copy, every object of the import
