@@ -66,7 +66,8 @@ def _venvs(cache: str, scratch: Path, newest: str) -> list[Path]:
             subprocess.run([*create, python.parents[1]], check=True)
             install = [uv, "pip", "install", "-q", "--no-deps", f"--python={python}"]
             subprocess.run([*install, *toolchain.pip], check=True)
-            subprocess.run([python, "-c", _WARM_UP], check=True)  # this writes the bytecode
+            # This writes the bytecode, whatever PYTHONDONTWRITEBYTECODE says.
+            subprocess.run([python, "-E", "-c", _WARM_UP], check=True)
             pythons.append(python)
     return pythons
 
