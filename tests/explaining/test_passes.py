@@ -240,3 +240,12 @@ def test_no_pass_is_named_for_a_slowdown_outside_the_passes(toy):
     found = explain_slowdown(toy, 'taking("Fuse", 1)(IRModule([])); now[0] += BROKEN')
     assert found.pass_ is None
     assert found.why_not["pass"].startswith("No pass got clearly slower: together they take 1 s")
+
+
+def test_a_renamed_pass_is_compared_with_its_former_self(toy):
+    old = {"tir.Simplify": 9, "tir.Lower": 2, "tir.Unroll": 20, "Fuse": 1}
+    new = {"tirx.StmtSimplify": 9, "tirx.Lower": 5, "tirx.Unroll": 20, "Fuse": 4.5}
+    inner = f"*(taking(*one) for one in ({new} if BROKEN else {old}).items())"
+    found = explain_slowdown(toy, f'taking("Outer", 1, {inner})(IRModule([]))')
+    assert found.pass_.name == "Fuse"
+    assert [one.name for one in found.pass_.times if one.is_slower] == ["Fuse", "tirx.Lower"]

@@ -55,11 +55,23 @@ def _seconds(side: Request, answer: Answer) -> list[dict[str, float]]:
 def _compared(fast: Sequence[dict[str, float]], slow: Sequence[dict[str, float]]) -> list[PassTime]:
     """Give each pass its best time on each side, since a busy machine only ever adds time."""
     least = _LEAST_SHARE * min(sum(run.values()) for run in slow)
-    times = []
-    for name in sorted({name for run in (*fast, *slow) for name in run}):
-        before, after = ([run.get(name, 0) for run in side] for side in (fast, slow))
-        is_slower = min(after) > max(*before, min(before) * _LEAST_RATIO, min(before) + least)
-        times.append(
-            PassTime(name=name, without_bug=min(before), with_bug=min(after), is_slower=is_slower)
-        )
-    return sorted(times, key=lambda one: one.without_bug - one.with_bug)
+    old, new = ({name for run in side for name in run} for side in (fast, slow))
+    times, lost = [], {}
+    for name in sorted(old | new):
+        former = [name] if name in old else _former_names(name, old, new)
+        before = [max((run.get(one, 0) for one in former), default=0) for run in fast]
+        own, after = (min(run.get(name, 0) for run in side) for side in (fast, slow))
+        is_slower = after > max(*before, min(before) * _LEAST_RATIO, min(before) + least)
+        times.append(PassTime(name=name, without_bug=own, with_bug=after, is_slower=is_slower))
+        lost[name] = after - min(before)
+    return sorted(times, key=lambda one: -lost[one.name])
+
+
+def _former_names(name: str, old: set[str], new: set[str]) -> list[str]:
+    """Return the passes that a new one may be a rename of, as `tirx.X` is of `tir.X`."""
+
+    def stem(one: str) -> str:
+        return one.rpartition(".")[2]
+
+    moved = [one for one in old - new if stem(one) == stem(name)]
+    return moved or [one for one in old - new if stem(one) not in set(map(stem, new - old))]
