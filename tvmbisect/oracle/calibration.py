@@ -223,7 +223,7 @@ def _in_best_profile(
 
 def recalibrate(runner: Runner, earlier: Calibration, template: Request) -> Calibration:
     """Calibrate again, for a search that restarts with other builds or with fresh runs."""
-    start = uncalibrated(runner, earlier.good, earlier.bad)
+    start = uncalibrated(runner, earlier.good, earlier.bad).asking_about(earlier.upgrade)
     return _learn(runner, replace(start, request_template=template), retry=True)
 
 

@@ -27,6 +27,8 @@ class PortedFiles(TypedDict):
     """The changes that were applied."""
     left: list[tuple[str, str]]
     """The place and the description of each use that was not ported."""
+    guarded: list[str]
+    """The places at which the repro expects a name to be missing."""
     refusal: str
     """The reason why a file that could be ported was not."""
     words: list[str]
@@ -60,9 +62,10 @@ def port_files(
     for_all = next((doubt for name, doubt in doubts.items() if not _is_test(name)), "")
     known = [*api.members, *(one for names in api.similar.values() for one in names)]
     words = sorted({name.rpartition(".")[2] for name in known})
-    result = PortedFiles(files={}, steps=[], left=[], refusal=for_all, words=words)
+    result = PortedFiles(files={}, steps=[], left=[], guarded=[], refusal=for_all, words=words)
     for name, one in ported.items():
         result["left"] += [(f"{name}:{note.line}", note.text) for note in one.unported]
+        result["guarded"] += [f"{name}:{n}" for n in sorted(_parsed(files[name]).guarded_lines())]
         if doubt := doubts.get(name, for_all):
             result["left"] += [(f"{name}:{n.line}", f"{n.text}. {doubt}") for n in one.ports]
         elif one.ports:

@@ -121,6 +121,10 @@ class Source:
         """
         return bool(self._guards) and not self._guards.isdisjoint(self.around(node))
 
+    def guarded_lines(self) -> set[int]:
+        places = (self._positions[one] for one in self._guards)
+        return {line for one in places for line in range(one.start.line, one.end.line + 1)}
+
     def is_in_f_string(self, node: cst.CSTNode) -> bool:
         return any(isinstance(one, cst.FormattedString) for one in self.around(node))
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from tvmbisect.porting.changes import Changes
 from tvmbisect.porting.detection import ANSWERS, INSPECTOR, QUESTIONS, questions_for
-from tvmbisect.porting.stops import Stop, mentions, stops_in
+from tvmbisect.porting.stops import Stop, may_describe_stop, mentions, stops_in
 from tvmbisect.probe.model import AS_WRITTEN, Instrumentation, Observation, Port, Request
 from tvmbisect.probe.repro import Repro
 from tvmbisect.spec.case import Case
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from tvmbisect.porting.repro_files import PortedFiles
 
 _WORD = re.compile(r"[A-Za-z_]\w*")
+_CLOSING_LINES = 3  # a script that catches an error may print its verdict after it
 
 
 class Porter:
@@ -59,8 +60,12 @@ class Porter:
             return current
         # The error that `match` describes may lie further on, so its names are ported last.
         in_match = set(_WORD.findall(" ".join(self._spec.case.match))) - names - {*self._packages}
-        for spared in ({*asked_about, *in_match}, asked_about):
-            ported = self._ported(answers, self._naming(new, spared))
+        choices = [self._naming(new, spared) for spared in ({*asked_about, *in_match}, asked_about)]
+        if any(map(may_describe_stop, self._spec.case.match)):  # it need not have a name
+            met = {*self._naming(new, names)} - {*choices[0]}
+            choices.insert(0, tuple(step for step in new if step not in met))
+        for withheld in choices:
+            ported = self._ported(answers, withheld)
             files = tuple((name, text.encode("latin-1")) for name, text in ported["files"].items())
             if not {*ported["steps"]} <= {*current.steps}:
                 return Port(tuple(ported["steps"]), files)
@@ -70,9 +75,12 @@ class Porter:
         self, seen: Observation, answers: bytes, asked_about: Collection[str]
     ) -> Observation:
         """Set `missing_api` on each run that ended for lack of something that has no port."""
+        ported = self._ported(answers)
+        unexpected = [text for place, text in ported["left"] if place not in ported["guarded"]]
 
         def mark(run: Run) -> Run:
-            stop = self.last_stop(run)
+            caught = (one for one in self._caught(run) if self._naming(unexpected, [one.name]))
+            stop = next(iter(self._raised(run) or caught), None)
             if not stop or stop.name in asked_about or not (why := self._why(stop, run, answers)):
                 return run
             return replace(run, missing_api=f"The script did not reach its check. {why}")
@@ -80,17 +88,31 @@ class Porter:
         return replace(seen, run=mark(seen.run), tests={t: mark(r) for t, r in seen.tests.items()})
 
     def last_stop(self, run: Run) -> Stop | None:
-        """Return the stop that is a run's own failure, as opposed to one that it only printed."""
+        """Return the stop that made a run fail, as opposed to one that it went on from."""
+        caught = [] if run.exited_cleanly else self._caught(run)
+        return next(iter(self._raised(run) or caught), None)
+
+    def _raised(self, run: Run) -> list[Stop]:
         if not (self.stops_in(run) and (failure := self._judge.failure(run))):
-            return None
-        own = failure.message.partition(", after ")[0]
-        stops = stops_in(f"{failure.kind}: {own}", self._words, self._packages)
-        return next(iter(stops), None)
+            return []
+        return self._shown_in(f"{failure.kind}: {failure.message.partition(', after ')[0]}", run)
+
+    def _caught(self, run: Run) -> list[Stop]:
+        """List the missing names that a run with no exception of its own printed as it ended."""
+        if not self.stops_in(run) or ((own := self._judge.failure(run)) and not own.is_plain_exit):
+            return []
+        closing = "\n".join(run.output.strip().splitlines()[-_CLOSING_LINES:])
+        return [stop for stop in self._shown_in(closing, run) if stop.is_name]
+
+    def _shown_in(self, text: str, run: Run) -> list[Stop]:
+        shown = stops_in(text, self._words, self._packages)
+        return [stop for stop in shown if stop in self.stops_in(run)]
 
     def _stops_in(self, run: Run) -> list[Stop]:
         if run.trouble or not (self._spec.case.port and run.built and self._sources):
             return []
-        stops = stops_in(run.output, self._words, self._packages)
+        found = stops_in(run.output, self._words, self._packages)
+        stops = [stop for stop in found if stop.owner != "NoneType"]  # that is a wrong value
         if stops and self._judge.match and self._judge(run).verdict == "bug":
             return []
         return [stop for stop in stops if stop.is_name or self._judge.failure(run)]
@@ -111,8 +133,7 @@ class Porter:
         is_tvms = stop.owner[:1].isupper() and stop.owner in ported["words"]
         is_own = any(f"class {stop.owner}".encode() in one for one in self._sources.values())
         if is_tvms and not is_own and self._naming([statement], [stop.name]):
-            lacks = f"{stop.owner}.{stop.name} is not in this revision"
-            return f"At {site}: {lacks}, and no known change covers it."
+            return f"At {site}: {stop} is not in this revision, and no known change covers it."
         return ""
 
     def _words_at(self, place: str) -> list[str]:

@@ -48,8 +48,9 @@ def obstacle_in(
         return None
     if failure and (obstacle := _in_failure(failure, run.output, judge, script, is_quoted)):
         return obstacle
-    if failure and run.missing_api:
-        return Obstacle(f"{failure.summary}. {run.missing_api}", False)
+    if run.missing_api:
+        why = f"{failure.summary}. {run.missing_api}" if failure else run.missing_api
+        return Obstacle(why, False)
     if setup_error_in(run, judge):
         return Obstacle(f"It stops before it reaches TVM: {judge(run).summary}", False)
     if is_at_import(failure) and not is_quoted:

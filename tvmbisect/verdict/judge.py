@@ -55,8 +55,9 @@ class Judge:
             return Judgement("good")
         if not (run.built or self.in_build):
             return Judgement(otherwise, summary)
-        if failure and run.missing_api:
-            return Judgement("other", f"{summary}. {run.missing_api.removesuffix('.')}")
+        if run.missing_api and (failure or not self.reader.tracebacks(run)):  # none is harmless
+            why = run.missing_api.removesuffix(".")
+            return Judgement("other", f"{summary}. {why}" if summary else why)
         if self.metric:
             return (
                 Judgement(otherwise, summary)

@@ -246,7 +246,9 @@ class _Search:
             is_usable = is_older and self._marks.get(revision) != "skip"
             if is_usable and stop_at(start.request(revision)) != stop_at(start.bad_end):
                 found = with_good_end(runner, start, revision, retry=False)
-                return found if found and found.upgrade else None
+                run = runner.known(start.request(revision))[-1].run
+                if run.built and not run.missing_api:  # otherwise it has shown nothing
+                    return found if found and found.upgrade else None
         return None
 
     def _bisect(self, calibration: Calibration, span: Range) -> Ending:

@@ -22,7 +22,7 @@ from tvmbisect.verdict.printed import reference_in
 from tvmbisect.workflows.case import OpenCase
 from tvmbisect.workflows.examine import (
     Examiner,
-    calibrate_ends,
+    calibrate_range,
     has_stored_runs,
     summary_of,
 )
@@ -98,14 +98,14 @@ def _calibration_for(
         runner.ensure_built(request := start.request(revision))
         verdict = answer_on(runner, start, request).verdict
         if good and has_bad_end and verdict != "bug" and runner.meets_api_change(request):
-            return calibrate_ends(runner, good, case.bad)  # that change may be the bug
+            return calibrate_range(case, good)  # that change may be the bug
         if verdict == "good" and has_bad_end and revision not in case.good_ends:
             # Only the bad end can show that the bug is flaky, or needs upstream's flags.
             return calibrate(runner, None, case.bad)
         if _can_judge_alone(runner, start, revision):
             return start
     if has_bad_end:
-        calibration = calibrate_ends(runner, good, case.bad)
+        calibration = calibrate_range(case, good)
     else:
         calibration = calibrate(runner, good, case.bad, rebuild=False)
     if good or revision == case.bad:

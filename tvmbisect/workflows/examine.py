@@ -5,24 +5,44 @@ from dataclasses import replace
 
 from tvmbisect.bisection.rewording import looks_like_rewording
 from tvmbisect.errors import BadInput
-from tvmbisect.oracle.calibration import Calibration, answer_on, calibrate, recalibrate
+from tvmbisect.oracle.calibration import (
+    Calibration,
+    answer_on,
+    calibrate,
+    recalibrate,
+    uncalibrated,
+)
 from tvmbisect.oracle.protocol import Answer, settle
 from tvmbisect.oracle.recording import Recorder
 from tvmbisect.oracle.setup_errors import setup_error_in
+from tvmbisect.oracle.upgrade import Upgrade
 from tvmbisect.probe.model import Request
 from tvmbisect.probe.runner import Runner
 from tvmbisect.verdict.failure import Failure
+from tvmbisect.workflows.case import OpenCase
 
 FEWEST_ROUNDS = 5  # so that a flaky bug which showed in its first runs is seen to be flaky
 _LIKE_THE_BUG = "It is like the bug, but not known to be the same."
 
 
-def calibrate_ends(runner: Runner, good: str | None, bad: str) -> Calibration:
+def calibrate_ends(
+    runner: Runner, good: str | None, bad: str, upgrade: Upgrade | None = None
+) -> Calibration:
     """Calibrate as a search does, but run both ends even after a set-up error at the first."""
-    calibration = calibrate(runner, good, bad)
+    calibration = calibrate(runner, good, bad, upgrade=upgrade)
     if good and calibration.has_setup_error:
-        return calibrate(runner, good, bad, rebuild=False)
+        return calibrate(runner, good, bad, rebuild=False, upgrade=upgrade)
     return calibration
+
+
+def calibrate_range(case: OpenCase, good: str | None) -> Calibration:
+    """Calibrate with one of a case's good ends. Only the older shows that a rename is the bug."""
+    runner, upgrade = case.runner, None
+    if case.good not in (None, good) and case.spec.case.learns_bug:
+        runner.ensure([bad_end := uncalibrated(runner, good, case.bad).bad_end])
+        if runner.meets_api_change(bad_end):
+            upgrade = calibrate_ends(runner, case.good, case.bad).upgrade
+    return calibrate_ends(runner, good, case.bad, upgrade)
 
 
 def has_stored_runs(runner: Runner, request: Request) -> bool:

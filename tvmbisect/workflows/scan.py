@@ -15,7 +15,7 @@ from tvmbisect.oracle.protocol import Answer
 from tvmbisect.probe.runner import Runner
 from tvmbisect.verdict.model import Verdict
 from tvmbisect.workflows.case import OpenCase
-from tvmbisect.workflows.examine import Examiner, calibrate_ends, has_stored_runs, summary_of
+from tvmbisect.workflows.examine import Examiner, calibrate_range, has_stored_runs, summary_of
 from tvmbisect.workflows.foreign_tvm import require_tvm_under_test
 
 
@@ -56,7 +56,7 @@ def _scan_range(
     case: OpenCase, good: str | None, revisions: Sequence[str], points: int
 ) -> dict[str, Answer]:
     recorder = case.recorder()
-    examiner = Examiner(recorder, calibrate_ends(case.runner, good, case.bad))
+    examiner = Examiner(recorder, calibrate_range(case, good))
     answers: dict[int, Answer] = {}
     wanted = {round((len(revisions) - 1) * point / (points - 1)) for point in range(points)}
     while wanted:
