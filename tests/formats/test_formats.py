@@ -1,6 +1,7 @@
 """What an earlier release stored still opens. The samples are never edited."""
 
 import ctypes
+import json
 import shutil
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from tvmbisect.spec.load import Overrides, load_spec
 from tvmbisect.store.cache import Cache
 from tvmbisect.store.local import Store
 from tvmbisect.store.remote import RemoteStore
+from tvmbisect.triaging.folder import ReportFolder
 from tvmbisect.util.journal import Journal
 from tvmbisect.workflows.watch import load_state
 
@@ -89,3 +91,11 @@ def test_a_store_of_version_2(tmp_path):
         store.unpack(pulled := remote.pull(key, store), tmp_path / key)
         assert len(pulled.packed[0].frames) == answer
         assert ctypes.CDLL(str(tmp_path / key / "libtoy.so")).answer() == answer
+
+
+def test_the_state_of_a_triaged_report(stored):
+    folder = ReportFolder(stored / "triage", "example/tvm#103")
+    state = folder.load()
+    assert (state.at, state.posted) == ("0.27.0.post1", "still_fails")
+    written = json.loads((folder.path / "state.json").read_text())
+    assert state.model_dump(exclude_unset=True) == written
