@@ -79,7 +79,7 @@ def memory(folder: str, reports: str) -> None:
     inbox.commit(old=PASSES)
     for number in range(int(reports)):
         noise = f"print('{number:9} ' * 10_000)\n"
-        inbox.add(number, noise + calling("always" if number % 50 else "old"), actual=noise * 100)
+        inbox.add(number, noise + calling("always" if number % 50 else "old"), version=noise * 100)
     done = triage(inbox.folder, config=toy.folder / "bisect.yaml", out=inbox.out, **toy.machine)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(dict(Counter(one.status for one in done.reports)), f"peak memory {peak:.0f} MiB")

@@ -1,6 +1,6 @@
 """Runs one report's script at the newest revision and at older releases, and judges each run."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -115,6 +115,7 @@ class Survey:
     corrections: dict[Release, tuple[Verdict, str]] = field(default_factory=dict)
     """The verdicts and summaries that a search's further runs have shown to be the right ones."""
     _tried: set[Release] = field(default_factory=set)
+    _judged: dict[Hashable, Sighting] = field(default_factory=dict)
 
     def run(self, releases: Sequence[Release]) -> None:
         """Run the script at each of these that it has not run at, on a cluster all at once."""
@@ -140,6 +141,13 @@ class Survey:
         return [self.sighting(one) for one in self.releases.newest_first() if one in self._tried]
 
     def sighting(self, release: Release) -> Sighting:
+        # Judging reads the whole output, which may be megabytes.
+        key = release, len(self._known(release)), self.match, self.corrections.get(release)
+        if key not in self._judged:
+            self._judged[key] = self._judge_runs(release)
+        return self._judged[key]
+
+    def _judge_runs(self, release: Release) -> Sighting:
         judge, contents = replace(self._judge, match=self.match), self.contents
         answer = answer_from(judge, self.request(release), self._known(release))
         observation, verdict, summary = answer.observation, answer.verdict, answer.deciding.summary
