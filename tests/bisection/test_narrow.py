@@ -15,6 +15,7 @@ from tvmbisect.search.model import Evidence, Tally
 from tvmbisect.search.prior import prior
 from tvmbisect.verdict.failure import Failure
 from tvmbisect.verdict.model import Judgement
+from tvmbisect.verdict.sequential import Split
 
 SAYS = {
     ".": Judgement("good"),
@@ -116,5 +117,10 @@ def test_a_pass_is_repeated_until_a_flaky_bug_would_have_shown(rate, verdict, ru
 
 
 def test_a_measurement_is_repeated_and_an_outlier_outvoted():
-    oracle = MemoryOracle(lambda _, run: Judgement("good" if run else "bug", value=1.0))
+    split = Split(good=1, bad=2, noise=0.05)
+    outlier, usual = (
+        Judgement(verdict, value=value, level=value, split=split)
+        for verdict, value in (("bug", 50.0), ("good", 1.0))
+    )
+    oracle = MemoryOracle(lambda _, run: usual if run else outlier)
     assert settle(oracle, Request("0")).verdict == "good"

@@ -45,10 +45,10 @@ def test_any_diff_can_be_applied_even_inside_a_submodule(toy, folder):
 
 
 def test_progress_says_what_each_run_is_for(toy):
-    [commit], events = toy.history((1, GOOD)), []
+    [good, commit], events = toy.history((2, GOOD)), []
     runner = runner_for(toy, events.append)
     verifying = Request(commit, series="verification")
-    for request in [Request(commit)] * 2 + [verifying] * 2 + [Request(commit, control=commit)]:
+    for request in [Request(commit)] * 2 + [verifying] * 2 + [Request(commit, control=good)]:
         runner.observe([request])
     steps = [event.text for event in events if isinstance(event, StepBegan)]
     assert [step.partition(" (")[2][:-1] for step in steps if step.startswith("running")] == [

@@ -1,6 +1,8 @@
 """Passes over a tracker: state, budget, posting and bad input."""
 
+import gc
 import json
+import tracemalloc
 
 import pytest
 
@@ -204,3 +206,22 @@ def test_a_folder_of_reports_is_not_taken_for_our_own(inbox, history, summary):
     model = inbox.toy.write("mine/reports/1/model.bin", "weights")
     outcome = inbox.triage("--state=mine", source="mine/reports")
     assert (outcome.code, model.exists()) == (2, True)
+
+
+def test_no_output_stays_in_memory_after_its_report(inbox, history, monkeypatch):
+    monkeypatch.chdir(inbox.toy.folder)
+    for name in "123":
+        inbox.add(name, f"print({name!r} * 300_001)\n{calling('always')}")
+    held = []
+
+    def count_outputs(event):
+        if isinstance(event, tvmbisect.Remarked) and " of 3)" in event.text:
+            gc.collect()
+            held.append(sum(one.size > 300_000 for one in tracemalloc.take_snapshot().traces))
+
+    tracemalloc.start()
+    try:
+        tvmbisect.triage(inbox.folder, on_event=count_outputs, **inbox.toy.machine)
+    finally:
+        tracemalloc.stop()
+    assert held == [held[0]] * 3

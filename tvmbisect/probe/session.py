@@ -118,6 +118,7 @@ class Session:
         """Free the memory that finished cases' runs hold. They stay in the cache."""
         self._observations.clear()
         self._contents.clear()
+        self.progress.redact.drop_texts()
 
     def check_budget(self) -> None:
         """Raise if time is up. The first step is always allowed, so every call makes progress."""

@@ -88,6 +88,10 @@ class Redactor:
     def add(self, secrets: Iterable[str]) -> None:
         self._secrets |= {*secrets}
 
+    def drop_texts(self) -> None:
+        """Free the memory of the texts that were masked so far. The secrets stay."""
+        self._masked.cache_clear()
+
     def __call__(self, value: T) -> T:
         masked: T = self._copy(value)
         return masked
