@@ -83,7 +83,8 @@ class _Pass:
             inputs = digest(settings, report.text, report.fault, files)
             names = (f"{report.name}-{n}" if n > 1 else report.name for n in count(1))
             folders = (ReportFolder(self.root, name) for name in names)
-            folder = next(one for one in folders if taken.get(one.path, inputs) == inputs)
+            # Files in two folders may have one name, but an issue's name is its own.
+            folder = next(f for f in folders if report.url or taken.get(f.path, inputs) == inputs)
             if folder.path in taken:  # two sources name it
                 continue
             taken[folder.path], old = inputs, self._stored(folder)
@@ -99,29 +100,21 @@ class _Pass:
         """Run the new reports, and then those that have waited longest, so that none starves."""
         waiting = [entry for entry in self.entries if entry.waiting]
         waiting.sort(key=lambda entry: entry.last_run)
-        session, progress, stop = self.triager.base.session, self.triager.base.progress, ""
-        for number, entry in enumerate(waiting, 1):
-            name = entry.folder.report
+        progress, options = self.triager.base.progress, self.triager.base.session.options
+        for number, entry in enumerate(waiting):
             try:
-                if not stop:
-                    if number > 1 and session.options.seconds_left() == 0:
-                        raise BudgetSpent
-                    said = headline(self.triage, self._work_on(entry))
-                    progress.say(f"{name} ({number} of {len(waiting)}): {said}")
-                    continue
-            except Exception as caught:  # a stranger's report must not stop the others
+                if number and options.seconds_left() == 0:
+                    raise BudgetSpent
+                said = headline(self.triage, self._work_on(entry))
+            except (Exception, KeyboardInterrupt) as caught:  # no report may stop the others
                 error = _as_error(caught)
-            except KeyboardInterrupt as caught:
-                error = as_error(caught)
-            else:
-                self.triage.unfinished[name] = stop
-                continue
-            self.errors.append(error.exit_code)
-            self.triage.unfinished[name] = said = progress.redact(_sentence(error))
-            if isinstance(error, BudgetSpent | Interrupted):
-                stop = said
-            else:
-                progress.say(f"{name} ({number} of {len(waiting)}): {said}")
+                self.errors.append(error.exit_code)
+                said = progress.redact(_sentence(error))
+                if isinstance(error, BudgetSpent | Interrupted):
+                    self.triage.unfinished |= {one.folder.report: said for one in waiting[number:]}
+                    return
+                self.triage.unfinished[entry.folder.report] = said
+            progress.say(f"{entry.folder.report} ({number + 1} of {len(waiting)}): {said}")
 
     def collect(self) -> None:
         """Read each report's answer, and mark the duplicates among them."""
@@ -280,7 +273,7 @@ def _seniority(entry: _Entry) -> tuple[bool, list[str]]:
     return entry.is_closed, natural_order(entry.folder.report)
 
 
-def _as_error(caught: Exception) -> Error:
+def _as_error(caught: BaseException) -> Error:
     if isinstance(caught, EXPECTED):
         return as_error(caught)
     where = traceback.extract_tb(caught.__traceback__)[-1]
