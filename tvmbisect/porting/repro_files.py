@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from fnmatch import fnmatch
 from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import TypedDict, get_args
@@ -13,8 +12,8 @@ from tvmbisect.porting.draft import Note, names_in
 from tvmbisect.porting.rewriter import PortedSource, port_source
 from tvmbisect.porting.source import Source, Unreadable
 from tvmbisect.spec.api_changes import Kind
+from tvmbisect.spec.scripts import is_named_as_test
 
-_TEST_FILES = ("test_*.py", "*_test.py")
 _parsed = lru_cache(maxsize=32)(Source)
 
 
@@ -59,7 +58,8 @@ def port_files(
         if _has_two_meanings(note, changes)
     }
     # Any file may use a helper or a script, but none uses a file of tests.
-    for_all = next((doubt for name, doubt in doubts.items() if not _is_test(name)), "")
+    shared = (doubts[name] for name in doubts if not is_named_as_test(PurePosixPath(name)))
+    for_all = next(shared, "")
     known = [*api.members, *(one for names in api.similar.values() for one in names)]
     words = sorted({name.rpartition(".")[2] for name in known})
     result = PortedFiles(files={}, steps=[], left=[], guarded=[], refusal=for_all, words=words)
@@ -73,10 +73,6 @@ def port_files(
             result["steps"] += [note.text for note in one.ports]
     result["steps"] = list(dict.fromkeys(result["steps"]))
     return result
-
-
-def _is_test(name: str) -> bool:
-    return any(fnmatch(PurePosixPath(name).name, pattern) for pattern in _TEST_FILES)
 
 
 def _has_two_meanings(note: Note, changes: Changes) -> bool:

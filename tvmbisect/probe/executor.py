@@ -207,7 +207,7 @@ class Executor:
             run = run_once(builds, workspace).run
             return workspace.imported() if run.exit_code in (0, 1) and not run.timed_out else set()
 
-        early = rehearse if _is_python(request.repro or self.repro) else None
+        early = rehearse if (request.repro or self.repro).is_python else None
         try:
             with (
                 self._fork_server(request) as server,
@@ -359,11 +359,6 @@ class Executor:
 
 def _key_of(builds: Sequence[Built]) -> str:
     return digest([one.stored.key for one in builds])
-
-
-def _is_python(repro: Repro) -> bool:
-    """Tell whether a repro's exit code is Python's own, with no shell that could hide a crash."""
-    return bool(repro.case.test or repro.folder or (repro.script or "").lower().endswith(".py"))
 
 
 def _seeded(job: Job, request: Request) -> Job:

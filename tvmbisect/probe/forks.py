@@ -22,7 +22,7 @@ from tvmbisect.errors import MachineTrouble
 from tvmbisect.probe.repro import Repro
 from tvmbisect.sandbox.model import QUIT_GRACE_SECONDS, Job, Sandbox
 from tvmbisect.sandbox.transcript import Transcript
-from tvmbisect.spec.scripts import parse_quietly
+from tvmbisect.spec.scripts import parse
 from tvmbisect.store.cache import Cache
 from tvmbisect.util.files import write_text
 from tvmbisect.verdict.model import Run
@@ -41,13 +41,9 @@ def modules_to_preload(repro: Repro, packages: Collection[str]) -> tuple[str, ..
     script = repro.script or ""
     if repro.uses_pytest or repro.case.gpu or not script.endswith(".py"):
         return ()
-    try:
-        statements = parse_quietly(repro.files[script].content).body
-    except (SyntaxError, ValueError, RecursionError):
-        return ()
     own = {part.removesuffix(".py") for name in repro.files for part in PurePosixPath(name).parts}
     before: list[str] = []
-    for statement in statements:
+    for statement in parse(repro.files[script].content).body:
         match statement:
             case ast.Expr(ast.Constant()):
                 continue

@@ -105,6 +105,11 @@ class Repro:
         """Return the values to mask: every variable's, since any call may forward one."""
         return {*(value.replace("$$", "$") for value in self.case.env.values()), *self.case.secrets}
 
+    @property
+    def is_python(self) -> bool:
+        """Whether Python runs the repro directly, with no shell that could hide a crash."""
+        return bool(self.case.test or self.folder or (self.script or "").lower().endswith(".py"))
+
     @cached_property
     def checks_nothing(self) -> bool:
         """Whether the repro is a Python script that passes as long as it runs to its end."""

@@ -244,7 +244,7 @@ class Shell:
 def _watching(repro: Repro) -> dict[str, str]:
     """Return the variables that show which TVM a shell command loads, whatever it sets itself."""
     script = repro.script or ""
-    if repro.case.test or repro.folder or script.lower().endswith(".py") or is_cpp(script):
+    if repro.is_python or is_cpp(script):
         return {}
     texts = [repro.case.run or "", *repro.case.env, repro.files[script].content if script else ""]
     needs_log = any("LD_DEBUG" in str(text) for text in texts)

@@ -1,12 +1,11 @@
 """Phrases and groups triaged reports, the same way for the page, the terminal and comments."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from tvmbisect.report.wording import one_line, revision
 from tvmbisect.results.triage import ReportStatus, Triage, TriagedReport
-from tvmbisect.util.units import count
+from tvmbisect.util.units import count, natural_order
 
 STATUSES: dict[ReportStatus, str] = {
     "regressed": "regressed",
@@ -89,12 +88,12 @@ def culprit_title(report: TriagedReport) -> str:
 
 def by_status(reports: Iterable[TriagedReport]) -> list[TriagedReport]:
     order = list(STATUSES)
-    return sorted(reports, key=lambda one: (order.index(one.status), _by_number(one.report)))
+    return sorted(reports, key=lambda one: (order.index(one.status), natural_order(one.report)))
 
 
 def to_do(triage: Triage) -> list[Task]:
     """Return the tasks that the reports call for, without those that are empty."""
-    reports = sorted(triage.reports, key=lambda report: _by_number(report.report))
+    reports = sorted(triage.reports, key=lambda report: natural_order(report.report))
     fixed = [report for report in reports if report.status == "fixed" and not report.is_closed]
     broken = sorted(filter(_is_regression, reports), key=lambda report: not report.is_closed)
     tasks = [
@@ -109,7 +108,7 @@ def unfinished(triage: Triage) -> dict[str, list[str]]:
     """Group the names of unfinished reports by the reason, which hundreds may share."""
     short = Names.of(triage)
     groups: dict[str, list[str]] = {}
-    for name in sorted(triage.unfinished, key=_by_number):
+    for name in sorted(triage.unfinished, key=natural_order):
         reason = one_line(triage.unfinished[name], 300)
         groups.setdefault(reason, []).append(one_line(short(name), 80))
     return groups
@@ -134,10 +133,5 @@ def _originals(reports: Sequence[TriagedReport]) -> list[Item]:
     known = {report.report: report for report in reports}
     return [
         Item(name, known.get(name), count(len(groups[name]), "duplicate"), groups[name])
-        for name in sorted(groups, key=lambda name: (-len(groups[name]), _by_number(name)))
+        for name in sorted(groups, key=lambda name: (-len(groups[name]), natural_order(name)))
     ]
-
-
-def _by_number(name: str) -> str:
-    """Return a key that puts #99 before #100."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)

@@ -34,7 +34,7 @@ class CaseFile:
     """How many more scripts or models the report has, which are not run."""
     match: tuple[str, ...] = ()
 
-    def write(self, base: Spec, bad: str, good: str | None = None) -> Path:
+    def write(self, base: Spec, bad: str, good: str | None = None) -> None:
         """Write the case, with the repository, packages and limits of `base`."""
         beside = [one for one in sorted(self.folder.attachments.glob("*")) if one != self.script]
         keys = {
@@ -48,7 +48,6 @@ class CaseFile:
         }
         given = {key: value for key, value in keys.items() if value}
         write_text(self.folder.case, _HEADER + yaml.safe_dump(given, sort_keys=False))
-        return self.folder.case
 
     def matching(self, texts: Sequence[str]) -> "CaseFile":
         return replace(self, match=tuple(texts))

@@ -4,8 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from tvmbisect.explaining.subject import instrumented
-from tvmbisect.explaining.trace import FOLDER, Trace, frontend_in
+from tvmbisect.explaining.trace import Trace, frontend_in, traced
 from tvmbisect.probe.model import Request
 from tvmbisect.probe.runner import Runner
 from tvmbisect.verdict.parse import last_traceback
@@ -75,8 +74,8 @@ def _frontend_used(script: str) -> str | None:
 
 
 def _failing_pass(runner: Runner, request: Request) -> str | None:
-    runner.ensure([traced := instrumented(request, "trace_passes.py", f"{FOLDER}/*")])
-    unfinished = Trace.read(runner.known(traced)[-1].files).unfinished
+    runner.ensure([tracing := traced(request)])
+    unfinished = Trace.read(runner.known(tracing)[-1].files).unfinished
     return unfinished[0].name if unfinished else None
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from tvmbisect.errors import BadInput
 from tvmbisect.spec.text import read_text
 from tvmbisect.spec.values import check_issue
+from tvmbisect.util.units import natural_order
 
 if TYPE_CHECKING:
     from tvmbisect.github.client import GitHub
@@ -115,8 +116,3 @@ def _plain_files(folder: Path) -> list[Path]:
     """Leave out links, since a report must not get at a file elsewhere by naming one."""
     visible = (file for file in folder.iterdir() if not file.name.startswith("."))
     return sorted(file for file in visible if file.is_file() and not file.is_symlink())
-
-
-def natural_order(name: str) -> list[str]:
-    """Return a key that sorts report 99 before report 100."""
-    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]

@@ -53,3 +53,8 @@ def some_of(names: Sequence[str], most: int = 3) -> str:
     """Name the first few, and count the rest."""
     more = len(names) - most
     return ", ".join(names[:most]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def natural_order(name: str) -> list[str]:
+    """Return a key that sorts report 99 before report 100."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]

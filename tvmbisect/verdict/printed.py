@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -46,7 +46,8 @@ class _Printed:
 
 def mismatch_in(output: str) -> Failure | None:
     """Return the first difference between a result of TVM's and the reference's beside it."""
-    for ours, reference in _pairs(output):
+    labelled = list(_labelled(output))
+    for ours, reference in _pairs(labelled):
         if len(ours.values) != len(reference.values):
             counts = f"{count(len(ours.values), 'value')} where {reference.label} has"
             return Failure(MISMATCH, f"{ours.label} has {counts} {len(reference.values)}")
@@ -54,20 +55,20 @@ def mismatch_in(output: str) -> Failure | None:
             if not _agree(one, wanted):
                 said = f"{ours.label} has {one} where {reference.label} has {wanted}"
                 return Failure(MISMATCH, said)
-    return _own_comparison(output)
+    return _own_comparison(labelled)
 
 
 def reference_in(output: str) -> str | None:
     """Return the label of a reference that is printed beside TVM's result, if there is one."""
-    return next((reference.label for _, reference in _pairs(output)), None)
+    return next((reference.label for _, reference in _pairs(_labelled(output))), None)
 
 
-def _pairs(output: str) -> Iterator[tuple[_Printed, _Printed]]:
+def _pairs(labelled: Iterable[_Printed]) -> Iterator[tuple[_Printed, _Printed]]:
     """Pair the values whose labels differ only in who computed them, as `ORT y` and `TVM y`."""
     sides: dict[tuple[str, ...], tuple[list[_Printed], list[_Printed]]]
     sides = defaultdict(lambda: ([], []))
     subject: tuple[str, ...] = ()
-    for printed in _labelled(output):
+    for printed in labelled:
         subject = () if printed.starts_line else subject  # `Relu ORT: 1 TVM: 2` names it once
         words = printed.words
         is_ours, is_reference = (not names.isdisjoint(words) for names in (_TVM, _REFERENCES))
@@ -104,9 +105,9 @@ def _labelled(output: str) -> Iterator[_Printed]:
         at = found.end() + len(literal)
 
 
-def _own_comparison(output: str) -> Failure | None:
+def _own_comparison(labelled: Iterable[_Printed]) -> Failure | None:
     """Return a comparison that the script made itself and printed, if it came out badly."""
-    for printed in _labelled(output):
+    for printed in labelled:
         value, label = "".join(printed.values[:1]).lower(), " ".join(printed.words)
         is_number = len(printed.values) == 1 and value not in ("true", "false")
         is_far = is_number and _DIFFERENCE.search(label) and not float(value) <= _MOST_DIFFERENCE

@@ -31,8 +31,9 @@ from tvmbisect.spec.case import Case
 from tvmbisect.spec.load import nearest_config
 from tvmbisect.triaging.duplicates import Candidate, originals_of
 from tvmbisect.triaging.folder import PAGE, SUMMARY, ReportFolder, ReportState, claim
-from tvmbisect.triaging.sources import Report, list_reports, natural_order
+from tvmbisect.triaging.sources import Report, list_reports
 from tvmbisect.util.files import digest, sha256_of, write_text
+from tvmbisect.util.units import natural_order
 from tvmbisect.workflows.batch import Batch
 from tvmbisect.workflows.case import OpenCase, find_revision, open_case
 from tvmbisect.workflows.triage_report import ReportTriager
