@@ -1,10 +1,12 @@
 """Small repros on synthetic histories."""
 
+from collections import Counter
+
 import onnx
 import pytest
 
 import tvmbisect
-from tests.support.toy import BUG, GOOD, PACKAGE
+from tests.support.toy import BUG, GOOD, PACKAGE, REPRO
 
 DOUBLE = "def work(values):\n    return [{} for value in values]\n".format
 RIGHT, WRONG = DOUBLE("2 * value"), DOUBLE("2 * abs(value)")
@@ -165,3 +167,24 @@ def test_a_secret_in_the_script_is_not_in_the_saved_file_and_a_note_says_so(toy)
     [result] = tvmbisect.explain(case, only="repro", out=toy.folder / "out", **toy.machine)
     assert (toy.folder / "out/minimal.py").read_text() == "import tvm\n'***' and tvm.work()\n"
     assert "minimal.py has *** in place of a secret. Put that back to use it." in result.notes
+
+
+def test_candidates_run_at_the_culprit_and_its_parent_and_only_the_last_at_the_ends(toy):
+    commits = toy.history((3, GOOD), (3, BUG))
+    case, steps = toy.case(commits[0], commits[-1], repro=f"a = 1\nb = 2\nc = 3\n{REPRO}"), []
+    [result] = tvmbisect.explain(case, only="repro", on_event=steps.append, **toy.machine)
+    after = next(n for n, step in enumerate(steps) if isinstance(step, tvmbisect.SearchEnded))
+    texts = [step.text for step in steps[after:] if isinstance(step, tvmbisect.StepBegan)]
+    assert result.explanation.repro.source == "import tvm\ntvm.work()\n"
+    at = Counter(text.split()[3] for text in texts if text.startswith("running case on"))
+    # The bad end also runs twice with the cure: the whole repro, and the small one.
+    assert (at[commits[0][:10]], at[commits[-1][:10]]) == (1, 3)
+
+
+def test_a_statement_that_only_an_end_needs_stays(toy):
+    needing = "READY = []\ndef work():\n    assert READY, 'not ready'\n    {}\n".format
+    careless = "READY = []\ndef work():\n    assert True\n    {}\n".format
+    cores = [needing("pass"), careless("pass"), careless("raise ValueError('wrong')")]
+    repro = "import core\nnote = 1\ncore.READY.append(1)\ncore.work()\n"
+    found = shrink(toy, cores, repro)
+    assert (found.source, found.is_finished) == (repro.replace("note = 1\n", ""), True)

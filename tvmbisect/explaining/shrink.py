@@ -34,11 +34,16 @@ class _Candidate:
 def shrink_repro(subject: Subject) -> Iterator[Found]:
     subject.require_a_failing_run()
     shrinker = _Shrinker(subject, _script_name(subject))
-    for candidate in shrinker.smaller_and_smaller():
-        yield shrinker.found(candidate)
-    if not shrinker.shows_the_bug(candidate, "explain again"):
-        raise CannotApply("The smallest repro did not show the bug when it was run again.")
-    yield shrinker.with_test(candidate)
+    # What tells the culprit from its parent nearly always holds on the other builds too.
+    near = replace(subject, ends=subject.nearest, same_bug_at_end=subject.same_bug, cured=None)
+    has_others = (subject.ends, subject.cured) != (subject.nearest, None)
+    for builds in (near, subject) if has_others else (subject,):
+        for candidate in shrinker.smaller_and_smaller(builds):
+            yield shrinker.found(candidate)
+        if shrinker.holds_everywhere(candidate):
+            yield shrinker.with_test(candidate)
+            return
+    raise CannotApply("The smallest repro did not show the bug when it was run again.")
 
 
 def _sets_up_the_collector(statement: Statement) -> bool:
@@ -66,6 +71,8 @@ def _script_name(subject: Subject) -> str:
 class _Shrinker:
     def __init__(self, subject: Subject, name: str) -> None:
         self._subject, self._name = subject, name
+        self._builds = subject
+        """The subject, with only those builds on which each candidate is tried."""
         self._folder = subject.folder + ("minimal/" if len(subject.repro.files) > 1 else "")
         self._has_good = subject.nearest.clean is not None
         self._tested: set[str] = set()
@@ -93,8 +100,9 @@ class _Shrinker:
                 "Without a good version or a traceback, it is unknown which statement fails."
             )
 
-    def smaller_and_smaller(self) -> Iterator[_Candidate]:
+    def smaller_and_smaller(self, builds: Subject) -> Iterator[_Candidate]:
         """Yield ever smaller repros, from the whole script or the part that feeds its check."""
+        self._builds = builds
         everything = self._script.statements
         feeding = self._script.feeding(self._required) if self._check else set(everything)
         failure = self._subject.failure
@@ -102,7 +110,7 @@ class _Shrinker:
         if not (failure and failure.files) or failure.kind == "AssertionError":
             self._values = self._steady_values(self._with_only(everything))
         starts = (self._with_only(statements) for statements in (feeding, everything))
-        if not (best := next(filter(self.shows_the_bug, starts), None)):
+        if not (best := next(filter(self._shows_the_bug, starts), None)):
             again = replace(self._subject.nearest.buggy, series="explain again")
             if self._subject.ask(again).verdict != "bug":
                 raise CannotApply("The repro did not show the bug when it was run again.")
@@ -119,9 +127,16 @@ class _Shrinker:
                 for smaller in self._without_nodes(best, name):
                     yield (best := smaller)
 
-    def shows_the_bug(self, candidate: _Candidate, series: Series = "explain") -> bool:
+    def holds_everywhere(self, candidate: _Candidate) -> bool:
+        """Run a candidate again on every build, in fresh processes."""
+        return self._is_like_the_whole(candidate, self._subject, "explain again")
+
+    def _shows_the_bug(self, candidate: _Candidate) -> bool:
+        return self._is_like_the_whole(candidate, self._builds, "explain")
+
+    def _is_like_the_whole(self, candidate: _Candidate, subject: Subject, series: Series) -> bool:
         """Return whether a candidate fails alike on builds with the bug, and passes on others."""
-        subject, repro = self._subject, candidate.repro
+        repro = candidate.repro
         if not candidate.excerpt.statements.issuperset(self._required):
             return False
         self._tested.add(repro.key)
@@ -221,10 +236,10 @@ class _Shrinker:
         def keeping(some: Collection[Statement]) -> _Candidate:
             return without([one for one in loose if one not in some])
 
-        if loose and self.shows_the_bug(keeping([])):
+        if loose and self._shows_the_bug(keeping([])):
             yield keeping([])
         else:
-            shorter = shrinking(loose, lambda some: self.shows_the_bug(keeping(some)), _MOST_TRIES)
+            shorter = shrinking(loose, lambda some: self._shows_the_bug(keeping(some)), _MOST_TRIES)
             yield from map(keeping, shorter)
 
     def _with_only(
@@ -245,7 +260,7 @@ class _Shrinker:
             return _Candidate(repro, start.excerpt, models) if content else None
 
         def suffices(indices: Sequence[int]) -> bool:
-            return bool((candidate := keeping(indices)) and self.shows_the_bug(candidate))
+            return bool((candidate := keeping(indices)) and self._shows_the_bug(candidate))
 
         yield from filter(None, map(keeping, shrinking(range(total), suffices, _MOST_TRIES)))
 

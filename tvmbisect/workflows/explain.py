@@ -115,22 +115,27 @@ def _subject(
         request = replace(request, profile=profile, repairs=repairs, may_fall_back=False)
         return replace(request, series="explain", repro=repro)
 
+    def known_runs(side: Request) -> list[Run]:
+        both = side, replace(side, series="verification")
+        answers = searching.ask([request for request in both if runner.known(request)])
+        return [run for answer in answers for run in _with_bug(answer)]
+
     def failing_runs(side: Request) -> list[Run]:
         """Return runs with the bug, enough of them to show what varies in its message."""
-        oracle, again = oracle_for(judge), pinned(side)
-        runs = _with_bug(searching.ask([side])[0])
-        if judge.metric or judge.in_build:
+        oracle, again, runs = oracle_for(judge), pinned(side), known_runs(side)
+        wanted = 0 if is_hang else RUNS_FOR_NOISE  # each run of a hang takes the whole timeout
+        if judge.metric or judge.in_build or len(runs) >= wanted:
             return runs
         [answer] = oracle.ask([again])
-        wanted = 0 if is_hang else RUNS_FOR_NOISE  # each run of a hang takes the whole timeout
         most = wanted * runs_to_rule_out(searched.result.failure_rate or 1)
         while len(runs + _with_bug(answer)) < wanted and len(answer.judgements) < most:
             [answer] = oracle.ask_again([again])
         return runs + _with_bug(answer)
 
-    same_bug = end_bug = SameBug.learned(judge, failing_runs(ends.buggy))
-    if oracle_for(end_bug).ask([nearest.buggy])[0].verdict != "bug":
-        same_bug = SameBug.learned(judge, failing_runs(nearest.buggy))
+    # The culprit goes first, since its verification has already run it often enough.
+    same_bug = end_bug = SameBug.learned(judge, failing_runs(nearest.buggy))
+    if any(same_bug(run).verdict != "bug" for run in known_runs(ends.buggy)):
+        end_bug = SameBug.learned(judge, failing_runs(ends.buggy))
     cured = None
     if boundary and isinstance(ending, CulpritFound) and ending.cure.outcome == "cures":
         changes, backports = (ending.cure.diff,), boundary.child.backports
