@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import count
+from threading import RLock
 
 from tvmbisect.util.redact import Redactor
 
@@ -69,6 +70,8 @@ class Progress:
     redact: Redactor = field(default_factory=Redactor)
     search: int | None = None
     _search_numbers: Iterator[int] = field(default_factory=count)
+    _sending: RLock = field(default_factory=RLock)
+    """Listeners get one event at a time, though several probes may be running."""
 
     def for_new_search(self) -> "Progress":
         """Return a `Progress` with the same listeners, whose events carry a new search's number."""
@@ -76,9 +79,10 @@ class Progress:
 
     def send(self, event: Event) -> None:
         if self.listeners:
-            event = self.redact(replace(event, search=self.search))
-        for listener in self.listeners:
-            listener(event)
+            with self._sending:
+                event = self.redact(replace(event, search=self.search))
+                for listener in self.listeners:
+                    listener(event)
 
     def step(self, text: str) -> None:
         self.send(StepBegan(text))

@@ -22,7 +22,7 @@ class MemoryOracle:
     def total_runs(self):
         return sum(map(len, self.runs.values()))
 
-    def width(self):
+    def width(self, like, *, compiling=False):
         return self._width
 
     def knows(self, request):

@@ -30,6 +30,8 @@ class Toy:
         self.folder = folder
         self.repo = GitRepo(folder / "repo")
         self.cli = Cli(folder, folder / "cache")
+        # Tests count runs, and their libraries share counters. test_parallel.py asks for more.
+        self.cli.env["TVMBISECT_JOBS"] = "1"
         self.ledger = folder / "builds.txt"
         self.configure()
 
@@ -60,7 +62,7 @@ class Toy:
     @property
     def machine(self):
         """The API's keywords for what `cli` has in its environment."""
-        return {"backend": "local", "cache_dir": self.cli.cache}
+        return {"backend": "local", "cache_dir": self.cli.cache, "jobs": 1}
 
     @property
     def builds(self):

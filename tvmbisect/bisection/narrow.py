@@ -38,7 +38,7 @@ def narrow(
     rebuilt: set[int] = set()
     while True:
         evidence, prices = _evidence(answers, prior), costs(answers.keys())
-        decision = decide(evidence, prices, oracle.width())
+        decision = decide(evidence, prices, oracle.width(candidates[0], compiling=prices.compiles))
         if isinstance(decision, Conclusion):
             if not (edges := _failed_once(decision, answers) - rebuilt):
                 return Narrowing(decision, answers)

@@ -48,8 +48,8 @@ class _AtThreshold:
     inner: Oracle
     metric: Metric
 
-    def width(self) -> int:
-        return self.inner.width()
+    def width(self, like: Request, *, compiling: bool = False) -> int:
+        return self.inner.width(like, compiling=compiling)
 
     def knows(self, request: Request) -> bool:
         return self.inner.knows(request)

@@ -15,7 +15,7 @@ from tvmbisect.history.model import Step, short
 from tvmbisect.history.protocol import History
 from tvmbisect.history.tree import Tree
 from tvmbisect.oracle.measuring import rounds_to_verify_slowdown
-from tvmbisect.oracle.protocol import UNSEEN_RATE, Answer, Oracle, runs_to_rule_out, settle
+from tvmbisect.oracle.protocol import UNSEEN_RATE, Answer, Oracle, repeat, runs_to_rule_out, settle
 from tvmbisect.probe.model import Request
 from tvmbisect.spec.case import Profile
 from tvmbisect.util.units import count, some_of
@@ -307,17 +307,20 @@ def _check_hash_seeds(boundary: Boundary) -> Verification | None:
         return Verification()
     rate = boundary.rate
     if rate == 1:  # otherwise the rate is known already
-        # The runs are counted from the answer, so that a call which resumes repeats none.
-        while len(answer.judgements) - _FEWEST_ROUNDS < (
-            _MOST_SEEDS_WITH_BUG if answer.tally().good else _SEEDS_WITH_BUG
-        ):
-            [answer] = oracle.ask_again([replace(buggy, hash_seed="random")], _AGAIN)
+        while (left := _seeds_left(answer)) > 0:
+            answer = repeat(oracle, replace(buggy, hash_seed="random"), left, _AGAIN)
         rate = answer.tally().bug / answer.tally().decisive
     answer = settle(oracle, clean, _AGAIN, min(rate, UNSEEN_RATE))
     if answer.verdict != "good":
         return None
     seeds = count(answer.tally().good, "random hash seed")
     return Verification(ruled_out=(f"The order of sets: the repro also passed under {seeds}.",))
+
+
+def _seeds_left(with_bug: Answer) -> int:
+    """Count from the answer, so that a call which resumes repeats no run."""
+    seeds = _MOST_SEEDS_WITH_BUG if with_bug.tally().good else _SEEDS_WITH_BUG
+    return _FEWEST_ROUNDS + seeds - len(with_bug.judgements)
 
 
 def _with_any_seed_without_bug(boundary: Boundary) -> Boundary:

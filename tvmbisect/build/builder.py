@@ -24,6 +24,10 @@ from tvmbisect.store.remote import DamagedBuild, RemoteStore
 from tvmbisect.util.redact import redact
 
 
+class NotBuilt(Exception):
+    """A build would have to be compiled, which the caller has ruled out."""
+
+
 @dataclass(frozen=True)
 class Built:
     part: str
@@ -73,6 +77,8 @@ class Builder:
             if is_new := not known or rebuild.covers(known) or self._has_built_elsewhere(known):
                 known = self._fetch(build, revision) or known
             if not known or rebuild.covers(known):
+                if not rebuild.may_compile:
+                    raise NotBuilt
                 known = self._compile(build, revision, slot, known.attempts if known else 0)
                 seconds = known.seconds
             is_checking_store = self._options.fills_store and self._options.fresh

@@ -1,6 +1,5 @@
 """Runs one build in its slot's work folder."""
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -76,7 +75,7 @@ class TreeCompiler:
         is_in_cache = self.sandbox.name == "local" and build.toolchain.layers
         link_flags = f"{build.env.get('LDFLAGS', '')} {ROOM}".strip()
         return {
-            "JOBS": str(self.options.jobs or max(1, min(os.cpu_count() or 1, memory_allows))),
+            "JOBS": str(self.options.jobs or max(1, min(self.options.cores, memory_allows))),
             # With no repository in sight, the compiled-in git hash is the same for every commit.
             "GIT_CEILING_DIRECTORIES": str(work_folder),
             "CCACHE_COMPILERCHECK": f"string:{compiler}",

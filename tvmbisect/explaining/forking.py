@@ -79,8 +79,8 @@ class _ForkingOracle:
     def __init__(self, oracle: Oracle, forks: _Forks) -> None:
         self._oracle, self._forks = oracle, forks
 
-    def width(self) -> int:
-        return self._oracle.width()
+    def width(self, like: Request, *, compiling: bool = False) -> int:
+        return self._oracle.width(like, compiling=compiling)
 
     def knows(self, request: Request) -> bool:
         return False

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+import threading
 from collections.abc import Iterable
 from functools import cache, lru_cache
 from hashlib import sha256
@@ -107,6 +108,7 @@ class Repository:
                 self._create()
         self._git = Git(self.path)
         self._git.update_environment(GIT_DIR=str(self.path), **_ENVIRONMENT)
+        self._reading = threading.Lock()  # every thread asks the same `git cat-file`
         self._loose_objects = LooseObjectDB(str(self.path / "objects"))
         self._applied: dict[tuple[str, bytes], str | None] = {}
 
@@ -185,7 +187,8 @@ class Repository:
 
     def read(self, sha: str) -> bytes:
         try:
-            return self._git.get_object_data(sha)[3]
+            with self._reading:
+                return self._git.get_object_data(sha)[3]
         except ValueError as error:
             raise self._trouble("cat-file", str(error)) from error
 

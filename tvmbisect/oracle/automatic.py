@@ -21,14 +21,14 @@ class AutomaticOracle:
         self._judge = cache(judge)
         self._good_end = good_end
 
-    def width(self) -> int:
-        return self._runner.width()
+    def width(self, like: Request, *, compiling: bool = False) -> int:
+        return self._runner.width(like, compiling=compiling)
 
     def knows(self, request: Request) -> bool:
         return self._runner.has_observed(request)
 
     def ask(self, requests: Sequence[Request], purpose: str = "") -> list[Answer]:
-        self._runner.ensure(requests, self._good_end)
+        self._runner.ensure(requests, self._good_end, len(requests))
         return self._answers(requests)
 
     def ask_again(self, requests: Sequence[Request], purpose: str = "") -> list[Answer]:

@@ -277,7 +277,7 @@ def describe_end(name: str, revision: str, answer: Answer) -> str:
 def _checked_for_setup_error(runner: Runner, start: Calibration) -> Calibration:
     """Look for a set-up error at the first end. The other is built only by an idle worker."""
     first, good = start.ends[0], start.good_end
-    runner.ensure(start.ends[: runner.width()], good)
+    runner.ensure(start.ends[: runner.width(first, compiling=True)], good)
     if not setup_error_in(_runs(runner, first)[-1], start.judge):
         return start
     _repeat_failure(runner, first, good)

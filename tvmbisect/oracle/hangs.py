@@ -52,8 +52,8 @@ class CuttingOff:
     """If true, first runs are shortened too, and a revision that is only slow seems to hang."""
     _asked: set[Request] = field(default_factory=set)
 
-    def width(self) -> int:
-        return self.inner.width()
+    def width(self, like: Request, *, compiling: bool = False) -> int:
+        return self.inner.width(like, compiling=compiling)
 
     def knows(self, request: Request) -> bool:
         return self._recall(request) is not None

@@ -50,7 +50,7 @@ class ManualOracle:
     marks: Marks
     asker: Asker
 
-    def width(self) -> int:
+    def width(self, like: Request, *, compiling: bool = False) -> int:
         return 1
 
     def knows(self, request: Request) -> bool:

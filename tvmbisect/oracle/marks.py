@@ -179,8 +179,8 @@ class _Skipping:
     inner: Oracle
     ends: Collection[str]
 
-    def width(self) -> int:
-        return self.inner.width()
+    def width(self, like: Request, *, compiling: bool = False) -> int:
+        return self.inner.width(like, compiling=compiling)
 
     def knows(self, request: Request) -> bool:
         return bool(self._skipped(request)) or self.inner.knows(request)

@@ -113,8 +113,8 @@ def _obstacle(judgement: Judgement) -> str:
 class Oracle(Protocol):
     """Gives verdicts. `purpose` says why a run is needed, unless it is for the search itself."""
 
-    def width(self) -> int:
-        """Return how many requests can be worked on at once."""
+    def width(self, like: Request, *, compiling: bool = False) -> int:
+        """Return how many requests like this one can be run, or built and run, at once."""
 
     def knows(self, request: Request) -> bool:
         """Return True if `ask` needs no new run. This must be quick, and may wrongly say no."""
@@ -130,8 +130,15 @@ def settle(oracle: Oracle, request: Request, purpose: str = "", rate: float = 1)
     """Repeat a request until its verdict is not due to noise, or to a bug that shows at `rate`."""
     [answer] = oracle.ask([request], purpose)
     while _is_in_doubt(answer, rate):
-        [answer] = oracle.ask_again([request], purpose)
+        left = 1 if answer.is_measured else runs_to_rule_out(rate) - answer.tally().runs
+        answer = repeat(oracle, request, left, purpose)
     return answer
+
+
+def repeat(oracle: Oracle, request: Request, most: int, purpose: str = "") -> Answer:
+    """Run a request again, as many times as can be run at once, up to `most`."""
+    times = min(most, oracle.width(request))
+    return oracle.ask_again([request] * times, purpose)[-1]
 
 
 def _is_in_doubt(answer: Answer, rate: float) -> bool:

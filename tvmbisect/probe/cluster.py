@@ -76,12 +76,10 @@ class Cluster:
         self._cache = cache
         self._progress = progress
 
-    def width(self) -> int:
-        try:
-            self._client.wait_for_workers(1, timeout=_TIMEOUT_SECONDS)
-            return len(self._client.nthreads()) or 1
-        except OSError as error:
-            raise MachineTrouble(f"the cluster has no workers: {error}", _REMEDY) from error
+    def width(self, executor: Executor, like: Request, *, compiling: bool) -> int:
+        # Without a store, each worker would have to compile a build that one of them has.
+        is_at_hand = self._options.store or not executor.plan(like).builds
+        return self._count_workers() if compiling or is_at_hand else 1
 
     def execute(
         self, executor: Executor, assignments: Sequence[Assignment]
@@ -111,6 +109,13 @@ class Cluster:
     def close(self) -> None:
         self._client.close()
 
+    def _count_workers(self) -> int:
+        try:
+            self._client.wait_for_workers(1, timeout=_TIMEOUT_SECONDS)
+            return len(self._client.nthreads()) or 1
+        except OSError as error:
+            raise MachineTrouble(f"the cluster has no workers: {error}", _REMEDY) from error
+
     def _completed(self, futures: list[Any]) -> Iterator[Any]:
         while futures:
             try:
@@ -118,4 +123,4 @@ class Cluster:
                 futures.remove(done)
                 yield done
             except TimeoutError:
-                self.width()  # raises if every worker is gone, rather than wait for ever
+                self._count_workers()  # raises if every worker is gone, rather than wait for ever

@@ -3,9 +3,10 @@
 import glob
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 from tvmbisect.build.builder import Built
 from tvmbisect.build.diagnosis import Diagnosis, Symptom
@@ -93,6 +94,8 @@ class Executor:
         self._progress = progress
         self._forks = forks
         self._timeout = spec.case.timeout
+        self._slots: set[Path] = set()
+        """The work folders that are in use, one for each thread."""
 
     def plan(self, request: Request) -> Plan:
         """Return a request's plan, or raise `Unavailable` if it cannot be carried out."""
@@ -137,7 +140,9 @@ class Executor:
     ) -> Iterator[tuple[BuildOutcome, Workspace]]:
         """Build a request, and hold a workspace to run it in while the block runs."""
         plan, revision = self.plan(request), request.revision
-        with free_slot(self._cache) as slot:
+        with free_slot(self._cache) as slot, ExitStack() as at_exit:
+            self._slots.add(slot)
+            at_exit.callback(self._slots.remove, slot)
             self.sandbox.sweep(slot)
             stage = server.slot if server else slot
             workspace = Workspace(self.sandbox, self._cache, stage, self.spec)
@@ -159,6 +164,11 @@ class Executor:
             job = workspace.lay_out(self.plan(request), outcome.builds, self.repro, None)
             self.sandbox.install(job.toolchain)
             yield Shell(self.sandbox, _seeded(job, request), request.subject)
+
+    def kill_runs(self) -> None:
+        """End the jobs that other threads are waiting for."""
+        for slot in self._slots.copy():
+            self.sandbox.sweep(slot)
 
     def preloads(self, request: Request) -> tuple[str, ...]:
         """Return the modules to import before forking a request's run, or none if it cannot be."""

@@ -87,8 +87,9 @@ class Runner:
         """Tell whether a request would be run in a fork, if its series were `forked`."""
         return bool(self._executor.preloads(request))
 
-    def width(self) -> int:
-        return self._session.workers.width()
+    def width(self, like: Request, *, compiling: bool) -> int:
+        """Return how many requests like this one can be worked on at once."""
+        return self._session.workers.width(self._executor, like, compiling=compiling)
 
     def plan(self, request: Request) -> Plan | None:
         """Return a request's plan, or None if its source, recipe or packages are unavailable."""
@@ -138,10 +139,15 @@ class Runner:
         """Return the error of a run of the case's repro, if a change to the API could cause it."""
         return self._porter_of(self.repro).last_stop(run)
 
-    def ensure(self, requests: Sequence[Request], good_end: Request | None = None) -> None:
-        """Run each of these requests that has never been observed."""
+    def ensure(
+        self, requests: Sequence[Request], good_end: Request | None = None, width: int = 1
+    ) -> None:
+        """Run each of these requests that has never been observed.
+
+        The workers get `width` of them at a time, or as many as they can build at once.
+        """
         while unseen := [request for request in dict.fromkeys(requests) if not self.known(request)]:
-            self.observe(unseen[: self.width()], good_end)
+            self.observe(unseen[: max(width, self.width(unseen[0], compiling=True))], good_end)
 
     def ensure_built(self, request: Request, good_end: Request | None = None) -> None:
         """Like `ensure`, but retry a failed build once: it may be a one-off, or from a store."""

@@ -13,8 +13,9 @@ from tvmbisect.history.locate import open_history
 from tvmbisect.history.protocol import History
 from tvmbisect.probe.executor import Assignment, Executor
 from tvmbisect.probe.forks import ForkServers
-from tvmbisect.probe.model import Observation
+from tvmbisect.probe.model import Observation, Request
 from tvmbisect.probe.observations import Observations
+from tvmbisect.probe.parallel import ThisMachine
 from tvmbisect.sandbox.choose import open_sandbox
 from tvmbisect.sandbox.model import Sandbox
 from tvmbisect.spec.config import Docker
@@ -27,8 +28,8 @@ from tvmbisect.util.files import remove, write_text
 class Workers(Protocol):
     """The processes that build revisions and run repros: this one, or a cluster's."""
 
-    def width(self) -> int:
-        """Return how many assignments can run at once."""
+    def width(self, executor: Executor, like: Request, *, compiling: bool) -> int:
+        """Return how many requests like this one can be worked on at once."""
 
     def execute(
         self, executor: Executor, assignments: Sequence[Assignment]
@@ -36,19 +37,6 @@ class Workers(Protocol):
         """Yield the outcome of each assignment as soon as it is known."""
 
     def close(self) -> None: ...
-
-
-class ThisProcess(Workers):
-    def width(self) -> int:
-        return 1
-
-    def execute(
-        self, executor: Executor, assignments: Sequence[Assignment]
-    ) -> Iterator[tuple[Assignment, Observation | Unavailable]]:
-        return ((assignment, executor.execute(assignment)) for assignment in assignments)
-
-    def close(self) -> None:
-        pass
 
 
 class Session:
@@ -74,7 +62,7 @@ class Session:
     @cached_property
     def workers(self) -> Workers:
         if not self.options.cluster:
-            return ThisProcess()
+            return ThisMachine(self.options)
         try:
             from tvmbisect.probe.cluster import Cluster
         except ImportError as error:

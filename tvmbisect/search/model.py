@@ -56,6 +56,8 @@ class Costs:
     stored: frozenset[int]
     build_seconds: float
     test_seconds: float
+    compiles: bool = True
+    """Whether any position needs a compiler. A wheel does not, nor does a build in a store."""
 
 
 @dataclass(frozen=True)

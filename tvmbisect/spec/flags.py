@@ -93,7 +93,7 @@ class MachineFlags(TypedDict, total=False):
     budget: Annotated[
         str | float | None, Flag("TIME", "Stop after this long, such as 5h. Exit 75.")
     ]
-    jobs: Annotated[int | None, Flag("N", "How many compile jobs to run at once.")]
+    jobs: Annotated[int | None, Flag("N", "The most compile jobs, or repros, to run at once.")]
     fresh: Annotated[bool | None, Flag(None, "Forget earlier runs; keep builds.", False)]
     base_image: Annotated[
         str | None, Flag("IMAGE", "The Docker image that toolchains are built on.")

@@ -1,5 +1,6 @@
 """The settings that say how to run a case. None of them changes an answer."""
 
+import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,6 +44,10 @@ class Options:
     fills_store: bool = False
     """True if a build that cannot be uploaded to the store is an error, as in `prebuild`."""
     ccache_remote: str | None = None
+
+    @property
+    def cores(self) -> int:
+        return self.jobs or len(os.sched_getaffinity(0))
 
     def seconds_left(self, grace: float = 0) -> float | None:
         return None if self.deadline is None else max(self.deadline - time.time(), 0) + grace

@@ -71,6 +71,8 @@ class RebuildPolicy:
 
     made_before: float = 0
     fewer_attempts_than: int = 0
+    may_compile: bool = True
+    """If false, nothing at all is compiled: a build has to be stored, or fetched."""
 
     def covers(self, stored: StoredBuild) -> bool:
         is_doubted = stored.made < self.made_before or stored.attempts < self.fewer_attempts_than

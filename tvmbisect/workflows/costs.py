@@ -24,6 +24,7 @@ class CostEstimator:
         self._case, self._runner = case, case.runner
         self._span = span
         self._candidates = candidates
+        self._ends = list(filter(None, map(self._runner.plan, (candidates[0], candidates[-1]))))
         self._builds = np.cumsum([0, *self._needs_new_build()])
         self.stored = self._find_stored()
         """The builds that the cache and the store had when the search began, by number."""
@@ -32,19 +33,21 @@ class CostEstimator:
         seen = [o for at in probed for o in self._runner.known(self._candidates[at])]
         tests = [observation.run.seconds for observation in seen if observation.run.built]
         builds = [o.build_seconds for o in seen] + [s.seconds for s in self.stored.values()]
+        stored = frozenset({*self.stored, *map(int, self._builds[list(probed)])})
         return Costs(
             self._builds,
-            frozenset({*self.stored, *map(int, self._builds[list(probed)])}),
+            stored,
             max(median(list(filter(None, builds)) or [0]), _LEAST_BUILD_SECONDS),
             median(tests or [0]) + _PROBE_OVERHEAD_SECONDS,
+            compiles=any(plan.builds for plan in self._ends)
+            and len(stored) <= int(self._builds[-1]),
         )
 
     def _needs_new_build(self) -> list[bool]:
         """Say which steps change the build. One walk of the log is cheaper than a plan for each."""
-        ends, steps = (self._candidates[0], self._candidates[-1]), self._span.steps()
-        if any(end.pins for end in ends):
+        plans, steps = self._ends, self._span.steps()
+        if self._candidates[0].pins or self._candidates[-1].pins:
             return [True for _ in steps]
-        plans = list(filter(None, map(self._runner.plan, ends)))
         reads = sorted({path for plan in plans if plan.builds for path in plan.reads})
         has_wheels = not all(plan.tree for plan in plans)
         changing = self._case.history.changing(self._span, reads) if reads or has_wheels else set()

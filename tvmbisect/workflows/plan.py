@@ -1,7 +1,6 @@
 """Estimates the cost of a search, without building anything."""
 
 import math
-import os
 from dataclasses import dataclass, replace
 
 from tvmbisect.errors import BadInput
@@ -51,7 +50,7 @@ def _forecast(case: OpenCase, good: str) -> Forecast:
     builds, tests = expected_work(replace(costs, stored=costs.stored | ends), 0, span.last)
     compiles = any(plan.builds for plan in plans)
     builds = math.ceil(builds) + len(ends - costs.stored) if compiles else 0
-    cores = case.session.options.jobs or os.cpu_count() or 1
+    cores = case.session.options.cores
     each = costs.build_seconds if estimator.stored else _UNTIMED_BUILD_CPU_SECONDS / cores
     return Forecast(
         case.spec.name,

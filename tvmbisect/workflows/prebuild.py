@@ -63,7 +63,7 @@ def prebuild(case: OpenCase) -> Prebuilt:
     due = list(compress(requests, map(is_due, requests, outcomes(before))))
     runner.progress.say(f"{len(due)} of {count(len(requests), 'build')} to go")
     try:
-        for batch in _batches(due, runner.width() if due else 1):
+        for batch in _batches(due, runner.width(template, compiling=True) if due else 1):
             runner.observe(batch)
     finally:
         store.publish()  # workers that wrote it at the same time may have missed each other
