@@ -58,6 +58,15 @@ def test_progress_says_what_each_run_is_for(toy):
     ]
 
 
+def test_a_run_that_fails_has_no_measurement_to_correct(toy):
+    [good, commit], events = toy.history((1, GOOD), (1, BUG)), []
+    observe(runner_for(toy, events.append), Request(commit, control=good))
+    steps = [event.text for event in events if isinstance(event, StepBegan)]
+    assert [step for step in steps if step.startswith("running")] == [
+        f"running case on {commit[:10]}"
+    ]
+
+
 def test_another_repro_shares_the_build_but_not_the_observations(toy):
     [commit] = toy.history((1, GOOD))
     runner = runner_for(toy)

@@ -119,7 +119,7 @@ class Executor:
             else:
                 first = attempt(request)
             observation = self._unless_slow_machine(request, first, assignment.good_end)
-            if assignment.control and observation.run.built:
+            if assignment.control and observation.run.exited_cleanly:  # a failure is not measured
                 own = self.plan(replace(request, repairs=assignment.control.repairs))
                 is_own = own.key == self.plan(assignment.control).key  # it needs no second run
                 beside = observation if is_own else self._attempt(assignment.control, _CONTROL)
