@@ -109,7 +109,9 @@ shared:
       llvm:
         packages: [llvmdev=19, zlib, libxml2-devel]
 
-  # Headers for the fast profile to precompile. Those that a tree lacks are skipped.
+  # Headers for the fast profile to precompile. Those that a tree lacks are skipped. They are
+  # listed, since a choice made from each commit's includes could differ between a culprit and its
+  # parent. TVM's private ones would save 4.5% of a cold build, but an edit of one would redo it all.
   standard-headers:
     why: Nearly every source file includes these standard headers.
     precompile: [algorithm, functional, memory, sstream, string, unordered_map, unordered_set, vector]

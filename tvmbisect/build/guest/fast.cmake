@@ -17,6 +17,7 @@ cmake_policy(VERSION 3.19)
 # Precompiling costs a few plain compiles, so small targets go without. So do those with under a
 # quarter of the largest one's files, such as the runtime, for which the headers were not chosen.
 set(TVMBISECT_FEWEST_TO_PRECOMPILE 12 CACHE INTERNAL "")
+# Larger chunks would save 4% of a cold build, and nearly double the cost of each later one.
 set(TVMBISECT_SHORTEST_CHUNK 12 CACHE INTERNAL "")
 set(TVMBISECT_LONGEST_CHUNK 40 CACHE INTERNAL "")
 set(TVMBISECT_LAUNCHER "python3;-BSE;${CMAKE_CURRENT_LIST_DIR}/launcher.py" CACHE INTERNAL "")

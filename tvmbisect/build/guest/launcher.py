@@ -43,6 +43,7 @@ class Compiler:
         self.source, self.output, self.depfile = (
             command[command.index(flag) + 1] for flag in ("-c", "-o", "-MF")
         )
+        # -fmerge-functions would save 5% of a cold build, but it loses destructors at link time.
         self.command = [*command, "-O0", "-g0", "-w", "-fomit-frame-pointer"]
         # Forced inlining copies code even at -O0. The standard library's own spelling is spared,
         # and so is C, where a function that is not inlined may have no definition.
