@@ -1,12 +1,11 @@
 """CPU seconds, children included, of real bisections: tvmbisect beside `git bisect run`.
 
-Usage: python -m benchmarks.cpu FOLDER tvm|tvm-ffi [baseline] [tvmbisect] [probes]
+Usage: python -m benchmarks.cpu FOLDER tvm|tvm-ffi [baseline] [tvmbisect]
 Both sides run on this machine with the same toolchain, whose installation is timed separately.
 """
 
 import subprocess
 import sys
-import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -24,7 +23,6 @@ from tvmbisect.store.cache import Cache
 from tvmbisect.store.local import Store
 from tvmbisect.util.files import empty_folder, remove
 from tvmbisect.workflows.case import OpenCase, open_case
-from tvmbisect.workflows.costs import CostEstimator
 
 _HERE = Path(__file__).resolve().parent
 _CASES = _HERE.parent / "cases"
@@ -79,20 +77,7 @@ class Race:
             [result] = bisect(case, backend="local", cache_dir=self.cache.root, on_event=stages)
         builds = len(Store(self.cache).records()) - before
         answer = result.change.title if result.change else result.reason
-        print(f"    {answer}; {builds} builds; verifying {stages.seconds['verify']} s", flush=True)
-
-    def cached_probes(self) -> None:
-        """Measure a probe's cost without its repro, when each uses another stored build."""
-        case = self._open()
-        span = case.history.between(case.history.resolve(self.oldest), case.bad)
-        stored = CostEstimator(case, span, list(map(Request, span.revisions))).stored
-        revisions = {record.revision for record in stored.values()}
-        runner = self._open().runner  # one that has planned nothing yet
-        started = time.monotonic()
-        runner.observe([Request(revision) for revision in revisions])
-        in_repro = sum(runner.known(Request(revision))[-1].run.seconds for revision in revisions)
-        each = (time.monotonic() - started - in_repro) / len(revisions)
-        print(f"overhead of a cached probe: {each:.2f} s, over {len(revisions)} probes")
+        print(f"    {answer}; {builds} builds; CPU s by stage: {dict(stages.seconds)}", flush=True)
 
     def _open(self) -> OpenCase:
         spec = load_spec(self.repro, Overrides(keys={"repo": str(self.repo), "bad": "main"}))
@@ -124,8 +109,6 @@ def main(folder: str, project: str, *sides: str) -> None:
         race.tvmbisect("the same case again", race.repro)
         if is_full:
             race.tvmbisect("another case on the range", _HERE / "another_case.py")
-    if "probes" in sides:
-        race.cached_probes()
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-"""What `explain` finds for real bugs, and at what cost.
+"""The lines and small repros that `explain` finds for real bugs, and their cost.
 
-Usage: python -m benchmarks.explain FOLDER [passes] [repros] [model] [tvm-hunks] [ffi-hunks]
+Usage: python -m benchmarks.explain FOLDER [repros] [model] [tvm-hunks] [ffi-hunks]
 """
 
 import sys
@@ -15,17 +15,6 @@ from tvmbisect.store.cache import Cache
 from tvmbisect.util.files import empty_folder
 
 _CASES = Path(__file__).resolve().parents[1] / "cases"
-_IN_A_PASS = ("cast_alias_reuse", "take_mode_lost", "concat_rankless", "kill_twice")
-_ELSEWHERE = ("dropout_unlowered", "onnx_lppool_sign")
-
-
-def passes(cache: Cache) -> None:
-    for name in (*_IN_A_PASS, *_ELSEWHERE):
-        found, stages = _explained(cache, name, _CASES / f"passes/tvm_{name}.yaml", only="pass")
-        said = found.why_not.get("pass")
-        if part := found.pass_:
-            said = f"{part.name}, {part.evidence}, {'with' if part.replay else 'no'} replay"
-        _row(name, said, f"{stages.runs['explain']} runs", f"{stages.seconds['explain']} s")
 
 
 def repros(cache: Cache) -> None:
@@ -70,7 +59,7 @@ def _hunks(cache: Cache, name: str, case: Path, **keywords: Any) -> None:
     hunks = found.hunks
     assert hunks, found.why_not
     files = [line.removeprefix("+++ b/") for line in hunks.diff.splitlines() if line[:4] == "+++ "]
-    bisection = stages.seconds["search"] + stages.seconds["verify"]
+    bisection = sum(stages.seconds[one] for one in ("first build", "search", "verify"))
     costs = f"{stages.seconds['explain']} s, after a bisection of {bisection} s"
     _row(name, f"{hunks.kept} of {hunks.of}", ", ".join(files), hunks.without_them, costs)
 
@@ -81,7 +70,7 @@ def _explained(
     stages, out = Stages(), empty_folder(cache.folder("runs") / name)
     keywords |= {"backend": "local", "cache_dir": cache.root, "fresh": True, "out": out}
     [result] = explain(case, on_event=stages, **keywords)
-    stages.catch_up()
+    stages.finish()
     assert result.explanation, result.reason
     return result.explanation, stages
 
@@ -91,7 +80,7 @@ def _row(*cells: object) -> None:
 
 
 def main(folder: str, *names: str) -> None:
-    parts = {f.__name__.replace("_", "-"): f for f in (passes, repros, model, tvm_hunks, ffi_hunks)}
+    parts = {f.__name__.replace("_", "-"): f for f in (repros, model, tvm_hunks, ffi_hunks)}
     for name in names or parts:
         parts[name](Cache(Path(folder).resolve()))
 

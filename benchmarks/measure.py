@@ -1,7 +1,7 @@
 """CPU and wall time of a block of code, with the processes that it waits for."""
 
-import os
 import resource
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,7 +13,10 @@ def cpu_seconds() -> float:
 
 @contextmanager
 def measured(label: str) -> Iterator[None]:
-    cpu, wall = cpu_seconds(), os.times().elapsed
+    def clocks() -> tuple[float, float, float]:
+        return cpu_seconds(), time.process_time(), time.monotonic()
+
+    start = clocks()
     yield
-    cpu, wall = cpu_seconds() - cpu, os.times().elapsed - wall
-    print(f"{label}: {cpu:.0f} CPU s, {wall:.0f} s of wall time", flush=True)
+    cpu, own, wall = (now - then for now, then in zip(clocks(), start, strict=True))
+    print(f"{label}: {cpu:.0f} CPU s ({own:.0f} in this process), {wall:.0f} s wall", flush=True)

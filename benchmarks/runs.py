@@ -1,8 +1,10 @@
 """CPU seconds of work that compiles nothing, so that runs of the repro are its whole cost.
 
-Usage: PYTHONPATH=CHECKOUT python benchmarks/runs.py FOLDER explain [CASE...]
-       PYTHONPATH=CHECKOUT python benchmarks/runs.py FOLDER history [git] [tvmbisect]
-It uses only the public API, so CHECKOUT may be an earlier release. FOLDER is the cache.
+Usage: python -m benchmarks.runs FOLDER explain [CASE...]
+       python -m benchmarks.runs FOLDER slowdown [SCRIPT]
+       python -m benchmarks.runs FOLDER history [git] [tvmbisect]
+FOLDER is the cache. Only the public API is used, so to measure an earlier release, copy this file,
+measure.py and stages.py into its checkout.
 `benchmarks.store` measures a search of the full compiler whose builds come from a store.
 """
 
@@ -10,14 +12,16 @@ import random
 import shutil
 import subprocess
 import sys
-from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 import yaml
 
 import tvmbisect
-from benchmarks.measure import cpu_seconds, measured
+from benchmarks.measure import measured
+from benchmarks.stages import Stages
 
+_HERE = Path(__file__).resolve().parent
 _CHECKOUT = Path(tvmbisect.__file__).parents[1]
 _CASES = _CHECKOUT / "cases/passes"
 _WHEEL = "apache-tvm==0.26.0"
@@ -31,20 +35,6 @@ assert len(te.placeholder((4, 4)).shape) == 2 and not hasattr(te, "BROKEN")
 """
 
 
-class Runs:
-    """Counts the runs of a call's `search` and `explain`, and notes when the search ended."""
-
-    def __init__(self) -> None:
-        self.counts: Counter[str] = Counter()
-        self.searched_at = 0.0
-
-    def __call__(self, event: tvmbisect.Event) -> None:
-        if isinstance(event, tvmbisect.SearchEnded):
-            self.searched_at = cpu_seconds()
-        elif isinstance(event, tvmbisect.StepBegan) and event.text.startswith("running"):
-            self.counts["explain" if self.searched_at else "search"] += 1
-
-
 def explain(cache: Path, *names: str) -> None:
     """Measure the pass and the small repro, without the search before them."""
     for case in [_CASES / f"tvm_{name}.yaml" for name in names] or sorted(_CASES.glob("*.yaml")):
@@ -54,15 +44,37 @@ def explain(cache: Path, *names: str) -> None:
             backend="local",
             cache_dir=cache,
             fresh=True,
-            on_event=(runs := Runs()),
+            on_event=(stages := Stages()),
         )
-        seconds, found = cpu_seconds() - runs.searched_at, result.explanation
+        stages.finish()
+        found = result.explanation
         assert found and found.repro, result
-        answers = f"{found.pass_.name if found.pass_ else 'no pass'}, {found.repro.lines} lines"
-        print(
-            f"{case.stem}: {seconds:.0f} CPU s, {runs.counts['explain']} runs; {answers}",
-            flush=True,
+        part, small = found.pass_, found.repro
+        named = f"{part.name} ({part.evidence})" if part else "no pass"
+        print(f"{case.stem}: {named}, {small.lines} of {small.of} lines")
+        _print_stages(stages, "explain", "test")
+
+
+def slowdown(cache: Path, script: str = str(_HERE / "compile_time.py")) -> None:
+    """Find the release and the passes that made a compile slower."""
+    with measured("the search and the passes"):
+        [result] = tvmbisect.explain(
+            Path(script),
+            repo="pypi:apache-tvm",
+            good="0.25.0.post1",
+            bad="0.26.0",
+            metric=r"compile\D*([\d.]+) s",
+            only="pass",
+            backend="local",
+            cache_dir=cache,
+            fresh=True,
+            on_event=(stages := Stages()),
         )
+    assert result.explanation and result.explanation.pass_, result
+    print(f"    {result.culprit}, in {stages.runs.total()} runs")
+    for one in result.explanation.pass_.times:
+        if one.is_slower:
+            print(f"    {one.name}: {one.without_bug:.2f} s to {one.with_bug:.2f} s")
 
 
 def history(cache: Path, *sides: str) -> None:
@@ -100,10 +112,15 @@ def history(cache: Path, *sides: str) -> None:
         shutil.rmtree(empty := folder / "cache", ignore_errors=True)
         with measured("tvmbisect, from an empty cache"):
             [result] = tvmbisect.bisect(
-                case, backend="local", cache_dir=empty, on_event=(runs := Runs())
+                case, backend="local", cache_dir=empty, on_event=(stages := Stages())
             )
         assert result.culprit == culprit, result.reason
-        print(f"    {runs.counts['search']} runs")
+        _print_stages(stages, "first build", "search", "verify")
+
+
+def _print_stages(stages: Stages, *names: str) -> None:
+    for name in names:
+        print(f"    {name}: {stages.runs[name]} runs, {stages.seconds[name]} CPU s", flush=True)
 
 
 def _make_history(package: Path, repo: Path) -> None:
@@ -135,7 +152,8 @@ def _git(folder: Path, *args: str) -> str:
 
 def main(folder: str, part: str, *names: str) -> None:
     print(f"tvmbisect {tvmbisect.__version__}, from {_CHECKOUT}")
-    {"explain": explain, "history": history}[part](Path(folder).resolve(), *names)
+    parts: list[Callable[..., None]] = [explain, slowdown, history]
+    {one.__name__: one for one in parts}[part](Path(folder).resolve(), *names)
 
 
 if __name__ == "__main__":

@@ -28,7 +28,6 @@ from tvmbisect.util.units import count
 from tvmbisect.workflows.provenance import source_range
 from tvmbisect.workflows.search_log import Ambiguous, CulpritFound, SearchLog
 
-VERIFYING = "verifying"
 _NOT_STORED = "The store has no build of the bad revision with that change. --confirm compiles one."
 _EXTRA_BUILDS = 2  # for the cure and the spot checks together
 _MOST_OF_A_SLOWDOWN = 0.9  # undoing a smaller step leaves the bad revision slow
@@ -104,7 +103,7 @@ class CulpritCheck:
         return self._curer(finding, must_try).attempt([finding.step], finding.conclusion.rate)
 
     def _verify(self, boundary: Boundary) -> Verified | Rejection:
-        self.log.progress.step(f"{VERIFYING} {short(boundary.step.child)}")
+        self.log.progress.step(f"verifying {short(boundary.step.child)}")
         if isinstance(verification := verify(boundary), SearchAgain):
             return verification
         self.log.note(*verification.notes)
