@@ -188,3 +188,11 @@ def test_a_statement_that_only_an_end_needs_stays(toy):
     repro = "import core\nnote = 1\ncore.READY.append(1)\ncore.work()\n"
     found = shrink(toy, cores, repro)
     assert (found.source, found.is_finished) == (repro.replace("note = 1\n", ""), True)
+
+
+def test_a_number_that_varies_only_at_the_culprit_must_stay_the_same_at_the_bad_end(toy):
+    core = "import random\nSIZE = [1]\ndef work():\n    {}\n".format
+    failing = "raise ValueError(f'wrong size {{{}}}')".format
+    cores = [core("pass"), core(failing("random.randrange(10**6)")), core(failing("SIZE[0]"))]
+    repro = "import core\ncore.SIZE[0] = 255\nnote = 1\ncore.work()\n"
+    assert shrink(toy, cores, repro, match="wrong size").source == repro.replace("note = 1\n", "")

@@ -3,19 +3,22 @@
 import signal
 import threading
 import time
+from typing import get_args
 
 import psutil
 import pytest
 
 import tvmbisect
-from tests.support.toy import BUG, GOOD
+from tests.probe.test_isolation import wheel
+from tests.support.toy import BUG, GOOD, OTHER
 from tvmbisect.events import Progress
-from tvmbisect.probe.model import Request
+from tvmbisect.probe.model import Request, Series
 from tvmbisect.probe.session import Session
 from tvmbisect.spec.load import Overrides, load_spec
 from tvmbisect.spec.options import Options
 from tvmbisect.workflows.case import open_case
 
+SERIES = get_args(Series)
 # What follows is in the library under test, so that nothing in the repro shows what runs share.
 SHARING = """\
 import fcntl, os, pathlib, time
@@ -41,12 +44,14 @@ def work():
         {ending}
     wait_for(lambda: len(list(shared.glob("clash-*"))) >= {clashes}, 60)
 """
+# Two runs that overlap fail as the bug does, since one of them reads the other's weights.
 OVERWRITING = """\
 def work():
-    (shared / "library").write_text({!r})
-    wait_for(lambda: (shared / "library").read_text() == "sound", 0.3)
-    assert (shared / "library").read_text() != "broken", "wrong result"
+    (weights := shared / "weights").write_text(mine := str(os.getpid()))
+    wait_for(lambda: weights.read_text() != mine, 0.2)
+    assert weights.read_text() == mine and SERIAL < 30, "wrong result"
 """
+WITHOUT_HINT = "def work():\n    assert SERIAL < 30\n"
 
 
 @pytest.fixture(autouse=True)
@@ -76,8 +81,12 @@ def opened(toy):
     session.close(will_resume=False)
 
 
+def guess(commit):
+    return Request(commit, series="guess")
+
+
 def passes(runner, commits):
-    return [[one.run.exited_cleanly for one in runner.known(Request(c))] for c in commits]
+    return [[one.run.exited_cleanly for one in runner.known(guess(c))] for c in commits]
 
 
 def search(toy, commits, *, jobs=3, machine=None, **keys):
@@ -96,29 +105,35 @@ def search(toy, commits, *, jobs=3, machine=None, **keys):
 def test_two_probes_that_need_no_build_run_at_the_same_time(toy, opened):
     commits = python_history(toy, MEETING, MEETING)
     runner = opened(commits)
-    runner.observe(list(map(Request, commits)))
+    runner.observe(list(map(guess, commits)))
     assert passes(runner, commits) == [[True], [True]]
 
 
-@pytest.mark.parametrize("backend", ["local", "docker"])
-def test_a_search_splits_the_range_and_verifies_the_pair_in_turns(toy, backend, request):
-    if backend == "docker":
-        request.getfixturevalue("docker_engine")
-    commits = python_history(toy, *["def work():\n    assert SERIAL < 17\n"] * 30)  # with no hint
-    result, elsewhere = search(toy, commits, machine=toy.machine | {"backend": backend})
-    assert result.culprit == commits[17]
+def test_without_docker_only_guesses_overlap_and_the_answer_lists_none_as_a_probe(toy):
+    commits = python_history(toy, *[WITHOUT_HINT] * 80)
+    result, elsewhere = search(toy, commits)
+    guessed = [check.commit for check in result.checks if "guess" in check.purpose]
+    assert result.culprit == commits[30]
+    assert len(guessed) == len(elsewhere) == 6
+    assert {commits[29], commits[30]} <= {probe.commit for probe in result.probes}
+    assert len(result.probes) <= 6
+
+
+def test_in_docker_the_search_and_repeats_overlap_but_the_pair_takes_turns(toy, docker_engine):
+    commits = python_history(toy, *[WITHOUT_HINT] * 40)
+    result, elsewhere = search(toy, commits, machine=toy.machine | {"backend": "docker"})
+    assert result.culprit == commits[30]
     assert len({step for step in elsewhere if "(" not in step}) >= 6
+    assert not any("guess" in check.purpose for check in result.checks)
     # Two rounds of the pair run alone. Then come two more seeds with the bug, and eight without.
     verifying = [step.split()[3] for step in elsewhere if "verification" in step]
-    assert verifying == [commits[17][:10]] * 2 + [commits[16][:10]] * 8
+    assert verifying == [commits[30][:10]] * 2 + [commits[29][:10]] * 8
 
 
 def test_commits_that_need_builds_are_probed_one_at_a_time(toy):
-    commits = toy.history((17, GOOD), (13, BUG))
+    commits = toy.history((30, WITHOUT_HINT + "SERIAL = 0"), (10, WITHOUT_HINT + "SERIAL = 30"))
     result, elsewhere = search(toy, commits)
-    assert result.culprit == commits[17]
-    assert all("repeat" in step for step in elsewhere)
-    assert toy.builds <= 8
+    assert (result.culprit, elsewhere) == (commits[30], [])
 
 
 def test_a_probe_that_turns_out_to_need_a_build_gets_it_alone(toy, opened):
@@ -126,7 +141,7 @@ def test_a_probe_that_turns_out_to_need_a_build_gets_it_alone(toy, opened):
     toy.configure(build=f'mkdir {lock} && sleep 0.3 && cp src/*.py "$BUILD" && rmdir {lock}')
     commits = toy.history((3, GOOD))
     runner = opened(commits)
-    runner.observe(list(map(Request, commits)))
+    runner.observe(list(map(guess, commits)))
     assert passes(runner, commits) == [[True]] * 3
 
 
@@ -138,81 +153,95 @@ def test_a_run_that_another_may_have_spoiled_is_made_again_alone(toy, opened, en
     clashing = CLASHING.format(ending=ending, clashes=clashes)
     commits = python_history(toy, clashing, clashing)
     runner = opened(commits, timeout=5)
-    assert runner.width(Request(commits[0]), compiling=False) == 2
-    runner.observe(list(map(Request, commits)))
+    assert runner.width(guess(commits[0]), compiling=False) == 2
+    runner.observe(list(map(guess, commits)))
     assert passes(runner, commits) == [[True], [True]]
-    assert runner.width(Request(commits[0]), compiling=False) == 1
+    assert runner.width(guess(commits[0]), compiling=False) == 1
 
 
 def test_runs_that_overwrite_one_another_s_file_do_not_move_the_blame(toy):
-    sound, broken = OVERWRITING.format("sound"), OVERWRITING.format("broken")
-    commits = python_history(toy, *[sound] * 6, *[broken] * 7)
+    commits = python_history(toy, *[OVERWRITING] * 40)
     result, elsewhere = search(toy, commits)
     assert elsewhere
-    assert result.culprit == commits[6]
+    assert (result.culprit, result.failure_rate) == (commits[30], None)
+    assert all((commits.index(p.commit) < 30) == (p.verdict == "good") for p in result.probes)
+
+
+def test_disturbed_runs_do_not_point_at_untestable_commits(toy):
+    commits = python_history(toy, *[GOOD] * 4, *[OTHER] * 4, *[OVERWRITING] * 32)
+    assert search(toy, commits)[0].culprit == commits[30]
+
+
+def test_nothing_but_a_guess_overlaps_without_docker(toy, opened):
+    commits = python_history(toy, GOOD, BUG)
+    runner = opened(commits)
+    widths = {s: runner.width(Request(commits[0], series=s), compiling=False) for s in SERIES}
+    assert widths == dict.fromkeys(SERIES, 1) | {"guess": 2}
 
 
 @pytest.mark.parametrize(
     ("keys", "width"),
     [
         ({}, 2),
-        ({"repro": "#!/usr/bin/env python\n# See https://example.org/1\nx = 4 / len([1])/2"}, 2),
-        ({"repro": 'open(f"{folder}/model.so"), open("/dev/null")'}, 2),
-        ({"run": "python3 -c 'import tvm' > $WORK/log 2> /dev/null"}, 2),
-        ({"repro": 'library.export_library("/tmp/model.so")'}, 1),
-        ({"repro": 'open("../model.so", "w")'}, 1),
-        ({"repro": "from tvm import rpc"}, 1),
-        ({"repro": "import socket"}, 1),
         ({"repro": "import time"}, 1),
         ({"repro": "vm.time_evaluator('main', device)"}, 1),
-        ({"args": ["--out=/tmp/x"]}, 1),
-        ({"env": {"CACHE": "$WORK:/var/cache/x"}}, 1),
-        ({"run": "pip install onnx && python3 -c 'import tvm'"}, 1),
+        ({"repro": "module.benchmark(device)"}, 1),
+        ({"run": "timeout 10 python3 -c 'import tvm'"}, 1),
         ({"metric": r"(\d+) ms"}, 1),
         ({"expect": "kill"}, 1),
-        ({"test": "python/tvm/__init__.py"}, 1),
     ],
 )
-def test_a_repro_that_is_timed_or_may_share_a_file_or_port_runs_alone(toy, opened, keys, width):
+def test_a_repro_that_depends_on_time_or_memory_runs_alone(toy, opened, keys, width):
     commits = python_history(toy, GOOD, BUG)
-    assert opened(commits, **keys).width(Request(commits[0]), compiling=False) == width
+    assert opened(commits, **keys).width(guess(commits[0]), compiling=False) == width
+
+
+def test_a_repro_that_edits_its_packages_runs_alone(toy, opened):
+    commits = python_history(toy, GOOD, BUG)
+    package = wheel(toy.folder / "note-1-py3-none-any.whl", "TEXT = 1\n")
+    runner = opened(commits, run="echo 'TEXT = 2' >> $SITE/note.py", pip=[package])
+    runner.ensure(list(map(Request, commits)))
+    assert runner.width(guess(commits[0]), compiling=False) == 1
 
 
 def test_a_search_that_starts_again_runs_alone(toy, opened):
     commits = python_history(toy, GOOD, BUG)
-    assert opened(commits).width(Request(commits[0]).restarted(), compiling=False) == 1
+    assert opened(commits).width(guess(commits[0]).restarted(), compiling=False) == 1
 
 
 def test_one_job_runs_everything_on_the_caller_s_thread(toy):
-    commits = python_history(toy, *[GOOD] * 4, *[BUG] * 4)
+    commits = python_history(toy, *[WITHOUT_HINT] * 40)
     result, elsewhere = search(toy, commits, jobs=1)
-    assert (result.culprit, elsewhere) == (commits[4], [])
+    assert (result.culprit, elsewhere) == (commits[30], [])
 
 
 def test_no_more_runs_start_than_there_is_memory_for(toy, opened, monkeypatch):
     commits = python_history(toy, GOOD, BUG)
     whole = psutil.virtual_memory().total
     monkeypatch.setattr("tvmbisect.probe.parallel._memory_for_a_run", lambda: whole)
-    assert opened(commits).width(Request(commits[0]), compiling=False) == 1
+    assert opened(commits).width(guess(commits[0]), compiling=False) == 1
 
 
-def test_ctrl_c_ends_every_run_and_stores_none_of_them(toy):
+@pytest.mark.parametrize("times", [1, 2])
+def test_ctrl_c_ends_every_run_and_stores_none_of_them(toy, times):
     waiting = """\
 def work():
-    if 0 < SERIAL < 9 and not (shared / "go").exists():
+    if 0 < SERIAL < 29 and not (shared / "go").exists():
         (shared / str(os.getpid())).touch()
         time.sleep(100)
-    assert SERIAL < 9
+    assert SERIAL < 29
 """
-    commits = python_history(toy, *[waiting] * 10)
+    commits = python_history(toy, *[waiting] * 30)
     case, shared = toy.case(commits[0], commits[-1]), toy.folder / "shared"
     with toy.cli.start("run", case, "--jobs=2", "--out=out") as process:
         while len(pids := [int(path.name) for path in shared.iterdir()]) < 2:
             assert process.poll() is None, process.communicate()
             time.sleep(0.05)
-        process.send_signal(signal.SIGINT)
+        for _ in range(times):
+            process.send_signal(signal.SIGINT)
+            time.sleep(0.05)
         process.communicate(timeout=60)
-    assert process.returncode == 130
+    assert process.returncode in (130, -signal.SIGINT)  # a second may come as it exits
     assert not any(map(psutil.pid_exists, pids))
     (shared / "go").touch()
     outcome = toy.bisect(commits[0], commits[-1])

@@ -1,7 +1,7 @@
 """The bisection loop: choose candidates, ask the oracle about them, and repeat."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tvmbisect.events import Narrowed, Progress
 from tvmbisect.oracle.protocol import Answer, Oracle
@@ -9,6 +9,9 @@ from tvmbisect.probe.model import Request
 from tvmbisect.search.belief import Belief
 from tvmbisect.search.decide import CONFIDENCE, decide, expected_work
 from tvmbisect.search.model import Conclusion, Costs, Evidence, Floats
+
+_LIKELY = 0.9
+_FEWEST_TO_GUESS = 16  # a guess that matters is run again, so in a shorter range it saves no time
 
 CostsAfter = Callable[[Collection[int]], Costs]
 """Returns the cost of each position, given the positions that were already probed."""
@@ -35,15 +38,19 @@ def narrow(
     unclear = Conclusion("unclear", 0, last, confidence=0, rate=1)
     if not all(answers[end].tally().decisive for end in (0, last)):
         return Narrowing(unclear, answers)
+    guesses = _guess(candidates, oracle, answers, prior, costs(answers.keys()), progress)
     rebuilt: set[int] = set()
     while True:
-        evidence, prices = _evidence(answers, prior), costs(answers.keys())
+        guesses = guesses if _agree(guesses, answers) else {}
+        evidence, prices = _evidence(guesses | answers, prior), costs(answers.keys())
         decision = decide(evidence, prices, oracle.width(candidates[0], compiling=prices.compiles))
         if isinstance(decision, Conclusion):
-            if not (edges := _failed_once(decision, answers) - rebuilt):
+            only_guessed = {decision.low, decision.high} & (guesses.keys() - answers.keys())
+            edges = _failed_once(decision, answers) - rebuilt
+            if not (only_guessed or edges):
                 return Narrowing(decision, answers)
             rebuilt |= edges
-            decision = sorted(edges)
+            decision = sorted(only_guessed | edges)
         if progress:
             progress.send(_outlook(evidence, prices))
         repeats = [at for at in decision if at in answers]
@@ -69,6 +76,48 @@ def _recall(candidates: Sequence[Request], oracle: Oracle, purpose: str) -> dict
     return dict(zip(positions, asked, strict=True))
 
 
+def _guess(
+    candidates: Sequence[Request],
+    oracle: Oracle,
+    answers: Mapping[int, Answer],
+    prior: Floats,
+    costs: Costs,
+    progress: Progress | None,
+) -> dict[int, Answer]:
+    """Shorten a long range with several runs at once, where only guesses can be run that way."""
+
+    def guess_at(position: int) -> Request:
+        return replace(candidates[position], series="guess")
+
+    guesses: dict[int, Answer] = {}
+    width = oracle.width(guess_at(0), compiling=costs.compiles)
+    if width <= oracle.width(candidates[0], compiling=costs.compiles):
+        return guesses
+    while _agree(guesses, answers):
+        evidence = _evidence({**guesses, **answers}, prior)
+        low, high = Belief.of(evidence).interval(_LIKELY)
+        decision = decide(evidence, costs, width) if high - low > _FEWEST_TO_GUESS else []
+        picks = set() if isinstance(decision, Conclusion) else {*decision} - evidence.tallies.keys()
+        if len(picks) < 2:
+            break
+        if progress:
+            progress.send(_outlook(evidence, costs))
+        asked = oracle.ask(list(map(guess_at, sorted(picks))), "a guess, run beside others")
+        guesses.update(zip(sorted(picks), asked, strict=True))
+    return guesses
+
+
+def _agree(guesses: Mapping[int, Answer], answers: Mapping[int, Answer]) -> bool:
+    """Tell whether every run so far passed up to some position, and showed the bug from there on.
+
+    If not, the runs that were made at once may have disturbed each other.
+    """
+    each = [*guesses.items(), *answers.items()]
+    seen = [(at, judgement.verdict) for at, answer in each for judgement in answer.judgements]
+    good, bug = ([at for at, verdict in seen if verdict == one] for one in ("good", "bug"))
+    return len(good) + len(bug) == len(seen) and max(good, default=-1) < min(bug, default=-1)
+
+
 def _failed_once(conclusion: Conclusion, answers: Mapping[int, Answer]) -> set[int]:
     """Find the first and last untestable commits, if their build failed only once."""
     edges = {conclusion.low + 1, conclusion.high - 1} if conclusion.outcome == "blocked" else set()
@@ -83,6 +132,6 @@ def _evidence(answers: Mapping[int, Answer], prior: Floats) -> Evidence:
 
 def _outlook(evidence: Evidence, costs: Costs) -> Narrowed:
     belief = Belief.of(evidence)
-    low, high = belief.interval(0.9)
+    low, high = belief.interval(_LIKELY)
     builds, tests = expected_work(costs, low, high, belief.rate)
     return Narrowed(high - low, builds * costs.build_seconds + tests * costs.test_seconds)

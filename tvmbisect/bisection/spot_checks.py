@@ -54,10 +54,14 @@ def spot_check(
     sample = [] if new_builds is None else _sample(bisector, span, at, edits, new_builds)
     before_edit = next((span.revisions[one - 1] for one in (*reverts, *edits)), None)
     checks = SpotChecks(before_edit=before_edit, is_reverted=bool(reverts))
-    wanted = dict.fromkeys([*reverts[:_MOST_REVERTS], *sample])
-    for position in (one for one in wanted if one != span.last):
+    wanted = dict.fromkeys(one for one in (*reverts[:_MOST_REVERTS], *sample) if one != span.last)
+    requests = [replace(at(span.revisions[one]), series="spot check") for one in wanted]
+    # The first pass ends the checks, so go ahead of it only where several can run at once.
+    compiling = not _has_wheels(bisector.history, span)
+    if requests and bisector.oracle.width(requests[0], compiling=compiling) > 1:
+        bisector.oracle.ask(requests, "spot check")
+    for position, request in zip(wanted, requests, strict=True):
         revision = span.revisions[position]
-        request = replace(at(revision), series="spot check")
         seen = settle(bisector.oracle, request, "spot check", rate).deciding
         if seen.verdict == "good":
             return SpotChecks(good=revision)
@@ -127,8 +131,7 @@ def _sample(
     candidates = list(map(request_at, span.revisions))
     known = [at for at, request in enumerate(candidates) if bisector.oracle.knows(request)]
     unknown = [at for at in range(1, span.last) if at not in known]
-    history = bisector.history
-    if not (history.has_commits or isinstance(history.content(span.revisions[-1]), Source)):
+    if _has_wheels(bisector.history, span):
         evenly = unknown[:: len(unknown) // _MOST_WHEELS + 1]
         return list(dict.fromkeys([*evenly, *unknown]))[:_MOST_WHEELS]
     costs = bisector.costs(span, candidates)(known)
@@ -139,6 +142,10 @@ def _sample(
         if len({costs.builds[one] for one in (*chosen, at)} - costs.stored) <= new_builds:
             chosen.append(at)
     return chosen[:_MOST_SPOT_CHECKS]
+
+
+def _has_wheels(history: History, span: Range) -> bool:
+    return not (history.has_commits or isinstance(history.content(span.revisions[-1]), Source))
 
 
 def _spread(positions: Sequence[int]) -> list[int]:

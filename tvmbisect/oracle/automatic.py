@@ -28,7 +28,7 @@ class AutomaticOracle:
         return self._runner.has_observed(request)
 
     def ask(self, requests: Sequence[Request], purpose: str = "") -> list[Answer]:
-        self._runner.ensure(requests, self._good_end, len(requests))
+        self._runner.ensure(requests, self._good_end)
         return self._answers(requests)
 
     def ask_again(self, requests: Sequence[Request], purpose: str = "") -> list[Answer]:

@@ -13,8 +13,13 @@ from tvmbisect.probe.repro import Repro
 from tvmbisect.util.files import digest
 from tvmbisect.verdict.model import Run
 
-Series = Literal["search", "verification", "spot check", "explain", "explain again", "forked"]
-"""Only a run of the series `forked` may be a fork of a process that has imported TVM."""
+Series = Literal[
+    "search", "guess", "verification", "spot check", "explain", "explain again", "forked"
+]
+"""A `guess` may have been disturbed by another run, so it only chooses what a search runs next.
+
+Only a run of the series `forked` may be a fork of a process that has imported TVM.
+"""
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,17 @@
-"""Runs probes on this machine: one at a time, or several where they cannot disturb each other."""
+"""Runs probes on this machine: one at a time, or several where that cannot change an answer."""
 
 import re
 import resource
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed, wait
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
+from contextlib import suppress
 from dataclasses import replace
 from weakref import WeakSet
 
 import psutil
 
 from tvmbisect.build.builder import NotBuilt
-from tvmbisect.errors import Unavailable
+from tvmbisect.errors import MachineTrouble, Unavailable
 from tvmbisect.probe.executor import Assignment, Executor
 from tvmbisect.probe.model import Observation, Request
 from tvmbisect.probe.repro import Repro
@@ -21,14 +22,7 @@ Outcome = Observation | Unavailable
 
 _MOST_AT_ONCE = 4  # a wider search spends many more runs, and saves few rounds
 _LEAST_MEMORY = 2 * 1024**3  # bytes
-_SHARED = re.compile(
-    rb"""
-    (?<![\w./})\]])/(?!dev/null|proc/|sys/|(?:usr/)?bin/)\w  # an absolute path
-    | \.\./ | \b(?:SITE|TOOLCHAIN|pip)\b
-    | (?i:socket|rpc|localhost|127\.0\.0\.1|shared_?memory)
-    """,
-    re.VERBOSE,
-)
+_DEADLINES = re.compile(rb"\b(?:timeout|alarm|benchmark)\b")
 _SOURCE_SUFFIXES = (".py", ".sh", ".bash", ".cc", ".cpp", ".h")
 
 
@@ -41,12 +35,14 @@ class ThisMachine:
         """The cases with a run that timed out or met trouble, which another run may have caused."""
 
     def width(self, executor: Executor, like: Request, *, compiling: bool) -> int:
-        repro = like.repro or executor.repro
-        is_confined = executor.sandbox.name == "docker" and not repro.case.network
-        # A build takes every core, and a search starts again because something misled it.
-        if compiling or like.restarts or executor in self._disturbed:
+        repro, sandbox = like.repro or executor.repro, executor.sandbox
+        # A build takes every core. A search starts again after a misleading run, so it risks none.
+        if compiling or like.restarts or executor in self._disturbed or _needs_whole_machine(repro):
             return 1
-        if _needs_whole_machine(repro) or (not is_confined and _may_share_state(repro)):
+        # Outside a container, two runs may use one file or port, so only guesses overlap there.
+        # Not even they do if a repro edits its packages, which one might do as they are restored.
+        is_confined = sandbox.name == "docker" and not repro.case.network
+        if not (is_confined or (like.series == "guess" and not sandbox.was_damaged())):
             return 1
         memory_allows = psutil.virtual_memory().available // _memory_for_a_run()
         return max(1, min(self._options.cores, memory_allows, _MOST_AT_ONCE))
@@ -68,9 +64,9 @@ class ThisMachine:
         pass
 
     def _width_for(self, executor: Executor, requests: Sequence[Request]) -> int:
-        # An answer must hold even if a repro shares a file in a way that its source does not show.
-        is_checked_later = all(request.series == "search" for request in requests)
-        if len(requests) < 2 or not (is_checked_later or len(set(requests)) == 1):
+        # The culprit and its parent take turns, so that neither's load can affect the other.
+        is_pair = len(set(requests)) > 1 and any(one.series == "verification" for one in requests)
+        if len(requests) < 2 or is_pair:
             return 1
         return min(self.width(executor, request, compiling=False) for request in set(requests))
 
@@ -98,32 +94,25 @@ def _side_by_side(
                 if not isinstance(future.exception(), NotBuilt):
                     yield futures[future], future.result()
         finally:
-            # After Ctrl-C or an error, the others must end too. Each may retry a killed run.
-            running = [future for future in futures if not future.cancel()]
-            while wait(running, timeout=0.1).not_done:
-                executor.kill_runs()
+            _stop(executor, [future for future in futures if not future.cancel()])
+
+
+def _stop(executor: Executor, running: Sequence[Future[Outcome]]) -> None:
+    """End the runs that Ctrl-C or an error has left. A killed run may be retried, so keep at it."""
+    while not all(future.done() for future in running):
+        # A second Ctrl-C must leave no process behind. A container may be gone already.
+        with suppress(KeyboardInterrupt, MachineTrouble):
+            executor.kill_runs()
+            wait(running, timeout=0.1)
 
 
 def _needs_whole_machine(repro: Repro) -> bool:
     """Tell whether a repro's outcome may depend on its time, its memory or the GPU."""
     case = repro.case
-    is_timed = case.metric or any(map(measures_time, _texts_of(repro)))
-    return bool(is_timed or case.gpu or case.expect == "kill")
-
-
-def _may_share_state(repro: Repro) -> bool:
-    """Tell whether two runs may use one file or port. Each has its own folder, home and TMPDIR.
-
-    The source of a test in the repository is not at hand, and many of TVM's own start a server.
-    """
-    return bool(repro.case.test) or any(map(_SHARED.search, _texts_of(repro)))
-
-
-def _texts_of(repro: Repro) -> list[bytes]:
-    case = repro.case
-    settings = [case.run or "", *case.args, *case.env.values()]
     names = (n for n in repro.files if n == repro.script or n.lower().endswith(_SOURCE_SUFFIXES))
-    return [*(text.encode() for text in settings), *(repro.files[n].content for n in names)]
+    texts = [(case.run or "").encode(), *(repro.files[name].content for name in names)]
+    is_timed = any(measures_time(text) or _DEADLINES.search(text) for text in texts)
+    return bool(is_timed or case.metric or case.gpu or case.expect == "kill")
 
 
 def _memory_for_a_run() -> int:

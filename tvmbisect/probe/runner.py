@@ -89,6 +89,8 @@ class Runner:
 
     def width(self, like: Request, *, compiling: bool) -> int:
         """Return how many requests like this one can be worked on at once."""
+        if self.focus and like.series == "guess":  # a suite's tests can share only other runs
+            return 1
         return self._session.workers.width(self._executor, like, compiling=compiling)
 
     def plan(self, request: Request) -> Plan | None:
@@ -139,15 +141,11 @@ class Runner:
         """Return the error of a run of the case's repro, if a change to the API could cause it."""
         return self._porter_of(self.repro).last_stop(run)
 
-    def ensure(
-        self, requests: Sequence[Request], good_end: Request | None = None, width: int = 1
-    ) -> None:
-        """Run each of these requests that has never been observed.
-
-        The workers get `width` of them at a time, or as many as they can build at once.
-        """
+    def ensure(self, requests: Sequence[Request], good_end: Request | None = None) -> None:
+        """Run each of these requests that has never been observed."""
         while unseen := [request for request in dict.fromkeys(requests) if not self.known(request)]:
-            self.observe(unseen[: max(width, self.width(unseen[0], compiling=True))], good_end)
+            width = max(self.width(unseen[0], compiling=either) for either in (True, False))
+            self.observe(unseen[:width], good_end)
 
     def ensure_built(self, request: Request, good_end: Request | None = None) -> None:
         """Like `ensure`, but retry a failed build once: it may be a one-off, or from a store."""

@@ -110,6 +110,9 @@ class DockerSandbox:
     def restore(self, toolchain: Toolchain) -> None:
         """Do nothing, since a container cannot change its image."""
 
+    def was_damaged(self) -> bool:
+        return False
+
     def count_processes(self, slot: Path) -> int:
         """Ask the container's control group, from which no process can hide. Init is left out."""
         with _engine():

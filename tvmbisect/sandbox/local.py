@@ -58,6 +58,9 @@ class LocalSandbox:
     def restore(self, toolchain: Toolchain) -> None:
         self._prefixes.restore(toolchain)
 
+    def was_damaged(self) -> bool:
+        return self._prefixes.has_seen_damage
+
     def count_processes(self, slot: Path) -> int:
         return len(_processes_of(slot))
 

@@ -115,6 +115,9 @@ class Sandbox(Protocol):
     def restore(self, toolchain: Toolchain) -> None:
         """Undo what jobs have done to an installed toolchain. `run` does so too."""
 
+    def was_damaged(self) -> bool:
+        """Tell whether a job has edited or removed an installed file, as far as is known."""
+
     def count_processes(self, slot: Path) -> int:
         """Count the processes of a slot's running job, which may include their threads."""
 

@@ -30,7 +30,7 @@ class Prefixes:
     def __init__(self, cache: Cache, progress: Progress) -> None:
         self._cache = cache
         self._progress = progress
-        self._has_seen_damage = False
+        self.has_seen_damage = False
         self._fingerprints: dict[Path, str] = {}
         """What each folder looked like when it was last compared with its list of files."""
 
@@ -69,7 +69,7 @@ class Prefixes:
             for path in found.keys() - installed.keys():
                 remove(folder / path)
         else:
-            self._has_seen_damage = True
+            self.has_seen_damage = True
             remove(record)  # so that it is installed again
 
     def _once(self, kind: str, key: str, install: Callable[[Path], None]) -> Path:
@@ -100,7 +100,7 @@ class Prefixes:
             f"--default-index={toolchain.index}",
             "--link-mode=hardlink",  # symbolic links would break when the downloads are removed
             # uv links files from its cache, so an edit of one has changed the cache too.
-            *(["--no-cache"] if self._has_seen_damage else []),
+            *(["--no-cache"] if self.has_seen_damage else []),
             stdin="\n".join(toolchain.pip),
             cache=self._cache,
         )

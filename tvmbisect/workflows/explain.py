@@ -118,7 +118,8 @@ def _subject(
     def known_runs(side: Request) -> list[Run]:
         both = side, replace(side, series="verification")
         answers = searching.ask([request for request in both if runner.known(request)])
-        return [run for answer in answers for run in _with_bug(answer)]
+        same_form = (a for a in answers if a.port.applied_to(runner.repro).files == repro.files)
+        return [run for answer in same_form for run in _with_bug(answer)]
 
     def failing_runs(side: Request) -> list[Run]:
         """Return runs with the bug, enough of them to show what varies in its message."""
@@ -132,9 +133,11 @@ def _subject(
             [answer] = oracle.ask_again([again])
         return runs + _with_bug(answer)
 
-    # The culprit goes first, since its verification has already run it often enough.
-    same_bug = end_bug = SameBug.learned(judge, failing_runs(nearest.buggy))
-    if any(same_bug(run).verdict != "bug" for run in known_runs(ends.buggy)):
+    # Verification has run the culprit often enough. If nothing ever varied, that covers the end.
+    at_culprit, at_end = failing_runs(nearest.buggy), known_runs(ends.buggy)
+    same_bug = end_bug = SameBug.learned(judge, at_culprit)
+    exactly = SameBug.learned(judge, at_culprit[:1])
+    if not at_end or any(exactly(run).verdict != "bug" for run in [*at_culprit, *at_end]):
         end_bug = SameBug.learned(judge, failing_runs(ends.buggy))
     cured = None
     if boundary and isinstance(ending, CulpritFound) and ending.cure.outcome == "cures":

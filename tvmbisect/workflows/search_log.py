@@ -198,7 +198,7 @@ class SearchLog:
             is_skipped = answer.is_by_person and answer.verdict == "other"
             if plain != template.at(revision) or is_skipped or answer.deciding.is_trouble:
                 continue
-            if revision in verified or is_settled(answer):
+            if request.series != "guess" and (revision in verified or is_settled(answer)):
                 found[revision] = min(found.get(revision, answer), answer, key=_rank)
         return found
 
