@@ -1,5 +1,6 @@
 """The narrowing loop, against an oracle in memory."""
 
+import random
 from dataclasses import replace
 
 import numpy as np
@@ -124,3 +125,26 @@ def test_a_measurement_is_repeated_and_an_outlier_outvoted():
     )
     oracle = MemoryOracle(lambda _, run: usual if run else outlier)
     assert settle(oracle, Request("0")).verdict == "good"
+
+
+class Guessing(MemoryOracle):
+    def width(self, like, *, compiling=False):
+        return 3 if like.series == "guess" else 1
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_conclusion_does_not_depend_on_what_the_guesses_say(seed):
+    luck = random.Random(seed)
+    culprit, decoy, broken = luck.sample(range(10, 190), 3)
+    untestable = range(broken, broken + luck.choice([0, 0, 5]))
+
+    def rule(request, run):
+        at = int(request.revision)
+        if request.series == "guess":  # they agree on another commit, or say anything at all
+            return ["good", "bug"][at >= decoy] if seed % 2 else luck.choice([*SAYS.values()])
+        return "other" if at in untestable else ["good", "bug"][at >= culprit]
+
+    _, low, high = conclude(oracle := Guessing(rule), 200)
+    assert any(request.series == "guess" for request in oracle.runs)
+    assert low < culprit <= high
+    assert all(at in untestable for at in range(low + 1, high))
