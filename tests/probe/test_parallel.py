@@ -14,6 +14,7 @@ from tests.support.toy import BUG, GOOD, OTHER
 from tvmbisect.events import Progress
 from tvmbisect.probe.model import Request, Series
 from tvmbisect.probe.session import Session
+from tvmbisect.sandbox.local import LocalSandbox
 from tvmbisect.spec.load import Overrides, load_spec
 from tvmbisect.spec.options import Options
 from tvmbisect.workflows.case import open_case
@@ -189,6 +190,7 @@ def test_nothing_but_a_guess_overlaps_without_docker(toy, opened):
         ({"run": "timeout 10 python3 -c 'import tvm'"}, 1),
         ({"metric": r"(\d+) ms"}, 1),
         ({"expect": "kill"}, 1),
+        ({"test": "python/tvm/__init__.py"}, 1),
     ],
 )
 def test_a_repro_that_depends_on_time_or_memory_runs_alone(toy, opened, keys, width):
@@ -247,3 +249,56 @@ def work():
     outcome = toy.bisect(commits[0], commits[-1])
     assert outcome.culprit == commits[-1]
     assert {probe["verdict"] for probe in outcome.result["probes"]} == {"good", "bug"}
+
+
+def wheels(toy, index, cores):
+    toy.write("bisect.yaml", {"index": index.url})
+    for number, core in enumerate(cores):
+        index.wheel("toy", f"1.{number}", 1 + number // 2, {"tvm/__init__.py": core})
+    return toy.case("1.0", f"1.{len(cores) - 1}", repo="pypi:toy")
+
+
+def test_a_pass_after_the_first_failure_is_not_taken_for_flakiness(toy, index):
+    case = wheels(toy, index, [GOOD, *[BUG] * 5, GOOD, *[BUG] * 3])
+    for version in ("1.3", "1.6"):  # as the first round of a search with two jobs would
+        tvmbisect.check(case, at=version, **toy.machine)
+    [result] = tvmbisect.bisect(case, **toy.machine)
+    assert (result.culprit, result.failure_rate) == ("1.7", None)
+
+
+def test_a_guess_that_passes_after_the_first_failure_is_run_again(toy, index):
+    case = wheels(toy, index, [GOOD if number in (0, 39) else BUG for number in range(60)])
+    [result] = tvmbisect.bisect(case, **toy.machine | {"jobs": 2})
+    assert any(check.commit == "1.39" and "guess" in check.purpose for check in result.checks)
+    assert result.culprit == "1.40"
+
+
+def test_ctrl_c_does_not_wait_for_another_thread_s_download(toy, monkeypatch):
+    commits = python_history(toy, *[WITHOUT_HINT] * 40)
+    is_stalled, is_over, late, own = (
+        threading.Event(),
+        threading.Event(),
+        [],
+        threading.main_thread(),
+    )
+
+    def install(sandbox, toolchain):
+        """The first other thread stalls, and the second is interrupted."""
+        if threading.current_thread() is not own and first.acquire(blocking=False):
+            late.append(threading.current_thread())
+            is_stalled.set()
+            is_over.wait(60)
+        elif threading.current_thread() is not own:
+            is_stalled.wait(60)
+            raise KeyboardInterrupt
+
+    first, steps = threading.Lock(), []
+    monkeypatch.setattr(LocalSandbox, "install", install)
+    case = toy.case(commits[0], commits[-1])
+    with pytest.raises((KeyboardInterrupt, tvmbisect.Error)):
+        tvmbisect.bisect(case, on_event=steps.append, **toy.machine | {"jobs": 2})
+    assert late[0].is_alive()
+    so_far = len(steps)
+    is_over.set()
+    late[0].join()
+    assert len(steps) == so_far, "the stalled thread went on to run the repro"

@@ -102,7 +102,7 @@ def _guess(
             break
         if progress:
             progress.send(_outlook(evidence, costs))
-        asked = oracle.ask(list(map(guess_at, sorted(picks))), "a guess, run beside others")
+        asked = oracle.ask(list(map(guess_at, sorted(picks))), "only a guess, run beside others")
         guesses.update(zip(sorted(picks), asked, strict=True))
     return guesses
 
@@ -112,7 +112,7 @@ def _agree(guesses: Mapping[int, Answer], answers: Mapping[int, Answer]) -> bool
 
     If not, the runs that were made at once may have disturbed each other.
     """
-    each = [*guesses.items(), *answers.items()]
+    each = [(at, one) for at, one in (*guesses.items(), *answers.items()) if not one.is_by_person]
     seen = [(at, judgement.verdict) for at, answer in each for judgement in answer.judgements]
     good, bug = ([at for at, verdict in seen if verdict == one] for one in ("good", "bug"))
     return len(good) + len(bug) == len(seen) and max(good, default=-1) < min(bug, default=-1)

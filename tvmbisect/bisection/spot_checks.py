@@ -51,7 +51,9 @@ def spot_check(
     span = bisector.history.between(step.with_bug, bad)
     rate = min(finding.conclusion.rate, UNSEEN_RATE)  # a bug that seemed reliable may not be
     reverts, edits = _undoing(bisector.history, step, span, cure)
-    sample = [] if new_builds is None else _sample(bisector, span, at, edits, new_builds)
+    sample: list[int] = []
+    if new_builds is not None:
+        sample = [*_passed(bisector, span, at), *_sample(bisector, span, at, edits, new_builds)]
     before_edit = next((span.revisions[one - 1] for one in (*reverts, *edits)), None)
     checks = SpotChecks(before_edit=before_edit, is_reverted=bool(reverts))
     wanted = dict.fromkeys(one for one in (*reverts[:_MOST_REVERTS], *sample) if one != span.last)
@@ -122,6 +124,18 @@ def _changed_lines(some: Sequence[hunks.Hunk]) -> set[tuple[str, str, str]]:
     )
     signs = {"-": removed - added, "+": added - removed}
     return {(path, sign, text) for sign, lines in signs.items() for path, text in lines if text}
+
+
+def _passed(bisector: Bisector, span: Range, request_at: RequestAt) -> list[int]:
+    """Find the revisions that have only passed, which the search took for a flaky bug's luck."""
+    oracle, found = bisector.oracle, []
+    for at in range(1, span.last):
+        request = request_at(span.revisions[at])
+        guess = replace(request, series="guess")
+        if known := next(filter(oracle.knows, (request, guess)), None):
+            [answer] = oracle.ask([known], "spot check")
+            found += [at] if answer.verdict == "good" and not answer.is_measured else []
+    return found
 
 
 def _sample(

@@ -2,11 +2,12 @@
 
 import glob
 import re
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from concurrent.futures import CancelledError
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 from tvmbisect.build.builder import Built
 from tvmbisect.build.diagnosis import Diagnosis, Symptom
@@ -94,8 +95,8 @@ class Executor:
         self._progress = progress
         self._forks = forks
         self._timeout = spec.case.timeout
-        self._slots: set[Path] = set()
-        """The work folders that are in use, one for each thread."""
+        self._is_stopped = False
+        self._running: Job | None = None
 
     def plan(self, request: Request) -> Plan:
         """Return a request's plan, or raise `Unavailable` if it cannot be carried out."""
@@ -140,9 +141,7 @@ class Executor:
     ) -> Iterator[tuple[BuildOutcome, Workspace]]:
         """Build a request, and hold a workspace to run it in while the block runs."""
         plan, revision = self.plan(request), request.revision
-        with free_slot(self._cache) as slot, ExitStack() as at_exit:
-            self._slots.add(slot)
-            at_exit.callback(self._slots.remove, slot)
+        with free_slot(self._cache) as slot:
             self.sandbox.sweep(slot)
             stage = server.slot if server else slot
             workspace = Workspace(self.sandbox, self._cache, stage, self.spec)
@@ -165,10 +164,13 @@ class Executor:
             self.sandbox.install(job.toolchain)
             yield Shell(self.sandbox, _seeded(job, request), request.subject)
 
-    def kill_runs(self) -> None:
-        """End the jobs that other threads are waiting for."""
-        for slot in self._slots.copy():
-            self.sandbox.sweep(slot)
+    def stop(self) -> None:
+        """End the job that another thread is running, and let it start no other."""
+        self._is_stopped = True
+        while job := self._running:  # which may only be starting
+            with suppress(MachineTrouble):  # the job removes its container too
+                self.sandbox.sweep(job.slot)
+            time.sleep(0.02)
 
     def preloads(self, request: Request) -> tuple[str, ...]:
         """Return the modules to import before forking a request's run, or none if it cannot be."""
@@ -262,12 +264,12 @@ class Executor:
 
         def attempt(done: Done = (), *, may_retry: bool = True) -> Attempt:
             job = laid_out(done)
-            self._announce(job, step)
-            if not (run := server and server.run(job, _key_of(builds))):
-                # A fork that was lost may have left files.
-                run = self.sandbox.run(laid_out(done) if server else job)
-            self._check_machine(run, job, is_by_test=bool(selection))
-            lost = workspace.store_bytecode(job)  # the run spent as long on compiling
+            with self._starting(job, step):
+                if not (run := server and server.run(job, _key_of(builds))):
+                    # A fork that was lost may have left files.
+                    run = self.sandbox.run(laid_out(done) if server else job)
+                self._check_machine(run, job, is_by_test=bool(selection))
+                lost = workspace.store_bytecode(job)  # the run spent as long on compiling
             is_cut_short = run.timed_out and lost > _TELLING_SHARE * timeout
             if may_retry and (is_cut_short or (lost and repro.case.metric)):
                 return attempt(done, may_retry=False)
@@ -322,17 +324,26 @@ class Executor:
         smoke = self.repro.with_only("\n".join(["set -e", *plan.smoke]))
         for _ in range(_SMOKE_TRIES):
             job = replace(workspace.lay_out(plan, builds, smoke, None), timeout=smoke.case.timeout)
-            self._announce(job, f"trying the build of {name} (smoke test)")
-            self._check_machine(run := self.sandbox.run(job), job)
-            workspace.store_bytecode(job)
+            with self._starting(job, f"trying the build of {name} (smoke test)"):
+                self._check_machine(run := self.sandbox.run(job), job)
+                workspace.store_bytecode(job)
             if run.exit_code == 0:
                 passed.touch()
                 return None
         return Symptom.of_run("smoke", _masked(run, job, smoke))
 
-    def _announce(self, job: Job, step: str) -> None:
+    @contextmanager
+    def _starting(self, job: Job, step: str) -> Iterator[None]:
+        """Install a job's toolchain and announce it. While the block runs, `stop` ends the job."""
         self.sandbox.install(job.toolchain)
-        self._progress.step(step)
+        self._running = job
+        try:
+            if self._is_stopped:
+                raise CancelledError
+            self._progress.step(step)
+            yield
+        finally:
+            self._running = None
 
     def _check_machine(self, run: Run, job: Job, *, is_by_test: bool = False) -> None:
         # What one test prints says nothing about the machine on which the others ran.

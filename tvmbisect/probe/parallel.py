@@ -2,16 +2,18 @@
 
 import re
 import resource
+import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
+from concurrent.futures import Future, as_completed
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from weakref import WeakSet
 
 import psutil
 
 from tvmbisect.build.builder import NotBuilt
-from tvmbisect.errors import MachineTrouble, Unavailable
+from tvmbisect.errors import Unavailable
 from tvmbisect.probe.executor import Assignment, Executor
 from tvmbisect.probe.model import Observation, Request
 from tvmbisect.probe.repro import Repro
@@ -51,8 +53,8 @@ class ThisMachine:
         self, executor: Executor, assignments: Sequence[Assignment]
     ) -> Iterator[tuple[Assignment, Outcome]]:
         alone = list(assignments)
-        if (width := self._width_for(executor, [one.request for one in assignments])) > 1:
-            for assignment, outcome in _side_by_side(executor, assignments, width):
+        if self._may_overlap(executor, [one.request for one in assignments]):
+            for assignment, outcome in _side_by_side(executor, assignments):
                 if not self._note_disturbance(executor, outcome):
                     alone.remove(assignment)
                     yield assignment, outcome
@@ -63,12 +65,11 @@ class ThisMachine:
     def close(self) -> None:
         pass
 
-    def _width_for(self, executor: Executor, requests: Sequence[Request]) -> int:
+    def _may_overlap(self, executor: Executor, requests: Sequence[Request]) -> bool:
         # The culprit and its parent take turns, so that neither's load can affect the other.
         is_pair = len(set(requests)) > 1 and any(one.series == "verification" for one in requests)
-        if len(requests) < 2 or is_pair:
-            return 1
-        return min(self.width(executor, request, compiling=False) for request in set(requests))
+        widths = (self.width(executor, request, compiling=False) for request in requests)
+        return len(requests) > 1 and not is_pair and len(requests) <= min(widths)
 
     def _note_disturbance(self, executor: Executor, outcome: Outcome) -> bool:
         runs = [] if isinstance(outcome, Unavailable) else [outcome.run, *outcome.tests.values()]
@@ -78,32 +79,37 @@ class ThisMachine:
 
 
 def _side_by_side(
-    executor: Executor, assignments: Sequence[Assignment], width: int
+    executor: Executor, assignments: Sequence[Assignment]
 ) -> Iterator[tuple[Assignment, Outcome]]:
     """Yield the outcome of each assignment, apart from those that turn out to need a build."""
+    copies = [copy(executor) for _ in assignments]  # so that stopping them leaves the case's own
+    try:
+        futures = {_start(own, one): one for own, one in zip(copies, assignments, strict=True)}
+        for future in as_completed(futures):
+            if not isinstance(future.exception(), NotBuilt):
+                yield futures[future], future.result()
+    finally:
+        while copies:
+            with suppress(KeyboardInterrupt):  # a second Ctrl-C must leave no process behind
+                copies[-1].stop()
+                copies.pop()
 
-    def start(one: Assignment) -> Outcome:
-        # With no good end there is no control run, since a timeout is tried again alone anyway.
-        no_builds = replace(one.rebuild, may_compile=False)
-        return executor.execute(replace(one, good_end=None, rebuild=no_builds))
 
-    with ThreadPoolExecutor(width) as pool:
-        futures = {pool.submit(start, assignment): assignment for assignment in assignments}
+def _start(executor: Executor, assignment: Assignment) -> Future[Outcome]:
+    """Work on an assignment in a daemon thread. A pool's would delay Ctrl-C by a whole download."""
+    future: Future[Outcome] = Future()
+    no_builds = replace(assignment.rebuild, may_compile=False)
+
+    def work() -> None:
         try:
-            for future in as_completed(futures):
-                if not isinstance(future.exception(), NotBuilt):
-                    yield futures[future], future.result()
-        finally:
-            _stop(executor, [future for future in futures if not future.cancel()])
+            # With no good end there is no control run: a timeout is tried again alone anyway.
+            outcome = executor.execute(replace(assignment, good_end=None, rebuild=no_builds))
+            future.set_result(outcome)
+        except BaseException as error:
+            future.set_exception(error)
 
-
-def _stop(executor: Executor, running: Sequence[Future[Outcome]]) -> None:
-    """End the runs that Ctrl-C or an error has left. A killed run may be retried, so keep at it."""
-    while not all(future.done() for future in running):
-        # A second Ctrl-C must leave no process behind. A container may be gone already.
-        with suppress(KeyboardInterrupt, MachineTrouble):
-            executor.kill_runs()
-            wait(running, timeout=0.1)
+    threading.Thread(target=work, daemon=True).start()
+    return future
 
 
 def _needs_whole_machine(repro: Repro) -> bool:
@@ -112,7 +118,8 @@ def _needs_whole_machine(repro: Repro) -> bool:
     names = (n for n in repro.files if n == repro.script or n.lower().endswith(_SOURCE_SUFFIXES))
     texts = [(case.run or "").encode(), *(repro.files[name].content for name in names)]
     is_timed = any(measures_time(text) or _DEADLINES.search(text) for text in texts)
-    return bool(is_timed or case.metric or case.gpu or case.expect == "kill")
+    # A test of the repository may be timed in any of the tree's files.
+    return bool(is_timed or case.test or case.metric or case.gpu or case.expect == "kill")
 
 
 def _memory_for_a_run() -> int:
