@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import histories, padding
-from benchmarks.cpu import forget_builds
 from benchmarks.stages import Stages
 from tvmbisect import Case, Explanation, explain
 from tvmbisect.store.cache import Cache
@@ -45,7 +44,6 @@ def model(cache: Cache) -> None:
 
 def ffi_hunks(cache: Cache) -> None:
     for name in ("ffi_negative_index", "ffi_contains_float"):
-        forget_builds(cache)
         _hunks(cache, name, _CASES / f"{name}.yaml", repo="pypi-source:apache-tvm-ffi")
 
 
@@ -59,8 +57,7 @@ def _hunks(cache: Cache, name: str, case: Path, **keywords: Any) -> None:
     hunks = found.hunks
     assert hunks, found.why_not
     files = [line.removeprefix("+++ b/") for line in hunks.diff.splitlines() if line[:4] == "+++ "]
-    bisection = sum(stages.seconds[one] for one in ("first build", "search", "verify"))
-    costs = f"{stages.seconds['explain']} s, after a bisection of {bisection} s"
+    costs = f"{stages.seconds['explain']} s"
     _row(name, f"{hunks.kept} of {hunks.of}", ", ".join(files), hunks.without_them, costs)
 
 

@@ -2,6 +2,7 @@
 
 Usage: python -m benchmarks.runs FOLDER explain [CASE...]
        python -m benchmarks.runs FOLDER slowdown [SCRIPT]
+       python -m benchmarks.runs FOLDER jobs
        python -m benchmarks.runs FOLDER history [git] [tvmbisect]
 FOLDER is the cache. Only the public API is used, so to measure an earlier release, copy this file,
 measure.py and stages.py into its checkout.
@@ -75,6 +76,21 @@ def slowdown(cache: Path, script: str = str(_HERE / "compile_time.py")) -> None:
     for one in result.explanation.pass_.times:
         if one.is_slower:
             print(f"    {one.name}: {one.without_bug:.2f} s to {one.with_bug:.2f} s")
+
+
+def jobs(cache: Path) -> None:
+    """Search five wheels in Docker with one job and with two. Use a machine that is idle."""
+    for label, count in [("to install them", 2), ("one job", 1), ("two jobs", 2)]:
+        with measured(label):
+            [result] = tvmbisect.bisect(
+                _CASES / "tvm_take_mode_lost.yaml",
+                backend="docker",
+                cache_dir=cache,
+                fresh=True,
+                jobs=count,
+                on_event=(stages := Stages()),
+            )
+        print(f"    {result.culprit}, in {stages.runs.total()} runs")
 
 
 def history(cache: Path, *sides: str) -> None:
@@ -152,7 +168,7 @@ def _git(folder: Path, *args: str) -> str:
 
 def main(folder: str, part: str, *names: str) -> None:
     print(f"tvmbisect {tvmbisect.__version__}, from {_CHECKOUT}")
-    parts: list[Callable[..., None]] = [explain, slowdown, history]
+    parts: list[Callable[..., None]] = [explain, slowdown, jobs, history]
     {one.__name__: one for one in parts}[part](Path(folder).resolve(), *names)
 
 
