@@ -3,6 +3,7 @@
 Usage: python -m benchmarks.suite FOLDER [pytest] [wheels] [source]
 """
 
+import os
 import re
 import subprocess
 import sys
@@ -28,11 +29,13 @@ def plain_pytest(cache: Cache, suite: Path) -> None:
         "--continue-on-collection-errors",
         suite,
     ]
+    # People's Python keeps its bytecode. Without that, this side would look twice as slow.
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
     with measured("plain pytest on every release"):
         for version in ffi_releases(cache).between(OLDEST, NEWEST).revisions:
             wanted = f"apache-tvm-ffi=={version}", "pytest", "numpy"
             subprocess.run([uv, "pip", "install", "-q", "--python", venv, *wanted], check=True)
-            output = subprocess.run(pytest, capture_output=True, text=True, check=False).stdout
+            output = subprocess.run(pytest, capture_output=True, text=True, env=env).stdout
             (cache.root / f"pytest-{version}.log").write_text(output)
             print("   ", version, re.sub(r" in .*", "", output.splitlines()[-1]), flush=True)
 

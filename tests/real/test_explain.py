@@ -1,4 +1,4 @@
-"""`explain` on real wheels and source. benchmarks/explain.py has the bugs with known passes."""
+"""`explain` on real wheels and source. benchmarks/runs.py has the bugs with known passes."""
 
 from pathlib import Path
 

@@ -10,7 +10,7 @@ from tvmbisect.search.decide import expected_work
 from tvmbisect.workflows.case import OpenCase
 from tvmbisect.workflows.costs import CostEstimator
 
-_UNTIMED_BUILD_CPU_SECONDS = 650  # the full compiler under the fast profile; see docs/benchmarks.md
+_UNTIMED_BUILD_CPU_SECONDS = 450  # the full compiler under the fast profile; see docs/benchmarks.md
 
 
 @dataclass(frozen=True)
