@@ -38,11 +38,11 @@ class ThisMachine:
 
     def width(self, executor: Executor, like: Request, *, compiling: bool) -> int:
         repro, sandbox = like.repro or executor.repro, executor.sandbox
-        # A build takes every core. A search starts again after a misleading run, so it risks none.
+        # A build takes every core. A restarted search runs alone, in case an overlap misled it.
         if compiling or like.restarts or executor in self._disturbed or _needs_whole_machine(repro):
             return 1
         # Outside a container, two runs may use one file or port, so only guesses overlap there.
-        # Not even they do if a repro edits its packages, which one might do as they are restored.
+        # If a repro edits its packages, nothing does: an edit during their reinstall would stay.
         is_confined = sandbox.name == "docker" and not repro.case.network
         if not (is_confined or (like.series == "guess" and not sandbox.was_damaged())):
             return 1
