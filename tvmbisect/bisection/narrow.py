@@ -41,7 +41,8 @@ def narrow(
     guesses = _guess(candidates, oracle, answers, prior, costs(answers.keys()), progress)
     rebuilt: set[int] = set()
     while True:
-        guesses = guesses if _agree(guesses, answers) else {}
+        if guesses and not _agree(guesses, answers):
+            guesses = {}
         evidence, prices = _evidence(guesses | answers, prior), costs(answers.keys())
         decision = decide(evidence, prices, oracle.width(candidates[0], compiling=prices.compiles))
         if isinstance(decision, Conclusion):

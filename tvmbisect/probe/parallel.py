@@ -39,12 +39,14 @@ class ThisMachine:
     def width(self, executor: Executor, like: Request, *, compiling: bool) -> int:
         repro, sandbox = like.repro or executor.repro, executor.sandbox
         # A build takes every core. A restarted search runs alone, in case an overlap misled it.
-        if compiling or like.restarts or executor in self._disturbed or _needs_whole_machine(repro):
+        if compiling or like.restarts or executor in self._disturbed:
             return 1
         # Outside a container, two runs may use one file or port, so only guesses overlap there.
         # If a repro edits its packages, nothing does: an edit during their reinstall would stay.
         is_confined = sandbox.name == "docker" and not repro.case.network
         if not (is_confined or (like.series == "guess" and not sandbox.was_damaged())):
+            return 1
+        if _needs_whole_machine(repro):  # last, since it reads all of the repro's source
             return 1
         memory_allows = psutil.virtual_memory().available // _memory_for_a_run()
         return max(1, min(self._options.cores, memory_allows, _MOST_AT_ONCE))
